@@ -1,0 +1,233 @@
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use zwrite::{Pose, SceneError, Up};
+
+use crate::arguments::{choice, pose, whole};
+use crate::arrays::{self, ANY, Numbers};
+use crate::errors::{OrRaise, bad_type, bad_value};
+use crate::scene::Scene;
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// A pinhole or orthographic camera with an image size and a rigid pose. It cannot be changed.
+///
+/// What comes out is always in OpenCV's conventions: x right, y down, z forward, and pixel (0, 0) samples the image
+/// point (0, 0). Every constructor takes the keywords cam_to_world or world_to_cam (4x4), axes ("opencv" or "opengl"),
+/// pixel_origin ("center" or "corner"), near, far and name.
+#[pyclass(module = "zwrite", frozen)]
+pub(crate) struct Camera(pub zwrite::Camera);
+
+/// Applies the keywords that all constructors share. Only a given K has a pixel origin to convert.
+fn finish(
+    camera: Result<zwrite::Camera, SceneError>,
+    given_k: bool,
+    keywords: Option<&Bound<PyDict>>,
+) -> PyResult<Camera> {
+    let mut camera = camera.or_raise()?;
+    let (mut posed, mut axes, mut planes) = (None, zwrite::Axes::OpenCv, [None; 2]);
+    for (key, value) in keywords.into_iter().flatten() {
+        let key: String = key.extract()?;
+        let number =
+            || if let Ok(number) = value.extract() { Ok(Some(number)) } else { bad_type!(key, "a number", value) };
+        match key.as_str() {
+            "cam_to_world" | "world_to_cam" | "near" | "far" | "name" if value.is_none() => {}
+            "cam_to_world" | "world_to_cam" if posed.is_some() => {
+                bad_value!("give cam_to_world or world_to_cam, not both")
+            }
+            "cam_to_world" => posed = Some(("cam_to_world", pose(&key, &value)?)),
+            "world_to_cam" => posed = Some(("world_to_cam", pose(&key, &value)?.inverse())),
+            "axes" => axes = choice(&key, &value.to_string())?,
+            "pixel_origin" => {
+                let origin = choice(&key, &value.to_string())?;
+                camera = if given_k { camera.with_pixel_origin(origin) } else { camera };
+            }
+            "near" => planes[0] = number()?,
+            "far" => planes[1] = number()?,
+            "name" => camera = camera.with_name(value.to_string()),
+            _ => return Err(pyo3::exceptions::PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
+        }
+    }
+    let (name, cam_to_world) = posed.unwrap_or(("cam_to_world", Pose::IDENTITY));
+    Ok(Camera(
+        camera.with_pose_in(axes, cam_to_world).or_raise_for(name)?.with_planes(planes[0], planes[1]).or_raise()?,
+    ))
+}
+
+#[pymethods]
+impl Camera {
+    /// A pinhole camera from a 3x3 K. Skew and a principal point off the image are fine.
+    #[staticmethod]
+    #[pyo3(signature = (K, width, height, **keywords))]
+    #[allow(non_snake_case)]
+    fn from_intrinsics(K: &Any, width: &Any, height: &Any, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let camera =
+            zwrite::Camera::from_intrinsics(arrays::matrix("K", K)?, whole("width", width)?, whole("height", height)?);
+        finish(camera, true, keywords)
+    }
+
+    /// A centred pinhole camera with square pixels and this angle from the image's top to its bottom.
+    #[staticmethod]
+    #[pyo3(signature = (width, height, fov_y_degrees = 45.0, **keywords))]
+    fn perspective(width: &Any, height: &Any, fov_y_degrees: f64, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        finish(
+            zwrite::Camera::perspective(whole("width", width)?, whole("height", height)?, fov_y_degrees),
+            false,
+            keywords,
+        )
+    }
+
+    /// A centred orthographic camera with square pixels that sees view_height from top to bottom.
+    #[staticmethod]
+    #[pyo3(signature = (width, height, view_height = 2.0, **keywords))]
+    fn orthographic(width: &Any, height: &Any, view_height: f64, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        finish(
+            zwrite::Camera::orthographic(whole("width", width)?, whole("height", height)?, view_height),
+            false,
+            keywords,
+        )
+    }
+
+    /// The 3x3 intrinsics. An orthographic camera's take (x, y, 1) to a pixel.
+    #[getter(K)]
+    fn intrinsics<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        arrays::read_only(py, &self.0.intrinsics())
+    }
+
+    /// The 4x4 map from camera axes to the world.
+    #[getter]
+    fn cam_to_world<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        arrays::read_only(py, &self.0.cam_to_world().to_rows())
+    }
+
+    /// The 4x4 map from the world to camera axes.
+    #[getter]
+    fn world_to_cam<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        arrays::read_only(py, &self.0.cam_to_world().inverse().to_rows())
+    }
+
+    /// Pixels across.
+    #[getter]
+    fn width(&self) -> usize {
+        self.0.width()
+    }
+
+    /// Pixels down.
+    #[getter]
+    fn height(&self) -> usize {
+        self.0.height()
+    }
+
+    /// The least depth that is drawn.
+    #[getter]
+    fn near(&self) -> f64 {
+        self.0.near()
+    }
+
+    /// The greatest depth that is drawn, or None.
+    #[getter]
+    fn far(&self) -> Option<f64> {
+        self.0.far()
+    }
+
+    /// Its name, such as its photograph's, or None.
+    #[getter]
+    fn name(&self) -> Option<&str> {
+        self.0.name()
+    }
+
+    /// Whether its rays are parallel.
+    #[getter]
+    fn is_orthographic(&self) -> bool {
+        self.0.is_orthographic()
+    }
+
+    /// World points (..., 3) as (u, v, z): where each falls on the image, and its depth.
+    fn project<'py>(&self, points: &Any<'py>) -> PyResult<Any<'py>> {
+        map_points(points.py(), Numbers::new("points", points)?, &[], |point| self.0.project(point))
+    }
+
+    /// World points from a depth image (H, W), from a distance image, or from rows of (u, v, z).
+    ///
+    /// Pixels of an image that hold 0 give NaN.
+    #[pyo3(signature = (depth = None, *, distance = None))]
+    fn unproject<'py>(&self, depth: Option<&Any<'py>>, distance: Option<&Any<'py>>) -> PyResult<Any<'py>> {
+        let size = [self.0.height(), self.0.width()];
+        let (py, points) = match (depth, distance) {
+            (Some(depth), None) => {
+                let numbers = Numbers::new("depth", depth)?;
+                if !numbers.has_shape(&size) {
+                    return map_points(depth.py(), numbers, &size, |point| self.0.unproject(point));
+                }
+                (depth.py(), numbers.with(|image: &[f64]| self.0.unproject_depth(image))?)
+            }
+            (None, Some(distance)) => {
+                let numbers = Numbers::new("distance", distance)?.shaped(&[&size])?;
+                (distance.py(), numbers.with(|image: &[f64]| self.0.unproject_distance(image))?)
+            }
+            _ => bad_value!("give either depth or distance"),
+        };
+        arrays::owned(py, points.or_raise()?.into_flattened(), &[size[0], size[1], 3])
+    }
+
+    fn __repr__(&self) -> String {
+        let kind = if self.0.is_orthographic() { "orthographic" } else { "perspective" };
+        let name = self.0.name().map_or(String::new(), |name| format!(" {name:?}"));
+        let eye = self.0.cam_to_world().to_rows().map(|row| row[3] as f32);
+        format!(
+            "<zwrite.Camera{name} {kind} {}x{} at ({}, {}, {})>",
+            self.0.width(),
+            self.0.height(),
+            eye[0],
+            eye[1],
+            eye[2]
+        )
+    }
+}
+
+/// Maps the points along an array's last axis. `image` is another shape to offer in the error, if any.
+fn map_points<'py>(
+    py: Python<'py>,
+    points: Numbers,
+    image: &[usize],
+    map: impl Fn([f64; 3]) -> [f64; 3],
+) -> PyResult<Any<'py>> {
+    let shapes: &[&[usize]] = &[image, &[ANY, 3]];
+    let points = if points.shape().last() == Some(&3) {
+        points
+    } else {
+        points.shaped(&shapes[usize::from(image.is_empty())..])?
+    };
+    let mapped = points.with(|values: &[f64]| values.as_chunks().0.iter().flat_map(|&point| map(point)).collect())?;
+    arrays::owned::<f64>(py, mapped, points.shape())
+}
+
+/// The 4x4 cam_to_world pose, in OpenCV's axes, of a camera at eye that sees target. up is a vector, "y" or "z".
+#[pyfunction]
+#[pyo3(signature = (eye, target, up = None))]
+pub(crate) fn look_at<'py>(eye: &Any<'py>, target: &Any, up: Option<&Any>) -> PyResult<Any<'py>> {
+    let up: [f64; 3] = match up.map(|up| (up, up.extract::<String>())) {
+        None => Up::Y.into(),
+        Some((_, Ok(name))) => choice::<Up>("up", &name)?.into(),
+        Some((up, Err(_))) => arrays::vector("up", up)?,
+    };
+    let pose = zwrite::look_at(arrays::vector("eye", eye)?, arrays::vector("target", target)?, up).or_raise()?;
+    arrays::owned(eye.py(), pose.to_rows().concat(), &[4, 4])
+}
+
+/// count cameras evenly round a scene and a little above it, each of which sees all of it.
+#[pyfunction]
+#[pyo3(signature = (scene, count, width, height, up = "y", *, fov_y_degrees = 45.0))]
+pub(crate) fn orbit(
+    scene: &Bound<Scene>,
+    count: &Any,
+    width: &Any,
+    height: &Any,
+    up: &str,
+    fov_y_degrees: f64,
+) -> PyResult<Vec<Camera>> {
+    let camera =
+        zwrite::Camera::perspective(whole("width", width)?, whole("height", height)?, fov_y_degrees).or_raise()?;
+    let (count, up) = (whole("count", count)?, choice("up", up)?);
+    let cameras = zwrite::orbit(&scene.borrow().0, count, &camera, up).or_raise()?;
+    Ok(cameras.into_iter().map(Camera).collect())
+}

@@ -1,0 +1,94 @@
+//! Where a vector of boxes falls on the image. Every answer errs towards "may be seen", by more than rounding and
+//! snapping can add, so culling never changes a pixel.
+
+use fearless_simd::prelude::*;
+
+use crate::lanes::Lanes;
+use crate::projection::Transform;
+use crate::three;
+use crate::tree::Node;
+use crate::window::Window;
+
+/// The share of a value that is allowed for the rounding of a few `f32` steps.
+const ROUNDING: f32 = 8.0 * f32::EPSILON;
+/// Twice what snapping can move a vertex by, in pixels.
+const SNAPPING: f32 = 1.0 / 256.0;
+
+/// The boxes of a vector of children, as seen through a window.
+pub(crate) struct Footprints<L: Lanes> {
+    /// The lanes whose box may hold a sample.
+    pub seen: u64,
+    /// The samples that each may hold, along x and y.
+    pub first: [L::F; 2],
+    pub last: [L::F; 2],
+    /// No point of the box has a greater key.
+    pub key: L::F,
+}
+
+/// Projects the children of `node` from `child` on.
+#[inline(always)]
+pub(crate) fn footprints<L: Lanes>(
+    l: L,
+    node: &Node,
+    child: usize,
+    transform: &Transform,
+    window: &Window,
+) -> Footprints<L> {
+    let whole_first = [l.float(window.first[0]), l.float(window.first[1])];
+    let whole_last = [l.float(window.last[0]), l.float(window.last[1])];
+    if transform.overflows {
+        return Footprints { seen: (1 << L::N) - 1, first: whole_first, last: whole_last, key: l.float(f32::MAX) };
+    }
+    let low = three!(axis => l.floats(&node.low[axis], child) - transform.box_anchor[axis]);
+    let high = three!(axis => l.floats(&node.high[axis], child) - transform.box_anchor[axis]);
+    let centre = three!(axis => (low[axis] + high[axis]) * 0.5);
+    let reach = three!(axis => high[axis].max(-low[axis]));
+    let slack = reach[0].max(reach[1]).max(reach[2]) * ROUNDING + transform.box_slack;
+    let half = three!(axis => high[axis] - centre[axis] + slack);
+
+    let (rows, projected) = (&transform.rows, transform.apply::<L>(centre));
+    let thickness = extent::<L>(half, three!(axis => l.float(rows[2][axis])));
+    let (nearest, farthest) = (projected[2] - thickness, projected[2] + thickness);
+    let mut seen = farthest.simd_gt(0.0);
+    let (mut first, mut last) = (whole_first, whole_last);
+    if transform.orthographic {
+        for axis in 0..2 {
+            let radius = extent::<L>(half, three!(i => l.float(rows[axis][i])));
+            let radius = radius + ((projected[axis].abs() + rows[axis][3].abs()) * ROUNDING + SNAPPING);
+            first[axis] = (projected[axis] - radius).ceil().max(first[axis]);
+            last[axis] = (projected[axis] + radius).floor().min(last[axis]);
+        }
+        seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
+        return Footprints { seen: seen.to_bitmask(), first, last, key: -nearest };
+    }
+
+    // A point d from the centre lands (row − middle·depth row)·d / depth from where the centre does.
+    let in_front = nearest.simd_gt(projected[2].abs() * (1.0 / 1024.0) + 1e-30);
+    let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + ROUNDING) / nearest);
+    for axis in 0..2 {
+        let middle = projected[axis] * scale;
+        let radius = extent::<L>(half, three!(i => middle * rows[2][i] - rows[axis][i])) * key;
+        let radius = radius + (middle.abs() * (4.0 * ROUNDING) + SNAPPING);
+        first[axis] = in_front.select((middle - radius).ceil().max(first[axis]), first[axis]);
+        last[axis] = in_front.select((middle + radius).floor().min(last[axis]), last[axis]);
+    }
+    seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
+
+    // That bound is loose for a box that is deep for its distance, so such boxes also face the window's four planes.
+    if (seen & (thickness * 8.0).simd_gt(nearest)).any_true() {
+        for axis in 0..2 {
+            let margin = 0.5 + window.last[axis] * (1.0 / 1024.0);
+            for (side, sign) in [(window.first[axis] - margin, 1.0), (window.last[axis] + margin, -1.0)] {
+                let normal = three!(i => l.float(rows[axis][i] - side * rows[2][i]));
+                seen &= ((projected[axis] - projected[2] * side) * sign + extent::<L>(half, normal)).simd_ge(0.0);
+            }
+        }
+    }
+    Footprints { seen: seen.to_bitmask(), first, last, key: in_front.select(key, l.float(f32::MAX)) }
+}
+
+/// How far boxes with these half sides reach from their centres along `direction`.
+#[inline(always)]
+fn extent<L: Lanes>(half: [L::F; 3], direction: [L::F; 3]) -> L::F {
+    half[0] * direction[0].abs() + half[1] * direction[1].abs() + half[2] * direction[2].abs()
+}

@@ -1,0 +1,72 @@
+//! Which samples a triangle covers, by the top-left rule, in exact arithmetic on its snapped corners.
+//!
+//! There are three routines, by the size of the triangle's box within the tile. They find the same samples and the
+//! same keys, and differ only in speed.
+
+mod narrow;
+mod small;
+mod wide;
+
+use fearless_simd::prelude::*;
+
+use crate::lanes::Lanes;
+use crate::three;
+use crate::tile::Source;
+
+pub(crate) use narrow::{NARROW, narrow};
+pub(crate) use small::{SMALL, small};
+pub(crate) use wide::{area, wide};
+
+/// What happens to covered samples. A sample is known by its *place*, which grows by one along a row and by
+/// [`STRIDE`](crate::tile::STRIDE) down a column.
+pub(crate) trait Sink {
+    /// The place that pixel (0, 0) would have.
+    fn origin(&self) -> i32;
+    /// Takes one sample.
+    fn sample(&mut self, place: usize, key: f32, source: Source);
+    /// Takes the `covered` ones of a vector of samples along a row.
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source);
+
+    #[inline(always)]
+    fn places<L: Lanes>(&self, _: L, [x, y]: [L::I; 2]) -> L::I {
+        y * crate::tile::STRIDE as i32 + x + self.origin()
+    }
+}
+
+/// For each lane's triangle, the samples of the tile that are inside its box.
+pub(crate) struct Boxes<L: Lanes> {
+    /// The top-left one's pixel.
+    pub first: [L::F; 2],
+    /// Columns and rows.
+    pub size: [L::I; 2],
+    /// The top-left one's place.
+    pub start: L::I,
+}
+
+/// The three edge functions of each lane's triangle. A sample is covered where none is negative.
+pub(crate) struct Edges<L: Lanes> {
+    /// Their values at the box's first sample.
+    value: [L::I; 3],
+    /// What a step to the right adds.
+    across: [L::I; 3],
+    /// What a step down adds.
+    down: [L::I; 3],
+}
+
+impl<L: Lanes> Edges<L> {
+    /// From corners in 1/256 pixel, measured from the box's first sample. Also gives twice the area, which is positive
+    /// for a clockwise triangle. Right for triangles under 128 pixels across.
+    #[inline(always)]
+    pub(crate) fn new(l: L, x: [L::I; 3], y: [L::I; 3]) -> (Self, L::I) {
+        let value = three!(i => x[i] * y[(i + 1) % 3] - y[i] * x[(i + 1) % 3]);
+        let area = value[0] + value[1] + value[2];
+        // Negate the edges of counter-clockwise triangles, so that inside is positive for all.
+        let flip = area >> 31;
+        let value = three!(i => (value[i] ^ flip) - flip);
+        let across = three!(i => ((y[i] - y[(i + 1) % 3]) ^ flip) - flip);
+        let down = three!(i => ((x[(i + 1) % 3] - x[i]) ^ flip) - flip);
+        // A sample exactly on an edge is inside if that is a left edge (across > 0) or a top one (across = 0, down > 0).
+        let value = three!(i => value[i] + ((across[i] << 16) + down[i]).simd_lt(l.int(0)).to_vector());
+        (Self { value, across: three!(i => across[i] << 8), down: three!(i => down[i] << 8) }, area)
+    }
+}

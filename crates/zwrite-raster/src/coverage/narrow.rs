@@ -1,0 +1,43 @@
+//! A triangle that is a vector or two wide: every sample of its box is tested, with no branch on the result.
+
+use fearless_simd::prelude::*;
+
+use super::{Boxes, Edges, Sink};
+use crate::lanes::Lanes;
+use crate::plane::Plane;
+use crate::three;
+use crate::tile::{STRIDE, Source};
+
+/// The most columns in a narrow box.
+pub(crate) const NARROW: usize = 16;
+
+/// Covers the triangle in `lane`.
+#[inline(always)]
+pub(crate) fn narrow<L: Lanes>(
+    l: L,
+    lane: usize,
+    boxes: &Boxes<L>,
+    edges: &Edges<L>,
+    plane: &Plane<f32>,
+    sink: &mut impl Sink,
+    source: Source,
+) {
+    let plane = plane.splat(l);
+    let (width, height) = (boxes.size[0][lane], boxes.size[1][lane]);
+    let down = three!(i => l.int(edges.down[i][lane]));
+    let mut left = 0;
+    while left < width {
+        let x = l.ramp() + left;
+        let column = plane.column::<L>(x.to_float::<L::F>() + boxes.first[0][lane]);
+        let past_box = l.int(width - 1) - x;
+        let mut values = three!(i => x * edges.across[i][lane] + edges.value[i][lane]);
+        let (mut y, mut place) = (l.float(boxes.first[1][lane]), (boxes.start[lane] + left) as u32 as usize);
+        for _ in 0..height {
+            let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
+            sink.run(l, place, plane.keys::<L>(plane.row::<L>(y), column), covered, source);
+            values = three!(i => values[i] + down[i]);
+            (y, place) = (y + 1.0, place + STRIDE);
+        }
+        left += L::N as i32;
+    }
+}

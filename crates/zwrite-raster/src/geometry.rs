@@ -1,0 +1,207 @@
+//! A mesh's triangles, checked once and never changed, with the tree that draws them.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use arc_swap::ArcSwapOption;
+use glam::DVec3;
+
+use crate::tree::{Order, Tree};
+
+/// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
+pub const MAX_TRIANGLES: usize = i32::MAX as usize;
+/// Coordinates beyond this count as not finite, which leaves room to project the others in `f32`.
+pub const MAX_COORDINATE: f64 = 1e30;
+/// A mesh gets the better, slower-built tree once it has been drawn this often. Building it costs about as much as
+/// the quick tree loses in a few dozen views, and a mesh that gets this far is usually drawn for much longer.
+const DRAWS_FOR_BEST_TREE: usize = 8;
+
+/// Why arrays do not make a mesh.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages explain the fields")]
+pub enum GeometryError {
+    #[error("faces[{face}] refers to vertex {index}, but there are only {vertices} vertices")]
+    IndexOutOfRange { face: usize, index: u32, vertices: usize },
+    #[error("faces has {0} rows, past the limit of {MAX_TRIANGLES}")]
+    TooManyTriangles(usize),
+    #[error("vertices has {given} rows, but the mesh has {expected}")]
+    VertexCount { given: usize, expected: usize },
+}
+
+/// Vertex positions, kept exactly as given: in `f32` when that loses nothing, else in `f64`.
+#[derive(Clone, Debug)]
+pub struct Vertices(pub(crate) Coordinates);
+
+/// x, y, z of each vertex, then one spare value so that the last vertex too can be loaded as a vector of four.
+#[derive(Clone, Debug)]
+pub(crate) enum Coordinates {
+    Narrow(Vec<f32>),
+    Wide(Vec<f64>),
+}
+
+impl From<&[[f32; 3]]> for Vertices {
+    fn from(vertices: &[[f32; 3]]) -> Self {
+        Self(Coordinates::Narrow([vertices.as_flattened(), &[0.0]].concat()))
+    }
+}
+
+impl From<&[[f64; 3]]> for Vertices {
+    fn from(vertices: &[[f64; 3]]) -> Self {
+        let values = vertices.as_flattened();
+        Self(if values.iter().all(|&value| f64::from(value as f32) == value || value.is_nan()) {
+            Coordinates::Narrow(values.iter().map(|&value| value as f32).chain([0.0]).collect())
+        } else {
+            Coordinates::Wide([values, &[0.0]].concat())
+        })
+    }
+}
+
+impl<T> From<&Vec<T>> for Vertices
+where
+    Self: for<'a> From<&'a [T]>,
+{
+    fn from(vertices: &Vec<T>) -> Self {
+        vertices.as_slice().into()
+    }
+}
+
+impl<T, const N: usize> From<&[T; N]> for Vertices
+where
+    Self: for<'a> From<&'a [T]>,
+{
+    fn from(vertices: &[T; N]) -> Self {
+        vertices.as_slice().into()
+    }
+}
+
+impl Vertices {
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Coordinates::Narrow(values) => values.len() / 3,
+            Coordinates::Wide(values) => values.len() / 3,
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One vertex. Panics if there is no such vertex.
+    #[inline]
+    pub fn get(&self, index: usize) -> [f64; 3] {
+        match &self.0 {
+            Coordinates::Narrow(values) => values.as_chunks::<3>().0[index].map(f64::from),
+            Coordinates::Wide(values) => values.as_chunks::<3>().0[index],
+        }
+    }
+
+    /// Every vertex in turn.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
+        (0..self.len()).map(|index| self.get(index))
+    }
+}
+
+/// Whether a point can be drawn.
+#[inline]
+pub(crate) fn is_finite(point: DVec3) -> bool {
+    point.abs().cmple(DVec3::splat(MAX_COORDINATE)).all()
+}
+
+/// Vertices and the triangles between them.
+#[derive(Debug)]
+pub struct Geometry {
+    vertices: Vertices,
+    faces: Arc<Vec<[u32; 3]>>,
+    /// The order of the tree that these faces had with earlier vertices.
+    inherited: Option<Order>,
+    /// Built without a lock and published whole, so that a `fork` can come at any time.
+    tree: ArcSwapOption<Tree>,
+    /// Draws of these faces, with any vertices.
+    draws: AtomicUsize,
+}
+
+impl Geometry {
+    /// Checks that every face refers to existing vertices.
+    pub fn new(vertices: Vertices, faces: Vec<[u32; 3]>) -> Result<Self, GeometryError> {
+        if faces.len() > MAX_TRIANGLES {
+            return Err(GeometryError::TooManyTriangles(faces.len()));
+        }
+        let indices = faces.as_flattened();
+        let largest = indices.iter().fold(0, |largest, &index| index.max(largest));
+        if largest as usize >= vertices.len()
+            && let Some(at) = indices.iter().position(|&index| index as usize >= vertices.len())
+        {
+            return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });
+        }
+        Ok(Self { vertices, faces: Arc::new(faces), inherited: None, tree: None.into(), draws: 0.into() })
+    }
+
+    /// The same faces between other vertices. Its tree is refitted, not rebuilt, unless the shape has changed much.
+    pub fn with_vertices(&self, vertices: Vertices) -> Result<Self, GeometryError> {
+        if vertices.len() != self.vertices.len() {
+            return Err(GeometryError::VertexCount { given: vertices.len(), expected: self.vertices.len() });
+        }
+        let inherited = self.tree.load().as_ref().map(|tree| tree.order().clone()).or_else(|| self.inherited.clone());
+        let draws = self.draws.load(Relaxed).into();
+        Ok(Self { vertices, faces: self.faces.clone(), inherited, tree: None.into(), draws })
+    }
+
+    /// The vertices.
+    pub fn vertices(&self) -> &Vertices {
+        &self.vertices
+    }
+
+    /// Three vertex numbers a triangle.
+    pub fn faces(&self) -> &[[u32; 3]] {
+        &self.faces
+    }
+
+    /// The corners of one triangle. Panics if there is no such triangle.
+    #[inline]
+    pub fn triangle(&self, index: usize) -> [DVec3; 3] {
+        let face = self.faces[index];
+        crate::three!(i => self.vertices.get(face[i] as usize).into())
+    }
+
+    /// For each vertex, whether it is a corner of a finite triangle.
+    pub fn used_vertices(&self) -> Vec<bool> {
+        let finite: Vec<bool> = self.vertices.iter().map(|vertex| is_finite(vertex.into())).collect();
+        let mut used = vec![false; finite.len()];
+        for face in self.faces.iter().filter(|face| face.iter().all(|&index| finite[index as usize])) {
+            face.iter().for_each(|&index| used[index as usize] = true);
+        }
+        used
+    }
+
+    /// The tree, if it is built and is the right one for `draws` more draws.
+    pub fn ready_tree(&self, draws: usize) -> Option<Arc<Tree>> {
+        let often = self.draws.load(Relaxed).saturating_add(draws) >= DRAWS_FOR_BEST_TREE;
+        let tree = self.tree.load_full().filter(|tree| tree.order().is_best() || !often)?;
+        if !tree.order().is_best() {
+            self.draws.fetch_add(draws, Relaxed);
+        }
+        Some(tree)
+    }
+
+    /// The tree for `draws` more draws, built now if need be. Every tree gives the same picture.
+    pub fn tree(&self, draws: usize) -> Arc<Tree> {
+        if let Some(tree) = self.ready_tree(draws) {
+            return tree;
+        }
+        let often = self.draws.fetch_add(draws, Relaxed).saturating_add(draws) >= DRAWS_FOR_BEST_TREE;
+        let refitted = self.inherited.clone().filter(|order| order.is_best() || !often);
+        let refitted = refitted.map(|order| Tree::fit(self, order)).filter(|tree| !tree.has_decayed());
+        let tree = Arc::new(refitted.unwrap_or_else(|| {
+            // A shape that has just torn its tree apart may well do so again: it must earn the best one anew.
+            let torn = self.inherited.as_ref().is_some_and(Order::is_best) && draws < DRAWS_FOR_BEST_TREE;
+            if torn {
+                self.draws.store(draws, Relaxed);
+            }
+            Tree::fit(self, if often && !torn { Order::best(self) } else { Order::quick(self) })
+        }));
+        self.tree.store(Some(tree.clone()));
+        tree
+    }
+}

@@ -1,0 +1,135 @@
+//! The vector types that every kernel is written against, once for all instruction sets.
+
+use fearless_simd::{Fallback, f32x16, i32x16, mask32x16, prelude::*};
+
+/// An instruction set together with the vector width that suits it.
+pub trait Lanes: Simd {
+    /// Lanes in a vector: 4, 8 or 16.
+    const N: usize;
+    /// A vector of `f32`.
+    type F: SimdFloat<Self, Element = f32, Mask = Self::M, ByteVector = Self::Bytes> + SimdCvtFloat<Self::I>;
+    /// A vector of `i32`.
+    type I: SimdInt<Self, Element = i32, Mask = Self::M, ByteVector = Self::Bytes> + SimdCvtTruncate<Self::F>;
+    /// One truth value a lane.
+    type M: SimdMask<Self, Element = i32, Ints = Self::I> + Select<Self::F> + Select<Self::I>;
+    /// The bytes of either vector.
+    type Bytes: SimdBase<Self, Element = u8, ByteVector = Self::Bytes>;
+
+    /// `value` in every lane.
+    #[inline(always)]
+    fn float(self, value: f32) -> Self::F {
+        Self::F::splat(self, value)
+    }
+
+    /// `value` in every lane.
+    #[inline(always)]
+    fn int(self, value: i32) -> Self::I {
+        Self::I::splat(self, value)
+    }
+
+    /// The vector that starts at `values[at]`.
+    #[inline(always)]
+    fn floats(self, values: &[f32], at: usize) -> Self::F {
+        Self::F::from_slice(self, &values[at..][..Self::N])
+    }
+
+    /// The vector that starts at `values[at]`.
+    #[inline(always)]
+    fn ints(self, values: &[i32], at: usize) -> Self::I {
+        Self::I::from_slice(self, &values[at..][..Self::N])
+    }
+
+    /// 0, 1, 2, …
+    #[inline(always)]
+    fn ramp(self) -> Self::I {
+        self.ints(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15], 0)
+    }
+}
+
+macro_rules! lanes {
+    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $bytes:ident) => {
+        impl Lanes for $token {
+            const N: usize = $n;
+            type F = $f<Self>;
+            type I = $i<Self>;
+            type M = $m<Self>;
+            type Bytes = fearless_simd::$bytes<Self>;
+        }
+    };
+}
+
+// Plain loops are given AVX-512's width, so that the tests run the 16-lane logic on every machine.
+lanes!(Fallback, 16, f32x16, i32x16, mask32x16, u8x64);
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use super::*;
+    use fearless_simd::{f32x4, f32x8, i32x4, i32x8, mask32x4, mask32x8};
+
+    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, u8x64);
+    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, u8x32);
+    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, u8x16);
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use super::*;
+    use fearless_simd::{f32x4, i32x4, mask32x4};
+
+    lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, u8x16);
+}
+
+/// Work that is compiled once for each instruction set. `run`, and all that it calls with vectors, must be
+/// `#[inline(always)]`: a function that is not inlined is compiled for the baseline and is many times slower.
+pub trait Kernel {
+    /// What the work gives.
+    type Output;
+    /// Does the work.
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
+}
+
+/// `[body(0), body(1), body(2)]`, without the closure that `array::from_fn` might fail to inline.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! three {
+    ($i:ident => $body:expr) => {
+        [
+            {
+                let $i = 0usize;
+                $body
+            },
+            {
+                let $i = 1usize;
+                $body
+            },
+            {
+                let $i = 2usize;
+                $body
+            },
+        ]
+    };
+}
+
+#[inline(always)]
+pub(crate) fn min3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
+    a.min(b).min(c)
+}
+
+#[inline(always)]
+pub(crate) fn max3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
+    a.max(b).max(c)
+}
+
+/// The places of the set bits, lowest first.
+pub(crate) struct Bits(pub u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let place = (self.0 != 0).then_some(self.0.trailing_zeros() as usize);
+        self.0 &= self.0.wrapping_sub(1);
+        place
+    }
+}

@@ -1,0 +1,77 @@
+//! A triangle's key as a function of the pixel: the one expression that every coverage routine evaluates.
+//!
+//! The plane comes from the vertices before they are snapped or clipped. Snapping moves a vertex by up to 1/512 pixel,
+//! which on a distant floor would be 2e-4 of the depth.
+
+use fearless_simd::prelude::*;
+
+use crate::lanes::Lanes;
+
+/// `key(x, y) = clamp((key + slope[1]·(y − origin[1])) + slope[0]·(x − origin[0]), least, most)`.
+///
+/// The clamp keeps a sliver from extrapolating past its own vertices.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Plane<T> {
+    pub origin: [T; 2],
+    pub key: T,
+    pub slope: [T; 2],
+    pub least: T,
+    pub most: T,
+}
+
+impl<T: Copy> Plane<T> {
+    /// The part of the key that is the same along a row.
+    #[inline(always)]
+    pub(crate) fn row<L: Lanes<F = T>>(&self, y: T) -> T
+    where
+        T: SimdFloat<L>,
+    {
+        self.key + self.slope[1] * (y - self.origin[1])
+    }
+
+    /// The part of the key that is the same down a column.
+    #[inline(always)]
+    pub(crate) fn column<L: Lanes<F = T>>(&self, x: T) -> T
+    where
+        T: SimdFloat<L>,
+    {
+        self.slope[0] * (x - self.origin[0])
+    }
+
+    #[inline(always)]
+    pub(crate) fn keys<L: Lanes<F = T>>(&self, row: T, column: T) -> T
+    where
+        T: SimdFloat<L>,
+    {
+        (row + column).max(self.least).min(self.most)
+    }
+
+    /// The plane of one lane.
+    #[inline(always)]
+    pub(crate) fn lane<L: Lanes<F = T>>(&self, lane: usize) -> Plane<f32>
+    where
+        T: SimdFloat<L, Element = f32>,
+    {
+        Plane {
+            origin: [self.origin[0][lane], self.origin[1][lane]],
+            key: self.key[lane],
+            slope: [self.slope[0][lane], self.slope[1][lane]],
+            least: self.least[lane],
+            most: self.most[lane],
+        }
+    }
+}
+
+impl Plane<f32> {
+    /// This plane in every lane.
+    #[inline(always)]
+    pub(crate) fn splat<L: Lanes>(&self, l: L) -> Plane<L::F> {
+        Plane {
+            origin: [l.float(self.origin[0]), l.float(self.origin[1])],
+            key: l.float(self.key),
+            slope: [l.float(self.slope[0]), l.float(self.slope[1])],
+            least: l.float(self.least),
+            most: l.float(self.most),
+        }
+    }
+}

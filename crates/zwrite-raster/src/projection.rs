@@ -1,0 +1,157 @@
+//! From a mesh's own coordinates to the image, without losing precision on the way.
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use crate::lanes::Lanes;
+use crate::three;
+use crate::tree::Tree;
+
+/// How points in camera axes (x right, y down, z forward) land on an image. Pixel centres have whole coordinates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Projection {
+    /// The image's width and height.
+    pub size: [usize; 2],
+    /// K. It takes (x/z, y/z, 1) to a pixel, or (x, y, 1) if `orthographic`.
+    pub intrinsics: DMat3,
+    /// Whether rays are parallel.
+    pub orthographic: bool,
+    /// The least z that is drawn; above zero.
+    pub near: f64,
+    /// The greatest z that is drawn; may be infinite.
+    pub far: f64,
+}
+
+impl Projection {
+    /// Its pixels' rays.
+    pub fn rays(&self) -> Rays {
+        Rays { inverse: self.intrinsics.inverse(), orthographic: self.orthographic }
+    }
+
+    /// The key of a depth.
+    #[inline(always)]
+    pub fn key(&self, depth: f32) -> f32 {
+        if self.orthographic { -depth } else { 1.0 / depth }
+    }
+
+    /// The depth of a key.
+    #[inline(always)]
+    pub fn depth(&self, key: f32) -> f32 {
+        self.key(key)
+    }
+
+    /// The key of a pixel where nothing is hit. Just behind `far`, it does the far plane's clipping.
+    pub fn empty_key(&self) -> f32 {
+        self.key(self.far as f32).next_down().max(if self.orthographic { f32::MIN } else { 0.0 })
+    }
+}
+
+/// The rays of a [`Projection`]'s pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Rays {
+    inverse: DMat3,
+    orthographic: bool,
+}
+
+impl Rays {
+    /// The ray through an image point, as its point at depth 1.
+    #[inline(always)]
+    pub fn through(&self, u: f64, v: f64) -> DVec3 {
+        (self.inverse.x_axis * u + (self.inverse.y_axis * v + self.inverse.z_axis)).with_z(1.0)
+    }
+
+    /// A ray's point at `depth`, in camera axes.
+    #[inline(always)]
+    pub fn point(&self, ray: DVec3, depth: f64) -> DVec3 {
+        if self.orthographic { ray.with_z(depth) } else { ray * depth }
+    }
+
+    /// How far a ray travels for each unit of depth.
+    #[inline(always)]
+    pub fn distance_per_depth(&self, ray: DVec3) -> f64 {
+        if self.orthographic { 1.0 } else { ray.length() }
+    }
+}
+
+/// A homogeneous point: it lies at (x/w, y/w) on the image, with the key k/w.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Point<T> {
+    pub x: T,
+    pub y: T,
+    pub w: T,
+    pub k: T,
+}
+
+/// One instance's map to (x, y, depth), where x and y are those of a [`Point`].
+///
+/// Vertices are first measured from an anchor next to the eye. That subtraction is exact for those nearby, so rounding
+/// stays in proportion to a vertex's distance from the eye, however large its coordinates are. The anchor depends on the
+/// pose alone, so meshes that share vertices and a pose meet without cracks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transform {
+    pub anchor: [f32; 3],
+    /// Rows x, y and depth; the last column is added.
+    pub rows: [[f32; 4]; 3],
+    /// The same map in full precision, from the anchor.
+    exact: DAffine3,
+    pub orthographic: bool,
+    /// Whether the map turns front faces into back faces.
+    pub mirrors: bool,
+    /// Whether `f32` could overflow, so that nothing may be culled and all must be set up in `f64`.
+    pub overflows: bool,
+    /// The anchor, measured from the origin of the tree's boxes.
+    pub box_anchor: [f32; 3],
+    /// What to add to a box's half sides for the rounding that does not depend on its place.
+    pub box_slack: f32,
+}
+
+impl Transform {
+    pub(crate) fn new(projection: &Projection, to_camera: &DAffine3, tree: &Tree) -> Self {
+        let eye = to_camera.inverse().translation;
+        let anchor = eye.as_vec3();
+        let mut intrinsics = projection.intrinsics;
+        let mut centre = DVec3::ZERO;
+        if projection.orthographic {
+            centre = std::mem::replace(&mut intrinsics.z_axis, DVec3::Z) - DVec3::Z;
+        }
+        let exact = DAffine3 {
+            matrix3: intrinsics * to_camera.matrix3,
+            translation: intrinsics * to_camera.transform_point3(anchor.as_dvec3()) + centre,
+        };
+        let box_anchor = anchor.as_dvec3() - tree.origin;
+        let gain = exact.matrix3.abs() * DVec3::ONE;
+        let reach = gain.max_element() * (box_anchor.length() + f64::from(tree.radius));
+        Self {
+            anchor: anchor.into(),
+            rows: three!(row => exact.matrix3.row(row).extend(exact.translation[row]).as_vec4().into()),
+            exact,
+            orthographic: projection.orthographic,
+            mirrors: exact.matrix3.determinant() < 0.0,
+            overflows: !(reach < 1e37 && gain.max_element() < 1e30 && gain.min_element() > 1e-30),
+            box_anchor: box_anchor.as_vec3().into(),
+            box_slack: tree.slack + 16.0 * f32::EPSILON * anchor.as_dvec3().distance(eye) as f32,
+        }
+    }
+
+    /// (x, y, depth) of points that are measured from the anchor.
+    #[inline(always)]
+    pub(crate) fn apply<L: Lanes>(&self, [x, y, z]: [L::F; 3]) -> [L::F; 3] {
+        three!(i => (x * self.rows[i][0] + y * self.rows[i][1]) + (z * self.rows[i][2] + self.rows[i][3]))
+    }
+
+    /// Points that are measured from the anchor, projected.
+    #[inline(always)]
+    pub(crate) fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
+        let [x, y, depth] = self.apply::<L>(points);
+        if self.orthographic {
+            Point { x, y, w: l.float(1.0), k: -depth }
+        } else {
+            Point { x, y, w: depth, k: l.float(1.0) }
+        }
+    }
+
+    /// A vertex as it is stored, projected in full precision.
+    pub(crate) fn project_exactly(&self, vertex: DVec3) -> Point<f64> {
+        let DVec3 { x, y, z } = self.exact.transform_point3(vertex - DVec3::from(self.anchor.map(f64::from)));
+        if self.orthographic { Point { x, y, w: 1.0, k: -z } } else { Point { x, y, w: z, k: 1.0 } }
+    }
+}

@@ -1,0 +1,200 @@
+//! Triangle set-up, one triangle a lane: divide, snap, cull, and form edges and a depth plane.
+
+use fearless_simd::prelude::*;
+
+use crate::clip::{self, Corner, Polygon};
+use crate::coverage::{self, Edges, Sink};
+use crate::lanes::{Bits, Lanes, max3, min3};
+use crate::plane::Plane;
+use crate::projection::Point;
+use crate::three;
+use crate::tile::Source;
+use crate::window::Window;
+
+/// Vertices are snapped to this many steps a pixel.
+pub(crate) const SUBPIXELS: f32 = 256.0;
+/// How far snapping can move a vertex, in pixels.
+const HALF_STEP: f32 = 0.5 / SUBPIXELS;
+/// Edge functions fit 32 bits for triangles of fewer pixels across than this.
+const SHORT: f32 = 127.0;
+/// A plane is set up in `f64` if `f32` could lose more than about this many units in the last place of a key.
+const MOST_CONDITION: f32 = 16.0;
+
+/// Which faces are left out. A front face goes round counter-clockwise as seen on the image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Cull {
+    /// Draw both sides.
+    #[default]
+    None,
+    /// Leave out back faces.
+    Back,
+    /// Leave out front faces.
+    Front,
+    /// Leave out the back faces of one-sided materials.
+    Material,
+}
+
+/// What is drawn of a whole image.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Frustum {
+    pub size: [f32; 2],
+    /// The least and the greatest key: triangles are clipped to these.
+    pub keys: [f32; 2],
+    /// The pixels within which `f32` places a vertex well enough: the image, and as much again all round.
+    band: Window,
+}
+
+impl Frustum {
+    pub(crate) fn new(size: [usize; 2], keys: [f32; 2]) -> Self {
+        let size = size.map(|side| side as f32);
+        let margin = size[0].max(size[1]);
+        Self { size, keys, band: Window { first: [-margin; 2], last: size.map(|side| side + margin) } }
+    }
+
+    /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key.
+    #[inline(always)]
+    fn holds<L: Lanes>(&self, least: [L::F; 3], most: [L::F; 3], w: L::F) -> L::M {
+        let across = least[0].simd_ge(self.band.first[0]) & most[0].simd_le(self.band.last[0]);
+        let down = least[1].simd_ge(self.band.first[1]) & most[1].simd_le(self.band.last[1]);
+        across & down & least[2].simd_ge(self.keys[0]) & most[2].simd_le(self.keys[1]) & w.simd_ge(1e-30)
+    }
+}
+
+/// What set-up asks about the triangles in its lanes, beside their corners.
+pub(crate) trait Batch {
+    /// The lanes' triangle numbers.
+    fn triangles(&self) -> &[i32];
+    /// The instance or draw that they belong to.
+    fn owner(&self) -> u32;
+    /// Whether front faces go round clockwise.
+    fn mirrors(&self) -> bool;
+    /// Of the lanes in `lanes`, those to leave out when `back` says which show their back.
+    fn culled(&self, lanes: u64, back: u64) -> u64;
+    /// Whether the corners in `f32` can be used at all.
+    fn is_reliable(&self) -> bool;
+    /// One lane's corners in full precision.
+    fn exact(&self, lane: usize) -> [Point<f64>; 3];
+}
+
+/// Draws the triangles in the lanes that `present` has bits for, on the samples of `window`.
+#[inline(always)]
+pub(crate) fn draw<L: Lanes>(
+    l: L,
+    corners: [Point<L::F>; 3],
+    present: u64,
+    batch: &impl Batch,
+    (frustum, window): (&Frustum, &Window),
+    sink: &mut impl Sink,
+) {
+    // Divide.
+    let scale = three!(i => l.float(1.0) / corners[i].w);
+    let x = three!(i => corners[i].x * scale[i]);
+    let y = three!(i => corners[i].y * scale[i]);
+    let key = three!(i => corners[i].k * scale[i]);
+    let (least, most) = ([min3(x), min3(y), min3(key)], [max3(x), max3(y), max3(key)]);
+    let fast = frustum.holds::<L>(least, most, min3(three!(i => corners[i].w))).to_bitmask();
+    let fast = if batch.is_reliable() { fast & present } else { 0 };
+
+    // Drop the triangles whose box holds no sample of the window.
+    let first =
+        [(least[0] - HALF_STEP).ceil().max(window.first[0]), (least[1] - HALF_STEP).ceil().max(window.first[1])];
+    let last = [(most[0] + HALF_STEP).floor().min(window.last[0]), (most[1] + HALF_STEP).floor().min(window.last[1])];
+    let mut live = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask() & fast;
+    let mut careful = present & !fast;
+    if careful != 0 && batch.is_reliable() {
+        careful &= !outside(l, &corners, frustum, window).to_bitmask();
+    }
+    if live | careful == 0 {
+        return;
+    }
+
+    // Start from the topmost corner, so that coincident triangles get the same plane however they are wound.
+    let second = y[1].simd_lt(y[0]) | y[1].simd_eq(y[0]) & x[1].simd_lt(x[0]);
+    let (top_x, top_y) = (second.select(x[1], x[0]), y[0].min(y[1]));
+    let third = y[2].simd_lt(top_y) | y[2].simd_eq(top_y) & x[2].simd_lt(top_x);
+    let [px, py, pkey] = three!(a => {
+        let values = [x, y, key][a];
+        three!(i => third.select(values[(i + 2) % 3], second.select(values[(i + 1) % 3], values[i])))
+    });
+
+    // The depth plane, from the unsnapped corners.
+    let [dx, dy, dkey] = three!(a => {
+        let values = [px, py, pkey][a];
+        [values[1] - values[0], values[2] - values[0]]
+    });
+    let inverse_area = l.float(1.0) / (dx[0] * dy[1] - dx[1] * dy[0]);
+    let slope =
+        [(dkey[0] * dy[1] - dkey[1] * dy[0]) * inverse_area, (dx[0] * dkey[1] - dx[1] * dkey[0]) * inverse_area];
+    let plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: least[2], most: most[2] };
+    let (width, height) = (most[0] - least[0], most[1] - least[1]);
+    let error = (width * height * inverse_area).abs() * (most[2] - least[2]);
+    let sound = error.simd_le(least[2].abs().min(most[2].abs()) * MOST_CONDITION).to_bitmask();
+    careful |= live & !sound;
+    live &= sound;
+
+    // Snap, and form the edges of the short triangles.
+    let snapped_x = three!(i => (x[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
+    let snapped_y = three!(i => (y[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
+    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
+    let (edges, area) =
+        Edges::new(l, three!(i => snapped_x[i] - (pixel[0] << 8)), three!(i => snapped_y[i] - (pixel[1] << 8)));
+    let short = width.max(height).simd_lt(SHORT).to_bitmask();
+    let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
+    live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
+
+    // Hand each to the routine for its size.
+    let size = [(last[0] - first[0]).to_int::<L::I>() + 1, (last[1] - first[1]).to_int::<L::I>() + 1];
+    let boxes = coverage::Boxes { first, size, start: sink.places(l, pixel) };
+    let (owner, triangles) = (batch.owner(), &batch.triangles()[..L::N]);
+    let source = |lane: usize, back: u64| Source::new(owner, triangles[lane], back >> lane & 1 != 0);
+    let small = live & short & size[0].max(size[1]).simd_le(coverage::SMALL as i32).to_bitmask();
+    let narrow = live & short & size[0].simd_le(coverage::NARROW as i32).to_bitmask();
+    if small != 0 {
+        coverage::small(l, small, &boxes, &edges, &plane, sink, |lane| source(lane % L::N, back));
+    }
+    for lane in Bits((live & !small) | careful) {
+        let lane = lane % L::N;
+        if narrow >> lane & 1 != 0 {
+            coverage::narrow(l, lane, &boxes, &edges, &plane.lane::<L>(lane), sink, source(lane, back));
+            continue;
+        }
+        let polygon = if careful >> lane & 1 == 0 {
+            Polygon::triangle(three!(i => [snapped_x[i][lane], snapped_y[i][lane]]), plane.lane::<L>(lane), false)
+        } else {
+            let exact = batch.exact(lane);
+            let corners = three!(i => {
+                let point = [x[i], y[i], key[i]];
+                let fast = batch.is_reliable() && frustum.holds::<L>(point, point, corners[i].w).test(lane);
+                Corner { exact: exact[i], fast: fast.then_some(three!(a => point[a][lane])) }
+            });
+            let Some(polygon) = clip::clip(corners, frustum) else { continue };
+            polygon
+        };
+        let turn = polygon.fan().map(coverage::area).sum::<i64>().signum();
+        let back = u64::from((turn > 0) ^ polygon.reversed ^ batch.mirrors()) << lane;
+        if turn != 0 && batch.culled(1 << lane, back) >> lane & 1 == 0 {
+            // Snapping can fold a sliver of the fan over, and the rest covers that already.
+            for triangle in polygon.fan().filter(|&triangle| coverage::area(triangle).signum() == turn) {
+                coverage::wide(l, triangle, &polygon.plane, window, sink, source(lane, back));
+            }
+        }
+    }
+}
+
+/// The triangles that lie wholly beyond one side of the window, or behind the near plane. This needs no division, so it
+/// holds for corners behind the eye.
+#[inline(always)]
+fn outside<L: Lanes>(l: L, corners: &[Point<L::F>; 3], frustum: &Frustum, window: &Window) -> L::M {
+    let mut beyond = [L::M::splat(l, true); 5];
+    for corner in corners {
+        // A pixel for snapping, and plenty for the rounding of x, y and w.
+        let doubt = corner.w.abs() + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0);
+        for (axis, value) in [corner.x, corner.y].into_iter().enumerate() {
+            beyond[2 * axis] &= (value + doubt).simd_lt(corner.w * window.first[axis]);
+            beyond[2 * axis + 1] &= (value - doubt).simd_gt(corner.w * window.last[axis]);
+        }
+        beyond[4] &= (corner.w + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0 / frustum.band.last[0])).simd_lt(0.0);
+    }
+    beyond[0] | beyond[1] | beyond[2] | beyond[3] | beyond[4]
+}

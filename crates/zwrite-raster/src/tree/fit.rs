@@ -1,0 +1,142 @@
+//! Boxes around triangles that are already in order, from the packets up.
+
+use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
+use glam::DVec3;
+
+use super::{Node, Order, Packet, Tree, WIDTH};
+use crate::geometry::{Coordinates, Geometry, MAX_COORDINATE, is_finite};
+use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
+use crate::machine::dispatch;
+use crate::{parallel, three};
+
+/// Nodes that a thread takes at a time.
+const CHUNK: usize = 32;
+
+impl Tree {
+    pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
+        let wide = matches!(geometry.vertices().0, Coordinates::Wide(_));
+        let origin = if wide { order.inner_point } else { DVec3::ZERO };
+        let mut nodes = vec![Node::zeroed(); order.packets.len().div_ceil(WIDTH).max(1)];
+        // Ready-made packets pay when they are drawn again and again, and would round `f64` vertices.
+        let keep = order.is_best() && !wide;
+        let mut packets = vec![Packet::zeroed(); if keep { order.packets.len() } else { 0 }];
+
+        let mut kept = packets.chunks_mut(CHUNK * WIDTH);
+        let chunks = nodes.chunks_mut(CHUNK).enumerate().map(|(i, nodes)| (i, nodes, kept.next().unwrap_or_default()));
+        parallel::for_each(chunks, |(chunk, nodes, packets)| {
+            dispatch(Leaves { geometry, order: &order, first: chunk * CHUNK * WIDTH, origin, wide, nodes, packets });
+        });
+        let drawn: usize = nodes.iter().flat_map(|node| node.contents).map(|bits| bits.count_ones() as usize).sum();
+        let girth: f32 = nodes.iter().map(Node::girth).sum();
+
+        let mut levels = vec![nodes];
+        let root = loop {
+            let below = &levels[levels.len() - 1];
+            let above: Vec<Node> = below.chunks(WIDTH).map(Node::over).collect();
+            if below.len() == 1 {
+                break above[0];
+            }
+            levels.push(above);
+        };
+        let radius = (0..3).map(|axis| root.low[axis][0].abs().max(root.high[axis][0].abs())).fold(0.0, f32::max);
+        let looseness = girth / root.girth();
+        order.first_looseness.get_or_insert(looseness);
+        let slack = if wide { 4.0 * f32::EPSILON * radius } else { 0.0 };
+        let skipped = geometry.faces().len() - drawn;
+        Self { order, levels, contents: root.contents[0], packets, origin, radius, slack, looseness, skipped }
+    }
+}
+
+impl Node {
+    /// The parent of up to 16 nodes.
+    fn over(children: &[Node]) -> Node {
+        let mut parent = Node::zeroed();
+        for (i, child) in children.iter().enumerate() {
+            let filled = (0..WIDTH).fold(0, |bits, j| bits | u16::from(child.contents[j] != 0) << j);
+            parent.contents[i] = filled;
+            for axis in 0..3 {
+                parent.low[axis][i] = Bits(filled.into()).map(|j| child.low[axis][j]).reduce(f32::min).unwrap_or(0.0);
+                parent.high[axis][i] = Bits(filled.into()).map(|j| child.high[axis][j]).reduce(f32::max).unwrap_or(0.0);
+            }
+        }
+        parent
+    }
+
+    /// The sum of its boxes' sides.
+    fn girth(&self) -> f32 {
+        self.high.as_flattened().iter().zip(self.low.as_flattened()).map(|(high, low)| high - low).sum()
+    }
+}
+
+/// Fills a run of the lowest nodes, and their packets if those are kept.
+struct Leaves<'a> {
+    geometry: &'a Geometry,
+    order: &'a Order,
+    /// The run's first packet.
+    first: usize,
+    origin: DVec3,
+    wide: bool,
+    nodes: &'a mut [Node],
+    packets: &'a mut [Packet],
+}
+
+impl Kernel for Leaves<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        let mut spare = Packet::zeroed();
+        for (i, triangles) in self.order.packets[self.first..].iter().take(WIDTH * self.nodes.len()).enumerate() {
+            let packet = self.packets.get_mut(i).unwrap_or(&mut spare);
+            packet.gather(l, self.geometry, triangles, self.origin);
+
+            let present = (1u64 << (self.geometry.faces().len() - (self.first + i) * WIDTH).min(WIDTH)) - 1;
+            let mut contents = 0;
+            let (mut low, mut high) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3]);
+            for first in (0..WIDTH).step_by(L::N) {
+                let corners = packet.load(l, first);
+                let mut drawn = surely_drawable(l, corners, self.wide).to_bitmask();
+                let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
+                let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));
+                if drawn != (1 << L::N) - 1 {
+                    for lane in Bits(!drawn & ((1 << L::N) - 1)) {
+                        drawn |= u64::from(is_drawable(self.geometry, triangles[first + lane])) << lane;
+                    }
+                    let mask = L::M::from_bitmask(l, drawn);
+                    least = three!(axis => mask.select(least[axis], low[axis]));
+                    most = three!(axis => mask.select(most[axis], high[axis]));
+                }
+                low = three!(axis => low[axis].min(least[axis]));
+                high = three!(axis => high[axis].max(most[axis]));
+                contents |= drawn << first & present;
+            }
+            if contents != 0 {
+                let (node, child) = (&mut self.nodes[i / WIDTH], i % WIDTH);
+                node.contents[child] = contents as u16;
+                for axis in 0..3 {
+                    (node.low[axis][child], node.high[axis][child]) = (low[axis].reduce_min(), high[axis].reduce_max());
+                }
+            }
+        }
+    }
+}
+
+/// The triangles that [`is_drawable`] is sure to accept, which is nearly all.
+#[inline(always)]
+fn surely_drawable<L: Lanes>(l: L, [a, b, c]: [[L::F; 3]; 3], rounded: bool) -> L::M {
+    let (ab, ac) = (three!(i => b[i] - a[i]), three!(i => c[i] - a[i]));
+    let normal = three!(i => (ab[(i + 1) % 3] * ac[(i + 2) % 3] - ab[(i + 2) % 3] * ac[(i + 1) % 3]).abs());
+    let sides = three!(i => ab[i].abs() + ac[i].abs());
+    let (size, reach) = (sides[0] + sides[1] + sides[2], a[0].abs() + a[1].abs() + a[2].abs());
+    let doubt = (size + if rounded { reach } else { l.float(0.0) }) * size * (8.0 * f32::EPSILON) + f32::MIN_POSITIVE;
+    // A NaN or an infinity fails both comparisons.
+    (normal[0] + normal[1] + normal[2]).simd_gt(doubt) & (size + reach).simd_lt(0.1 * MAX_COORDINATE as f32)
+}
+
+/// Whether a triangle is finite and has an area.
+#[cold]
+fn is_drawable(geometry: &Geometry, triangle: i32) -> bool {
+    let [a, b, c] = geometry.triangle(triangle as usize);
+    [a, b, c].into_iter().all(is_finite) && (b - a).cross(c - a) != DVec3::ZERO
+}

@@ -1,0 +1,64 @@
+//! A mesh as a 16-wide tree of boxes over packets of 16 triangles.
+//!
+//! The tree has no pointers. Once the triangles are in an [`Order`], packet `i` holds triangles `16i..16i + 16` of that
+//! order, node `i` of the lowest level bounds packets `16i..16i + 16`, and so on up to a single root. So any order makes
+//! a valid tree, and new vertices need only new boxes.
+
+mod fit;
+mod order;
+mod packet;
+
+use glam::DVec3;
+
+pub(crate) use order::Order;
+pub(crate) use packet::Packet;
+
+/// Triangles in a packet, and children of a node.
+pub(crate) const WIDTH: usize = 16;
+
+/// The boxes of 16 children, by axis and then by child.
+#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Node {
+    pub low: [[f32; WIDTH]; 3],
+    pub high: [[f32; WIDTH]; 3],
+    /// For each child, a bit for each of its own children or triangles that has anything to draw.
+    pub contents: [u16; WIDTH],
+}
+
+/// What drawing a [`Geometry`](crate::Geometry) needs beside the geometry itself.
+#[derive(Debug)]
+pub struct Tree {
+    order: Order,
+    /// The nodes over packets first, the root last.
+    pub(crate) levels: Vec<Vec<Node>>,
+    /// The root's children that have anything to draw.
+    pub(crate) contents: u16,
+    /// Every packet's coordinates, ready to load. Where this is empty, they are gathered at each draw.
+    pub(crate) packets: Vec<Packet>,
+    /// The point that boxes are measured from.
+    pub(crate) origin: DVec3,
+    /// No coordinate of a box is larger than this.
+    pub(crate) radius: f32,
+    /// How far rounding may have left a vertex outside its box.
+    pub(crate) slack: f32,
+    /// The mean size of a packet's box.
+    looseness: f32,
+    skipped: usize,
+}
+
+impl Tree {
+    /// Triangles that are not drawn because they are degenerate or not finite.
+    pub fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    pub(crate) fn order(&self) -> &Order {
+        &self.order
+    }
+
+    /// Whether moving vertices have pulled the packets so far apart that a new order pays.
+    pub(crate) fn has_decayed(&self) -> bool {
+        self.order.first_looseness.is_some_and(|first| self.looseness > 2.0 * first)
+    }
+}

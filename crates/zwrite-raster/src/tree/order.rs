@@ -1,0 +1,130 @@
+//! Puts neighbouring triangles next to each other: quickly for a first image, or well for many.
+
+use std::sync::Arc;
+
+use glam::{DVec3, Vec3};
+
+use super::WIDTH;
+use crate::geometry::{Geometry, is_finite};
+use crate::parallel;
+
+/// Items that a thread takes at a time.
+const CHUNK: usize = 1 << 15;
+
+/// A mesh's triangle numbers, in packets.
+#[derive(Clone, Debug)]
+pub(crate) struct Order {
+    /// The last packet is filled up with its last triangle.
+    pub packets: Arc<Vec<[i32; WIDTH]>>,
+    /// A point amid the triangles.
+    pub inner_point: DVec3,
+    /// The looseness of the first tree that was fitted to this order.
+    pub first_looseness: Option<f32>,
+    best: bool,
+}
+
+impl Order {
+    pub(crate) fn is_best(&self) -> bool {
+        self.best
+    }
+
+    /// `triangles` has room for whole packets, and its first `count` are set.
+    fn new(mut triangles: Vec<i32>, count: usize, [low, high]: [DVec3; 2], best: bool) -> Self {
+        if let Some(&last) = triangles[..count].last() {
+            triangles[count..].fill(last);
+        }
+        let packets = Arc::new(bytemuck::cast_vec(triangles));
+        Self { packets, inner_point: low.midpoint(high), first_looseness: None, best }
+    }
+
+    /// One counting sort, by the Morton cell of each triangle's first vertex.
+    pub(crate) fn quick(geometry: &Geometry) -> Self {
+        let (vertices, faces) = (geometry.vertices(), geometry.faces());
+        let [low, high] = rough_bounds(geometry);
+        // A surface fills few of a grid's cells, so there are about as many cells as triangles.
+        let bits = (faces.len().max(1).ilog2() / 3).min(7);
+        let side = f64::from(1 << bits);
+        let scale = side / (high - low).max_element();
+        let spread: [u32; 128] = std::array::from_fn(|n| (0..7).map(|bit| (n as u32 >> bit & 1) << (3 * bit)).sum());
+        let mut cells = vec![0u32; vertices.len()];
+        parallel::for_each(cells.chunks_mut(CHUNK).enumerate(), |(chunk, cells)| {
+            for (i, cell) in cells.iter_mut().enumerate() {
+                let place = ((DVec3::from(vertices.get(chunk * CHUNK + i)) - low) * scale).as_ivec3().to_array();
+                let [x, y, z] = place.map(|place| spread[place.clamp(0, (1 << bits) - 1) as usize % 128]);
+                *cell = x | y << 1 | z << 2;
+            }
+        });
+
+        let mut starts = vec![0u32; 1 << (3 * bits)];
+        faces.iter().for_each(|face| starts[cells[face[0] as usize] as usize] += 1);
+        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut triangles = vec![0; faces.len().next_multiple_of(WIDTH)];
+        for (triangle, face) in faces.iter().enumerate() {
+            let next = &mut starts[cells[face[0] as usize] as usize];
+            triangles[*next as usize] = triangle as i32;
+            *next += 1;
+        }
+        Self::new(triangles, faces.len(), [low, high], false)
+    }
+
+    /// Splits the triangles in two along their longest axis, again and again, always between two subtrees.
+    pub(crate) fn best(geometry: &Geometry) -> Self {
+        let (count, bounds) = (geometry.faces().len(), rough_bounds(geometry));
+        let mut items = vec![Item::default(); count];
+        parallel::for_each(items.chunks_mut(CHUNK).enumerate(), |(chunk, items)| {
+            for (item, triangle) in items.iter_mut().zip(chunk * CHUNK..) {
+                let [a, b, c] = geometry.triangle(triangle);
+                let centre = (a.min(b).min(c).midpoint(a.max(b).max(c)) - bounds[0]).as_vec3();
+                *item =
+                    Item { centre: if centre.is_finite() { centre } else { Vec3::ZERO }, triangle: triangle as i32 };
+            }
+        });
+
+        let mut parts = vec![&mut items[..]];
+        while parts.len() < 8 * parallel::available() && parts.iter().all(|part| part.len() > CHUNK / 8) {
+            parts = parallel::map(parts, split).into_iter().flatten().collect();
+        }
+        parallel::for_each(parts, split_all);
+
+        let mut triangles = vec![0; count.next_multiple_of(WIDTH)];
+        triangles.iter_mut().zip(items).for_each(|(triangle, item)| *triangle = item.triangle);
+        Self::new(triangles, count, bounds, true)
+    }
+}
+
+/// The bounds of a thousand or so triangles from all over the mesh.
+fn rough_bounds(geometry: &Geometry) -> [DVec3; 2] {
+    let count = geometry.faces().len();
+    let corners = (0..count).step_by(count / 1024 + 1).flat_map(|triangle| geometry.triangle(triangle));
+    let boxes = corners.filter(|&corner| is_finite(corner)).map(|corner| [corner; 2]);
+    boxes.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
+}
+
+#[derive(Clone, Copy, Default)]
+struct Item {
+    centre: Vec3,
+    triangle: i32,
+}
+
+fn split_all(items: &mut [Item]) {
+    // Halving a packet once more keeps each half together for the narrower vectors.
+    if items.len() > WIDTH / 2 {
+        split(items).into_iter().for_each(split_all);
+    }
+}
+
+/// Splits near the middle, after a whole number of the largest subtrees that the items fill.
+fn split(items: &mut [Item]) -> [&mut [Item]; 2] {
+    let subtree = WIDTH.pow((items.len() - 1).ilog(WIDTH)).max(WIDTH / 2);
+    let middle = items.len().div_ceil(subtree) / 2 * subtree;
+    let sample = items.iter().step_by(items.len() / 64 + 1);
+    let (low, high) =
+        sample.fold((Vec3::MAX, Vec3::MIN), |(low, high), item| (low.min(item.centre), high.max(item.centre)));
+    let axis = (high - low).max_position();
+    // Flipping a negative float's other bits makes its integer value sort as it does.
+    items.select_nth_unstable_by_key(middle, |item| {
+        let bits = item.centre[axis].to_bits() as i32;
+        bits ^ (bits >> 31 & i32::MAX)
+    });
+    items.split_at_mut(middle).into()
+}

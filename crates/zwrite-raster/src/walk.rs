@@ -1,0 +1,216 @@
+//! One tile's walk down one instance's tree, nearest child first.
+//!
+//! A box is dropped if it holds no sample of the tile, or if its nearest point is strictly behind every sample that it
+//! holds. That is read straight from the tile's keys, so there is no depth pyramid to keep up.
+
+use bytemuck::Zeroable;
+use fearless_simd::prelude::*;
+use glam::DVec3;
+
+use crate::bounds::footprints;
+use crate::coverage::Sink;
+use crate::geometry::Coordinates;
+use crate::lanes::{Bits, Lanes};
+use crate::projection::{Point, Transform};
+use crate::setup::{self, Batch, Cull, Frustum};
+use crate::three;
+use crate::tile::Nearest;
+use crate::tree::{Packet, WIDTH};
+use crate::view::{Instance, ViewOptions};
+use crate::window::Window;
+
+/// Room for the siblings that wait at each of a tree's at most seven levels.
+const STACK: usize = 128;
+
+/// A node or a packet that waits for its turn.
+#[derive(Clone, Copy, Zeroable)]
+struct Visit {
+    /// Its samples in the tile: the first column and row, then the last.
+    samples: [u8; 4],
+    key: f32,
+    index: u32,
+    /// Its children or triangles that have anything to draw.
+    contents: u16,
+    /// 0 for a packet, 1 for a node over packets, and so on.
+    height: u16,
+}
+
+/// What a tile's walks share.
+pub(crate) struct Walker<'a> {
+    frustum: &'a Frustum,
+    options: &'a ViewOptions,
+    window: Window,
+    stack: [Visit; STACK],
+    gathered: Packet,
+    /// Packets that reached set-up.
+    pub packets: usize,
+}
+
+impl<'a> Walker<'a> {
+    #[inline(always)]
+    pub(crate) fn new(frustum: &'a Frustum, options: &'a ViewOptions, window: Window) -> Self {
+        Self { frustum, options, window, stack: Zeroable::zeroed(), gathered: Packet::zeroed(), packets: 0 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn walk<L: Lanes, const SOURCES: bool>(
+        &mut self,
+        l: L,
+        (owner, instance): (u32, &Instance),
+        transform: &Transform,
+        sink: &mut Nearest<SOURCES>,
+    ) {
+        let tree = instance.tree;
+        let height = tree.levels.len() as u16;
+        let (mut visit, mut waiting) = (Visit { contents: tree.contents, height, ..Visit::zeroed() }, 0);
+        loop {
+            if visit.height > 0 {
+                waiting += self.push_children(l, instance, transform, visit, waiting);
+            } else {
+                self.draw_packet(l, (owner, instance), transform, visit, sink);
+            }
+            loop {
+                let Some(top) = waiting.checked_sub(1) else { return };
+                (visit, waiting) = (self.stack[top % STACK], top);
+                let [left, top, right, bottom] = visit.samples.map(usize::from);
+                if self.options.draw_everything || sink.0.could_show(l, [left, top], [right, bottom], visit.key) {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Stacks the children that may hold a sample above the `waiting` others, nearest on top, and counts them.
+    #[inline(always)]
+    fn push_children<L: Lanes>(
+        &mut self,
+        l: L,
+        instance: &Instance,
+        transform: &Transform,
+        parent: Visit,
+        waiting: usize,
+    ) -> usize {
+        let node = &instance.tree.levels[usize::from(parent.height) - 1][parent.index as usize];
+        let (mut samples, mut keys, mut ranks, mut seen) = ([0; WIDTH], [0.0; WIDTH], [i32::MAX; WIDTH], 0);
+        for child in (0..WIDTH).step_by(L::N) {
+            let contents = u64::from(parent.contents) >> child & ((1 << L::N) - 1);
+            if contents == 0 {
+                continue;
+            }
+            let found = footprints(l, node, child, transform, &self.window);
+            let contents = if self.options.draw_everything { contents } else { contents & found.seen };
+            seen |= contents << child;
+            let [left, top] = self.window.first;
+            let first = ((found.first[0] - left) + (found.first[1] - top) * 256.0).to_int::<L::I>();
+            let last = ((found.last[0] - left) + (found.last[1] - top) * 256.0).to_int::<L::I>();
+            (first | last << 16).store_slice(&mut samples[child..][..L::N]);
+            found.key.store_slice(&mut keys[child..][..L::N]);
+            // Integers that sort as the keys do, made distinct by the child's number.
+            let bits: L::I = found.key.bitcast();
+            let rank = (bits ^ (bits >> 31 & i32::MAX)) & !15 | (l.ramp() + child as i32);
+            L::M::from_bitmask(l, contents).select(rank, l.int(i32::MAX)).store_slice(&mut ranks[child..][..L::N]);
+        }
+        for child in Bits(seen) {
+            let child = child % WIDTH;
+            let mut farther = 0;
+            for other in (0..WIDTH).step_by(L::N) {
+                farther += l.ints(&ranks, other).simd_lt(ranks[child]).to_bitmask().count_ones() as usize;
+            }
+            self.stack[(waiting + farther) % STACK] = Visit {
+                samples: samples[child].to_le_bytes(),
+                key: keys[child],
+                index: parent.index * WIDTH as u32 + child as u32,
+                contents: node.contents[child],
+                height: parent.height - 1,
+            };
+        }
+        seen.count_ones() as usize
+    }
+
+    #[inline(always)]
+    fn draw_packet<L: Lanes>(
+        &mut self,
+        l: L,
+        (owner, instance): (u32, &Instance),
+        transform: &Transform,
+        visit: Visit,
+        sink: &mut impl Sink,
+    ) {
+        self.packets += 1;
+        let triangles = &instance.tree.order().packets[visit.index as usize];
+        let mut anchor = transform.anchor;
+        let packet = match instance.tree.packets.get(visit.index as usize) {
+            Some(packet) => packet,
+            None => {
+                self.gathered.gather(l, instance.geometry, triangles, DVec3::from(anchor.map(f64::from)));
+                if matches!(instance.geometry.vertices().0, Coordinates::Wide(_)) {
+                    anchor = [0.0; 3];
+                }
+                &self.gathered
+            }
+        };
+        let mut first = 0;
+        while first < WIDTH {
+            let present = u64::from(visit.contents) >> first & ((1 << L::N) - 1);
+            if present != 0 {
+                let corners = packet.load(l, first);
+                let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
+                let batch =
+                    Triangles { owner, instance, transform, cull: self.options.cull, triangles: &triangles[first..] };
+                setup::draw(l, corners, present, &batch, (self.frustum, &self.window), sink);
+            }
+            first += L::N;
+        }
+    }
+}
+
+/// A vector's worth of a packet.
+struct Triangles<'a> {
+    owner: u32,
+    instance: &'a Instance<'a>,
+    transform: &'a Transform,
+    cull: Cull,
+    triangles: &'a [i32],
+}
+
+impl Batch for Triangles<'_> {
+    #[inline(always)]
+    fn triangles(&self) -> &[i32] {
+        self.triangles
+    }
+
+    #[inline(always)]
+    fn owner(&self) -> u32 {
+        self.owner
+    }
+
+    #[inline(always)]
+    fn mirrors(&self) -> bool {
+        self.transform.mirrors
+    }
+
+    #[inline(always)]
+    fn culled(&self, lanes: u64, back: u64) -> u64 {
+        match self.cull {
+            Cull::None => 0,
+            Cull::Back => back,
+            Cull::Front => !back,
+            Cull::Material => Bits(lanes & back)
+                .filter(|&lane| (self.instance.one_sided)(self.triangles[lane] as usize))
+                .fold(0, |culled, lane| culled | 1 << lane),
+        }
+    }
+
+    #[inline(always)]
+    fn is_reliable(&self) -> bool {
+        !self.transform.overflows
+    }
+
+    #[inline(always)]
+    fn exact(&self, lane: usize) -> [Point<f64>; 3] {
+        self.instance
+            .geometry
+            .triangle(self.triangles[lane] as usize)
+            .map(|vertex| self.transform.project_exactly(vertex))
+    }
+}

@@ -1,0 +1,94 @@
+use crate::{Output, Target};
+
+/// Counts from one view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The triangles of all visible objects.
+    pub triangles: u64,
+    /// Those of them that were not drawn because they have no area or are not finite.
+    pub skipped: u64,
+    /// Pixels where something is hit.
+    pub covered_pixels: u64,
+}
+
+/// The images of one view, each row by row from the top. An output that was not asked for is `None`.
+#[derive(Clone, Default, PartialEq)]
+pub struct Frame {
+    width: usize,
+    height: usize,
+    /// Held as words, which suit the alignment of every output.
+    images: Vec<(Output, Vec<u32>)>,
+    /// Counts from the view.
+    pub stats: Stats,
+}
+
+macro_rules! images {
+    ($($name:ident: $output:ident, $pixel:ty;)*) => {$(
+        #[doc = concat!("See [`Output::", stringify!($output), "`].")]
+        pub fn $name(&self) -> Option<&[$pixel]> {
+            self.bytes(Output::$output).map(bytemuck::checked::cast_slice)
+        }
+    )*};
+}
+
+impl Frame {
+    /// Makes room for these outputs, in the memory that the frame has where that fits.
+    pub(crate) fn target(&mut self, width: usize, height: usize, outputs: &[Output]) -> Target<'_> {
+        let mut old = std::mem::take(&mut self.images);
+        self.images.extend(outputs.iter().map(|&output| {
+            let words = (width * height * output.pixel_bytes()).div_ceil(4);
+            let kept = old.iter().position(|image| image.0 == output && image.1.len() == words);
+            kept.map_or_else(|| (output, vec![0; words]), |at| old.swap_remove(at))
+        }));
+        (self.width, self.height) = (width, height);
+        Target::new(self.images.iter_mut().map(|(output, words)| {
+            (*output, &mut bytemuck::cast_slice_mut(words)[..width * height * output.pixel_bytes()])
+        }))
+    }
+
+    /// Pixels across.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// Pixels down.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// The outputs that it holds.
+    pub fn outputs(&self) -> impl Iterator<Item = Output> {
+        self.images.iter().map(|image| image.0)
+    }
+
+    /// Any output's pixels, in the machine's byte order.
+    pub fn bytes(&self, output: Output) -> Option<&[u8]> {
+        let (_, words) = self.images.iter().find(|image| image.0 == output)?;
+        Some(&bytemuck::cast_slice(words)[..self.width * self.height * output.pixel_bytes()])
+    }
+
+    /// Gives up its images, each padded to whole words.
+    #[doc(hidden)]
+    pub fn into_words(self) -> Vec<(Output, Vec<u32>)> {
+        self.images
+    }
+
+    images! {
+        depth: Depth, f32;
+        distance: Distance, f32;
+        mask: Mask, bool;
+        object_id: ObjectId, u32;
+        triangle_id: TriangleId, i32;
+        barycentric: Barycentric, [f32; 3];
+        normal: Normal, [f32; 3];
+        camera_xyz: CameraXyz, [f32; 3];
+        object_xyz: ObjectXyz, [f32; 3];
+    }
+}
+
+impl std::fmt::Debug for Frame {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "Frame({}x{}, {:?}, {:?})", self.width, self.height, self.outputs().collect::<Vec<_>>(), self.stats)
+    }
+}

@@ -1,0 +1,81 @@
+//! Pointing cameras at things.
+
+use glam::{DAffine3, DVec3};
+
+use crate::mesh::corners;
+use crate::{Camera, Pose, Scene, SceneError};
+
+/// An orbit starts this far round from the front, and looks down by this much: a three-quarter view.
+const FIRST_AZIMUTH_DEGREES: f64 = 35.0;
+const ELEVATION_DEGREES: f64 = 25.0;
+/// The share of the image, from its centre to its nearest side, that the scene's box may fill.
+const FILL: f64 = 0.95;
+
+/// The world axis that points up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Up {
+    /// As in glTF. The front faces +z.
+    #[default]
+    Y,
+    /// As in CAD, robotics and maps. The front faces −y.
+    Z,
+}
+
+impl From<Up> for [f64; 3] {
+    fn from(up: Up) -> Self {
+        match up {
+            Up::Y => [0.0, 1.0, 0.0],
+            Up::Z => [0.0, 0.0, 1.0],
+        }
+    }
+}
+
+/// The camera-to-world pose, in OpenCV's axes, of a camera at `eye` that sees `target` with `up` upright.
+pub fn look_at(eye: [f64; 3], target: [f64; 3], up: impl Into<[f64; 3]>) -> Result<Pose, SceneError> {
+    let [eye, target, up] = [eye, target, up.into()].map(DVec3::from);
+    if let Some((name, _)) = [("eye", eye), ("target", target), ("up", up)].iter().find(|named| !named.1.is_finite()) {
+        return Err(SceneError::NotFinite(name));
+    }
+    let forward = (target - eye).try_normalize().ok_or(SceneError::EyeAtTarget)?;
+    let right = forward.cross(up.normalize_or_zero());
+    if right.length() < 1e-9 {
+        return Err(SceneError::UpAlongView);
+    }
+    let right = right.normalize();
+    DAffine3::from_cols(right, forward.cross(right), forward, eye).try_into()
+}
+
+/// `count` copies of `camera` evenly round the scene and a little above it, at the least distance from which each sees
+/// all of its box. An orthographic camera keeps its own scale.
+pub fn orbit(scene: &Scene, count: usize, camera: &Camera, up: Up) -> Result<Vec<Camera>, SceneError> {
+    crate::error::in_range("count", count as f64, (1..=10_000_000).contains(&count), "from 1 to 10000000")?;
+    let bounds = scene.bounds().ok_or(SceneError::NothingToFrame)?.map(DVec3::from);
+    let centre = bounds[0].midpoint(bounds[1]);
+    let radius = Some(bounds[1].distance(centre)).filter(|&radius| radius > 0.0).ok_or(SceneError::NothingToFrame)?;
+
+    let (rise, run) = libm::sincos(ELEVATION_DEGREES.to_radians());
+    let turns = (0..count).map(|i| {
+        let (side, front) = libm::sincos((FIRST_AZIMUTH_DEGREES + 360.0 * i as f64 / count as f64).to_radians());
+        let back = if up == Up::Y { [side * run, rise, front * run] } else { [side * run, -front * run, rise] };
+        Ok(look_at(back, [0.0; 3], up)?.affine())
+    });
+    let turns = turns.collect::<Result<Vec<_>, SceneError>>()?;
+
+    // How far the image reaches from the axis at unit depth, on its narrower side.
+    let rays = camera.projection().rays();
+    let (first, last) =
+        (rays.through(-0.5, -0.5), rays.through(camera.width() as f64 - 0.5, camera.height() as f64 - 0.5));
+    let reach = first.abs().min(last.abs()).max((last - first).abs() / 8.0) * FILL;
+    let needed = |turn: &DAffine3| {
+        let seen = corners(bounds).map(|corner| turn.matrix3.transpose() * (corner - centre));
+        seen.map(|corner| (corner.abs() / reach).truncate().max_element() - corner.z)
+    };
+    let least = if camera.is_orthographic() {
+        2.0 * radius
+    } else {
+        turns.iter().flat_map(needed).fold(1.05 * radius, f64::max)
+    };
+    let posed = |turn: &DAffine3| DAffine3 { translation: centre - turn.matrix3.z_axis * least, ..*turn }.try_into();
+    turns.iter().map(|turn| camera.clone().with_pose(posed(turn)?)).collect()
+}

@@ -1,0 +1,240 @@
+mod framing;
+
+use glam::{DAffine3, DMat3, DVec3};
+use zwrite_raster::{MAX_IMAGE_SIZE, Projection};
+
+use crate::error::in_range;
+use crate::{Pose, SceneError};
+
+pub use framing::{Up, look_at, orbit};
+
+const DEFAULT_NEAR: f64 = 1e-9;
+
+/// The camera axes that a pose is given in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum Axes {
+    /// x right, y down, looking along z.
+    #[default]
+    OpenCv,
+    /// x right, y up, looking along −z.
+    OpenGl,
+}
+
+/// Where a given K has the image's first pixel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum PixelOrigin {
+    /// Pixel (0, 0) samples the image point (0, 0), as in OpenCV.
+    #[default]
+    #[strum(serialize = "center", serialize = "centre")]
+    Center,
+    /// Pixel (0, 0) samples the image point (0.5, 0.5), as in COLMAP and OpenGL.
+    Corner,
+}
+
+/// A pinhole or orthographic camera with an image size and a rigid pose.
+///
+/// **Axes** are OpenCV's: x right, y down, z forward. Row 0 is the top, and pixel (0, 0) samples the image point (0, 0).
+/// Other conventions can be passed in; what comes out is always this one.
+///
+/// **Planes.** `near` is 1e-9 and there is no `far`, so that nothing vanishes in millimetres or in kilometres.
+///
+/// **Precision** does not depend on those planes. Depth is stored as a float, and the pose is combined with each
+/// object's in `f64`, so map coordinates lose nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Camera {
+    projection: Projection,
+    cam_to_world: Pose,
+    name: Option<String>,
+}
+
+impl Camera {
+    fn new(intrinsics: DMat3, width: usize, height: usize, orthographic: bool) -> Result<Self, SceneError> {
+        if ![width, height].iter().all(|side| (1..=MAX_IMAGE_SIZE).contains(side)) {
+            return Err(SceneError::ImageSize { width, height });
+        }
+        if !intrinsics.is_finite() {
+            return Err(SceneError::NotFinite("K"));
+        }
+        if crate::pose::is_singular(DMat3 { z_axis: DVec3::Z * intrinsics.z_axis.z, ..intrinsics }) {
+            return Err(SceneError::Singular("K"));
+        }
+        if intrinsics.x_axis.z != 0.0 || intrinsics.y_axis.z != 0.0 {
+            return Err(SceneError::LastRow { name: "K", expected: "0, 0, 1" });
+        }
+        let intrinsics = intrinsics / intrinsics.z_axis.z;
+        let projection =
+            Projection { size: [width, height], intrinsics, orthographic, near: DEFAULT_NEAR, far: f64::INFINITY };
+        Ok(Self { projection, cam_to_world: Pose::IDENTITY, name: None })
+    }
+
+    fn centred(width: usize, height: usize, focal: f64, orthographic: bool) -> Result<Self, SceneError> {
+        let centre = DVec3::new((width as f64 - 1.0) / 2.0, (height as f64 - 1.0) / 2.0, 1.0);
+        Self::new(DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, centre), width, height, orthographic)
+    }
+
+    /// A pinhole camera at the origin, from K row by row. Skew and a principal point off the image are fine.
+    pub fn from_intrinsics(k: [[f64; 3]; 3], width: usize, height: usize) -> Result<Self, SceneError> {
+        Self::new(DMat3::from_cols_array_2d(&k).transpose(), width, height, false)
+    }
+
+    /// An orthographic camera at the origin, whose K takes (x, y, 1) in its axes to a pixel.
+    pub fn orthographic_from_intrinsics(k: [[f64; 3]; 3], width: usize, height: usize) -> Result<Self, SceneError> {
+        Self::new(DMat3::from_cols_array_2d(&k).transpose(), width, height, true)
+    }
+
+    /// A centred pinhole camera at the origin, with square pixels and this angle from the image's top to its bottom.
+    pub fn perspective(width: usize, height: usize, fov_y_degrees: f64) -> Result<Self, SceneError> {
+        let fov = in_range(
+            "fov_y_degrees",
+            fov_y_degrees,
+            fov_y_degrees > 0.0 && fov_y_degrees < 180.0,
+            "between 0 and 180",
+        )?;
+        Self::centred(width, height, height as f64 / 2.0 / libm::tan(fov.to_radians() / 2.0), false)
+    }
+
+    /// A centred orthographic camera at the origin, with square pixels, that sees `view_height` from top to bottom.
+    pub fn orthographic(width: usize, height: usize, view_height: f64) -> Result<Self, SceneError> {
+        in_range("view_height", view_height, view_height > 0.0 && view_height.is_finite(), "finite and above 0")?;
+        Self::centred(width, height, height as f64 / view_height, true)
+    }
+
+    /// The same camera in another pose, in OpenCV's axes. A uniform scale is stripped; shear or mirroring is an error.
+    /// For a world-to-camera pose, pass its [`inverse`](Pose::inverse).
+    pub fn with_pose(self, cam_to_world: Pose) -> Result<Self, SceneError> {
+        self.with_pose_in(Axes::OpenCv, cam_to_world)
+    }
+
+    /// [`with_pose`](Self::with_pose) for a pose in these axes.
+    pub fn with_pose_in(self, axes: Axes, cam_to_world: Pose) -> Result<Self, SceneError> {
+        let mut pose = cam_to_world.affine();
+        if axes == Axes::OpenGl {
+            (pose.matrix3.y_axis, pose.matrix3.z_axis) = (-pose.matrix3.y_axis, -pose.matrix3.z_axis);
+        }
+        Ok(Self { cam_to_world: Pose::try_from(pose)?.rigid()?, ..self })
+    }
+
+    /// Takes the K that this camera was made from to have this origin, and converts it to OpenCV's.
+    #[must_use]
+    pub fn with_pixel_origin(mut self, origin: PixelOrigin) -> Self {
+        if origin == PixelOrigin::Corner {
+            self.projection.intrinsics.z_axis -= DVec3::new(0.5, 0.5, 0.0);
+        }
+        self
+    }
+
+    /// Draws only what lies from `near` to `far` along the axis. `None` means the default.
+    pub fn with_planes(mut self, near: Option<f64>, far: Option<f64>) -> Result<Self, SceneError> {
+        let (near, far) = (near.unwrap_or(DEFAULT_NEAR), far.unwrap_or(f64::INFINITY));
+        self.projection.near = in_range("near", near, (1e-20..=1e30).contains(&near), "from 1e-20 to 1e30")?;
+        self.projection.far = in_range("far", far, far > near, "greater than near")?;
+        Ok(self)
+    }
+
+    /// The same camera under a name, such as its photograph's.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Its name, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Pixels across.
+    pub fn width(&self) -> usize {
+        self.projection.size[0]
+    }
+
+    /// Pixels down.
+    pub fn height(&self) -> usize {
+        self.projection.size[1]
+    }
+
+    /// K, row by row.
+    pub fn intrinsics(&self) -> [[f64; 3]; 3] {
+        self.projection.intrinsics.transpose().to_cols_array_2d()
+    }
+
+    /// Whether its rays are parallel.
+    pub fn is_orthographic(&self) -> bool {
+        self.projection.orthographic
+    }
+
+    /// The least depth that is drawn.
+    pub fn near(&self) -> f64 {
+        self.projection.near
+    }
+
+    /// The greatest depth that is drawn, if there is one.
+    pub fn far(&self) -> Option<f64> {
+        Some(self.projection.far).filter(|far| far.is_finite())
+    }
+
+    /// From camera axes to the world.
+    pub fn cam_to_world(&self) -> Pose {
+        self.cam_to_world
+    }
+
+    #[doc(hidden)]
+    pub fn projection(&self) -> &Projection {
+        &self.projection
+    }
+
+    /// From an object's coordinates to camera axes. The translations are subtracted first: both may be huge.
+    #[doc(hidden)]
+    pub fn to_camera(&self, pose: &Pose) -> DAffine3 {
+        let (camera, pose) = (self.cam_to_world.affine(), pose.affine());
+        let rotation = camera.matrix3.transpose();
+        DAffine3 { matrix3: rotation * pose.matrix3, translation: rotation * (pose.translation - camera.translation) }
+    }
+
+    /// A world point's (u, v, z): where it falls on the image, and its depth, which is negative behind the camera.
+    pub fn project(&self, point: [f64; 3]) -> [f64; 3] {
+        let camera = self.cam_to_world.affine();
+        let point = camera.matrix3.transpose() * (DVec3::from(point) - camera.translation);
+        let on_plane = if self.is_orthographic() { point.with_z(1.0) } else { point / point.z };
+        (self.projection.intrinsics * on_plane.with_z(1.0)).with_z(point.z).into()
+    }
+
+    /// The world point at (u, v, z): the inverse of [`project`](Self::project).
+    pub fn unproject(&self, [u, v, z]: [f64; 3]) -> [f64; 3] {
+        let rays = self.projection.rays();
+        self.cam_to_world.affine().transform_point3(rays.point(rays.through(u, v), z)).into()
+    }
+
+    /// The world point that each pixel of a depth image sees, row by row; NaN where the depth is 0.
+    pub fn unproject_depth<T: Copy + Into<f64>>(&self, depth: &[T]) -> Result<Vec<[f64; 3]>, SceneError> {
+        self.unproject_image("depth", depth, |_| 1.0)
+    }
+
+    /// The same for an image of distances along the rays.
+    pub fn unproject_distance<T: Copy + Into<f64>>(&self, distance: &[T]) -> Result<Vec<[f64; 3]>, SceneError> {
+        let rays = self.projection.rays();
+        self.unproject_image("distance", distance, |ray| rays.distance_per_depth(ray))
+    }
+
+    fn unproject_image<T: Copy + Into<f64>>(
+        &self,
+        name: &'static str,
+        image: &[T],
+        per_depth: impl Fn(DVec3) -> f64,
+    ) -> Result<Vec<[f64; 3]>, SceneError> {
+        if image.len() != self.width() * self.height() {
+            return Err(SceneError::Length { name, given: image.len(), expected: self.width() * self.height() });
+        }
+        let (rays, pose) = (self.projection.rays(), self.cam_to_world.affine());
+        let mut points = Vec::with_capacity(image.len());
+        for (v, row) in image.chunks(self.width()).enumerate() {
+            points.extend(row.iter().enumerate().map(|(u, &value)| {
+                let ray = rays.through(u as f64, v as f64);
+                let value = if value.into() == 0.0 { f64::NAN } else { value.into() };
+                pose.transform_point3(rays.point(ray, value / per_depth(ray))).to_array()
+            }));
+        }
+        Ok(points)
+    }
+}

@@ -1,0 +1,125 @@
+use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use glam::DVec3;
+
+use crate::merge::Merged;
+use crate::mesh::{bounds, corners};
+use crate::object::checked_id;
+use crate::{Mesh, Object, SceneError};
+
+/// Names one object of one scene, and of that scene's clones. Keys sort in the order that objects were added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectKey(u64);
+
+/// Objects, in the order added.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    objects: BTreeMap<ObjectKey, Object>,
+    /// How far the default IDs have counted.
+    last_default: u32,
+    /// IDs that were chosen by the user, and that the default ones pass over.
+    chosen: HashSet<u32>,
+    merged: Merged,
+}
+
+impl Scene {
+    /// An empty scene.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds an [`Object`], or a `&Mesh` at the origin. Unless it has an ID, it gets its place in the order added,
+    /// counting from 1, or the next number that no object has had.
+    pub fn add(&mut self, object: impl Into<Object>) -> ObjectKey {
+        static KEYS: AtomicU64 = AtomicU64::new(0);
+        let (key, mut object) = (ObjectKey(KEYS.fetch_add(1, Ordering::Relaxed)), object.into());
+        self.last_default = self.last_default.wrapping_add(1).max(1);
+        if object.id == 0 {
+            while self.chosen.contains(&self.last_default) {
+                self.last_default = self.last_default.wrapping_add(1).max(1);
+            }
+            object.id = self.last_default;
+        } else {
+            self.chosen.insert(object.id);
+        }
+        self.objects.insert(key, object);
+        key
+    }
+
+    /// Adds every object of `other`, each with a new default ID.
+    pub fn extend(&mut self, other: &Scene) {
+        for object in other.objects.values() {
+            self.add(Object { id: 0, ..object.clone() });
+        }
+    }
+
+    /// Takes an object out. The others keep their IDs.
+    pub fn remove(&mut self, key: ObjectKey) -> Option<Object> {
+        self.objects.remove(&key)
+    }
+
+    /// One object, if it is in this scene.
+    pub fn get(&self, key: ObjectKey) -> Option<&Object> {
+        self.objects.get(&key)
+    }
+
+    /// One object to change, if it is in this scene.
+    pub fn get_mut(&mut self, key: ObjectKey) -> Option<&mut Object> {
+        self.objects.get_mut(&key)
+    }
+
+    /// Changes an object's ID, which may not be 0. Does nothing if the object is not in this scene.
+    pub fn set_id(&mut self, key: ObjectKey, id: u32) -> Result<(), SceneError> {
+        let id = checked_id(id)?;
+        if let Some(object) = self.objects.get_mut(&key) {
+            object.id = id;
+            self.chosen.insert(id);
+        }
+        Ok(())
+    }
+
+    /// Every object, in the order added.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectKey, &Object)> {
+        self.objects.iter().map(|(&key, object)| (key, object))
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &Object> {
+        self.objects.values().filter(|object| object.visible)
+    }
+
+    /// The triangles of all visible objects.
+    pub fn triangle_count(&self) -> u64 {
+        self.visible().map(|object| object.mesh.shape().faces().len() as u64).sum()
+    }
+
+    /// The least and greatest corner of the tightest box around the visible objects' finite triangles.
+    pub fn bounds(&self) -> Option<[[f64; 3]; 2]> {
+        let mut found: Option<[DVec3; 2]> = None;
+        for object in self.visible() {
+            let (shape, pose) = (object.mesh.shape(), object.pose.affine());
+            let extent = shape.extent();
+            let loose = extent.bounds.and_then(|own| bounds(corners(own).map(|corner| pose.transform_point3(corner))));
+            let Some(loose) = loose else { continue };
+            if found.is_some_and(|found| found[0].cmple(loose[0]).all() && found[1].cmpge(loose[1]).all()) {
+                continue;
+            }
+            // A turned box is no longer tight, so then the vertices themselves are needed.
+            let turned = pose.matrix3.to_cols_array().iter().filter(|&&value| value != 0.0).count() > 3;
+            let tight = if turned {
+                bounds(shape.points(&extent.used).map(|point| pose.transform_point3(point)))
+            } else {
+                Some(loose)
+            };
+            found = bounds(found.into_iter().chain(tight).flatten());
+        }
+        found.map(|found| found.map(Into::into))
+    }
+
+    /// The visible objects as one new mesh in world coordinates, with their triangles in order.
+    ///
+    /// While nothing changes, the meshes that this returns share their memory.
+    pub fn to_mesh(&self) -> Result<Mesh, SceneError> {
+        self.merged.mesh(self.visible().map(|object| (object.mesh.shape(), object.pose)).collect())
+    }
+}
