@@ -4,13 +4,13 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
-use crate::projection::Transform;
+use crate::projection::{BoxTransform, apply};
 use crate::three;
 use crate::tree::Node;
 use crate::window::Window;
 
 /// The share of a value that is allowed for the rounding of a few `f32` steps.
-const ROUNDING: f32 = 8.0 * f32::EPSILON;
+const ROUNDING: f32 = 16.0 * f32::EPSILON;
 /// Twice what snapping can move a vertex by, in pixels.
 const SNAPPING: f32 = 1.0 / 256.0;
 
@@ -23,6 +23,8 @@ pub(crate) struct Footprints<L: Lanes> {
     pub last: [L::F; 2],
     /// No point of the box has a greater key.
     pub key: L::F,
+    /// Where that key is finite, no point of the box lands further than this from its centre along x or y.
+    pub radius: L::F,
 }
 
 /// Projects the children of `node` from `child` on.
@@ -31,48 +33,68 @@ pub(crate) fn footprints<L: Lanes>(
     l: L,
     node: &Node,
     child: usize,
-    transform: &Transform,
+    transform: &BoxTransform,
     window: &Window,
 ) -> Footprints<L> {
     let whole_first = [l.float(window.first[0]), l.float(window.first[1])];
     let whole_last = [l.float(window.last[0]), l.float(window.last[1])];
     if transform.overflows {
-        return Footprints { seen: (1 << L::N) - 1, first: whole_first, last: whole_last, key: l.float(f32::MAX) };
+        return Footprints {
+            seen: (1 << L::N) - 1,
+            first: whole_first,
+            last: whole_last,
+            key: l.float(f32::MAX),
+            radius: l.float(f32::MAX),
+        };
     }
-    let low = three!(axis => l.floats(&node.low[axis], child) - transform.box_anchor[axis]);
-    let high = three!(axis => l.floats(&node.high[axis], child) - transform.box_anchor[axis]);
+    let low = three!(axis => l.floats(&node.low[axis], child) - transform.anchor[axis]);
+    let high = three!(axis => l.floats(&node.high[axis], child) - transform.anchor[axis]);
     let centre = three!(axis => (low[axis] + high[axis]) * 0.5);
     let reach = three!(axis => high[axis].max(-low[axis]));
-    let slack = reach[0].max(reach[1]).max(reach[2]) * ROUNDING + transform.box_slack;
+    let slack = reach[0].max(reach[1]).max(reach[2]) * ROUNDING + transform.slack;
     let half = three!(axis => high[axis] - centre[axis] + slack);
 
-    let (rows, projected) = (&transform.rows, transform.apply::<L>(centre));
+    let (rows, projected) = (&transform.rows, apply::<L>(&transform.rows, centre));
     let thickness = extent::<L>(half, three!(axis => l.float(rows[2][axis])));
     let (nearest, farthest) = (projected[2] - thickness, projected[2] + thickness);
     let mut seen = farthest.simd_gt(0.0);
-    let (mut first, mut last) = (whole_first, whole_last);
+    let (mut first, mut last, mut widest) = (whole_first, whole_last, l.float(0.0));
     if transform.orthographic {
         for axis in 0..2 {
             let radius = extent::<L>(half, three!(i => l.float(rows[axis][i])));
             let radius = radius + ((projected[axis].abs() + rows[axis][3].abs()) * ROUNDING + SNAPPING);
+            widest = widest.max(radius);
             first[axis] = (projected[axis] - radius).ceil().max(first[axis]);
             last[axis] = (projected[axis] + radius).floor().min(last[axis]);
         }
         seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
-        return Footprints { seen: seen.to_bitmask(), first, last, key: -nearest };
+        return Footprints { seen: seen.to_bitmask(), first, last, key: -nearest, radius: widest };
     }
 
     // A point d from the centre lands (row − middle·depth row)·d / depth from where the centre does.
     let in_front = nearest.simd_gt(projected[2].abs() * (1.0 / 1024.0) + 1e-30);
     let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + ROUNDING) / nearest);
+    let middle = [projected[0] * scale, projected[1] * scale];
+    let (mut sides, mut doubt) = ([half; 2], [scale; 2]);
     for axis in 0..2 {
-        let middle = projected[axis] * scale;
-        let radius = extent::<L>(half, three!(i => middle * rows[2][i] - rows[axis][i])) * key;
-        let radius = radius + (middle.abs() * (4.0 * ROUNDING) + SNAPPING);
-        first[axis] = in_front.select((middle - radius).ceil().max(first[axis]), first[axis]);
-        last[axis] = in_front.select((middle + radius).floor().min(last[axis]), last[axis]);
+        sides[axis] = three!(i => (middle[axis] * rows[2][i] - rows[axis][i]) * half[i]);
+        doubt[axis] = middle[axis].abs() * (2.0 * ROUNDING) + SNAPPING;
+        let radius = (sides[axis][0].abs() + sides[axis][1].abs() + sides[axis][2].abs()) * key + doubt[axis];
+        widest = widest.max(radius);
+        first[axis] = in_front.select((middle[axis] - radius).ceil().max(first[axis]), first[axis]);
+        last[axis] = in_front.select((middle[axis] + radius).floor().min(last[axis]), last[axis]);
     }
     seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
+
+    // Where the rectangle holds at most 2×2 samples, the box's own outline often holds none.
+    let few = seen & in_front & (last[0] - first[0]).max(last[1] - first[1]).simd_le(1.0);
+    if few.to_bitmask().count_ones() as usize > L::N / 4 {
+        let offsets = [first[0] - middle[0], last[0] - middle[0], first[1] - middle[1], last[1] - middle[1]];
+        let reach = (-offsets[0]).max(offsets[1]).max((-offsets[2]).max(offsets[3]));
+        let margin = doubt[0].max(doubt[1]) * farthest + reach * thickness;
+        let sides = [three!(i => sides[0][i] * scale), three!(i => sides[1][i] * scale)];
+        seen &= !few | hexagon_holds::<L>(l, sides, margin * scale, offsets);
+    }
 
     // That bound is loose for a box that is deep for its distance, so such boxes also face the window's four planes.
     if (seen & (thickness * 8.0).simd_gt(nearest)).any_true() {
@@ -84,11 +106,26 @@ pub(crate) fn footprints<L: Lanes>(
             }
         }
     }
-    Footprints { seen: seen.to_bitmask(), first, last, key: in_front.select(key, l.float(f32::MAX)) }
+    Footprints { seen: seen.to_bitmask(), first, last, key: in_front.select(key, l.float(f32::MAX)), radius: widest }
 }
 
 /// How far boxes with these half sides reach from their centres along `direction`.
 #[inline(always)]
 fn extent<L: Lanes>(half: [L::F; 3], direction: [L::F; 3]) -> L::F {
     half[0] * direction[0].abs() + half[1] * direction[1].abs() + half[2] * direction[2].abs()
+}
+
+/// Whether the outline of a box, whose half sides land on the image as `sides`, comes within `margin` of any of four
+/// samples. `offsets` are their two x and two y, from the box's centre.
+#[inline(always)]
+fn hexagon_holds<L: Lanes>(l: L, [x, y]: [[L::F; 3]; 2], margin: L::F, offsets: [L::F; 4]) -> L::M {
+    let areas = three!(i => (x[i] * y[(i + 1) % 3] - y[i] * x[(i + 1) % 3]).abs());
+    let mut inside = [L::M::splat(l, true); 4];
+    for i in 0..3 {
+        let limit = areas[i] + areas[(i + 2) % 3] + margin * (x[i].abs() + y[i].abs());
+        for sample in 0..4 {
+            inside[sample] &= (x[i] * offsets[2 + sample / 2] - y[i] * offsets[sample % 2]).abs().simd_le(limit);
+        }
+    }
+    inside[0] | inside[1] | inside[2] | inside[3]
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arc_swap::ArcSwapOption;
 use glam::DVec3;
 
+use crate::memory;
 use crate::tree::{Order, Tree};
 
 /// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
@@ -41,7 +42,7 @@ pub(crate) enum Coordinates {
 
 impl From<&[[f32; 3]]> for Vertices {
     fn from(vertices: &[[f32; 3]]) -> Self {
-        Self(Coordinates::Narrow([vertices.as_flattened(), &[0.0]].concat()))
+        Self(Coordinates::Narrow(memory::concat(&[vertices.as_flattened(), &[0.0]])))
     }
 }
 
@@ -51,7 +52,7 @@ impl From<&[[f64; 3]]> for Vertices {
         Self(if values.iter().all(|&value| f64::from(value as f32) == value || value.is_nan()) {
             Coordinates::Narrow(values.iter().map(|&value| value as f32).chain([0.0]).collect())
         } else {
-            Coordinates::Wide([values, &[0.0]].concat())
+            Coordinates::Wide(memory::concat(&[values, &[0.0]]))
         })
     }
 }

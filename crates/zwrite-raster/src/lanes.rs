@@ -39,6 +39,12 @@ pub trait Lanes: Simd {
         Self::I::from_slice(self, &values[at..][..Self::N])
     }
 
+    /// Runs `work`, which must be `#[inline(always)]`, in a function of its own that keeps this instruction set.
+    #[inline(never)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        self.vectorize(work)
+    }
+
     /// 0, 1, 2, …
     #[inline(always)]
     fn ramp(self) -> Self::I {
@@ -120,7 +126,15 @@ pub(crate) fn max3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
     a.max(b).max(c)
 }
 
+/// An integer that sorts as `value` does.
+#[inline(always)]
+pub(crate) fn sortable(value: f32) -> i32 {
+    let bits = value.to_bits() as i32;
+    bits ^ (bits >> 31 & i32::MAX)
+}
+
 /// The places of the set bits, lowest first.
+#[derive(Clone)]
 pub(crate) struct Bits(pub u64);
 
 impl Iterator for Bits {

@@ -18,6 +18,7 @@ mod coverage;
 mod geometry;
 mod lanes;
 mod machine;
+pub mod memory;
 pub mod parallel;
 mod plane;
 mod projection;

@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
-use fearless_simd::{Fallback, Level, Simd};
+use fearless_simd::{Fallback, Level};
 use strum::VariantArray;
 
 use crate::lanes::{Kernel, Lanes};
@@ -128,11 +128,9 @@ pub fn threads() -> usize {
 
 /// Runs `kernel` with the instruction set in use.
 pub fn dispatch<K: Kernel>(kernel: K) -> K::Output {
-    #[inline(never)]
     fn run<L: Lanes, K: Kernel>(lanes: Option<L>, kernel: K) -> K::Output {
         let lanes = lanes.expect("only available levels are chosen");
-        Simd::vectorize(
-            lanes,
+        lanes.apart(
             #[inline(always)]
             || kernel.run(lanes),
         )

@@ -6,6 +6,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
+use crate::window::Window;
 
 /// `key(x, y) = clamp((key + slope[1]·(y − origin[1])) + slope[0]·(x − origin[0]), least, most)`.
 ///
@@ -63,6 +64,16 @@ impl<T: Copy> Plane<T> {
 }
 
 impl Plane<f32> {
+    /// About the greatest key that it has within a window.
+    #[inline(always)]
+    pub(crate) fn greatest_within(&self, window: &Window) -> f32 {
+        let rise = |axis: usize| {
+            let ends = [window.first[axis], window.last[axis]].map(|end| self.slope[axis] * (end - self.origin[axis]));
+            ends[0].max(ends[1])
+        };
+        (self.key + rise(0) + rise(1)).min(self.most)
+    }
+
     /// This plane in every lane.
     #[inline(always)]
     pub(crate) fn splat<L: Lanes>(&self, l: L) -> Plane<L::F> {

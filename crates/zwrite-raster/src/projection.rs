@@ -1,10 +1,10 @@
 //! From a mesh's own coordinates to the image, without losing precision on the way.
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
 use crate::lanes::Lanes;
 use crate::three;
-use crate::tree::Tree;
+use crate::tree::{Frame, Tree};
 
 /// How points in camera axes (x right, y down, z forward) land on an image. Pixel centres have whole coordinates.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -99,9 +99,9 @@ pub(crate) struct Transform {
     /// Whether `f32` could overflow, so that nothing may be culled and all must be set up in `f64`.
     pub overflows: bool,
     /// The anchor, measured from the origin of the tree's boxes.
-    pub box_anchor: [f32; 3],
+    box_anchor: [f32; 3],
     /// What to add to a box's half sides for the rounding that does not depend on its place.
-    pub box_slack: f32,
+    box_slack: f32,
 }
 
 impl Transform {
@@ -132,16 +132,21 @@ impl Transform {
         }
     }
 
-    /// (x, y, depth) of points that are measured from the anchor.
+    /// The same map for boxes in a node's own axes.
     #[inline(always)]
-    pub(crate) fn apply<L: Lanes>(&self, [x, y, z]: [L::F; 3]) -> [L::F; 3] {
-        three!(i => (x * self.rows[i][0] + y * self.rows[i][1]) + (z * self.rows[i][2] + self.rows[i][3]))
+    pub(crate) fn for_boxes_in(&self, frame: Option<&Frame>) -> BoxTransform {
+        let (mut rows, mut anchor) = (self.rows, self.box_anchor);
+        if let Some(Frame { centre, axes }) = frame {
+            rows = three!(i => (axes * Vec4::from(rows[i]).truncate()).extend(rows[i][3]).into());
+            anchor = (axes * (Vec3::from(anchor) - centre)).into();
+        }
+        BoxTransform { rows, anchor, slack: self.box_slack, orthographic: self.orthographic, overflows: self.overflows }
     }
 
     /// Points that are measured from the anchor, projected.
     #[inline(always)]
     pub(crate) fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
-        let [x, y, depth] = self.apply::<L>(points);
+        let [x, y, depth] = apply::<L>(&self.rows, points);
         if self.orthographic {
             Point { x, y, w: l.float(1.0), k: -depth }
         } else {
@@ -154,4 +159,20 @@ impl Transform {
         let DVec3 { x, y, z } = self.exact.transform_point3(vertex - DVec3::from(self.anchor.map(f64::from)));
         if self.orthographic { Point { x, y, w: 1.0, k: -z } } else { Point { x, y, w: z, k: 1.0 } }
     }
+}
+
+/// What [`Transform`] is to vertices, for one node's boxes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BoxTransform {
+    pub anchor: [f32; 3],
+    pub rows: [[f32; 4]; 3],
+    pub slack: f32,
+    pub orthographic: bool,
+    pub overflows: bool,
+}
+
+/// (x, y, depth) of points that are measured from the anchor.
+#[inline(always)]
+pub(crate) fn apply<L: Lanes>(rows: &[[f32; 4]; 3], [x, y, z]: [L::F; 3]) -> [L::F; 3] {
+    three!(i => (x * rows[i][0] + y * rows[i][1]) + (z * rows[i][2] + rows[i][3]))
 }

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::clip::{self, Corner, Polygon};
-use crate::coverage::{self, Edges, Sink};
+use crate::coverage::{self, Edges, Sink, Wide};
 use crate::lanes::{Bits, Lanes, max3, min3};
 use crate::plane::Plane;
 use crate::projection::Point;
@@ -43,13 +43,15 @@ pub(crate) struct Frustum {
     pub keys: [f32; 2],
     /// The pixels within which `f32` places a vertex well enough: the image, and as much again all round.
     band: Window,
+    /// How far that reaches past the image.
+    pub margin: f32,
 }
 
 impl Frustum {
     pub(crate) fn new(size: [usize; 2], keys: [f32; 2]) -> Self {
         let size = size.map(|side| side as f32);
         let margin = size[0].max(size[1]);
-        Self { size, keys, band: Window { first: [-margin; 2], last: size.map(|side| side + margin) } }
+        Self { size, keys, margin, band: Window { first: [-margin; 2], last: size.map(|side| side + margin) } }
     }
 
     /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key.
@@ -73,6 +75,8 @@ pub(crate) trait Batch {
     fn culled(&self, lanes: u64, back: u64) -> u64;
     /// Whether the corners in `f32` can be used at all.
     fn is_reliable(&self) -> bool;
+    /// Whether every corner is known to be one that the fast path can take.
+    fn is_well_inside(&self) -> bool;
     /// One lane's corners in full precision.
     fn exact(&self, lane: usize) -> [Point<f64>; 3];
 }
@@ -91,10 +95,15 @@ pub(crate) fn draw<L: Lanes>(
     let scale = three!(i => l.float(1.0) / corners[i].w);
     let x = three!(i => corners[i].x * scale[i]);
     let y = three!(i => corners[i].y * scale[i]);
-    let key = three!(i => corners[i].k * scale[i]);
-    let (least, most) = ([min3(x), min3(y), min3(key)], [max3(x), max3(y), max3(key)]);
-    let fast = frustum.holds::<L>(least, most, min3(three!(i => corners[i].w))).to_bitmask();
-    let fast = if batch.is_reliable() { fast & present } else { 0 };
+    let (least, most) = ([min3(x), min3(y)], [max3(x), max3(y)]);
+    let fast = if batch.is_well_inside() {
+        present
+    } else if batch.is_reliable() {
+        let (key, w) = (three!(i => corners[i].k * scale[i]), min3(three!(i => corners[i].w)));
+        frustum.holds::<L>([least[0], least[1], min3(key)], [most[0], most[1], max3(key)], w).to_bitmask() & present
+    } else {
+        0
+    };
 
     // Drop the triangles whose box holds no sample of the window.
     let first =
@@ -109,6 +118,25 @@ pub(crate) fn draw<L: Lanes>(
         return;
     }
 
+    // Snap, and form the edges of the short triangles.
+    let snapped_x = three!(i => (x[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
+    let snapped_y = three!(i => (y[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
+    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
+    let (edges, area) =
+        Edges::new(l, three!(i => snapped_x[i] - (pixel[0] << 8)), three!(i => snapped_y[i] - (pixel[1] << 8)));
+    let (width, height) = (most[0] - least[0], most[1] - least[1]);
+    let short = width.max(height).simd_lt(SHORT).to_bitmask();
+    let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
+    live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
+
+    // Most triangles far smaller than a pixel miss the one sample in their box, and need no plane.
+    let single = short & (first[0].simd_eq(last[0]) & first[1].simd_eq(last[1])).to_bitmask();
+    live &= !(single & edges.miss_first_sample());
+    if live | careful == 0 {
+        return;
+    }
+
+    let key = three!(i => corners[i].k * scale[i]);
     // Start from the topmost corner, so that coincident triangles get the same plane however they are wound.
     let second = y[1].simd_lt(y[0]) | y[1].simd_eq(y[0]) & x[1].simd_lt(x[0]);
     let (top_x, top_y) = (second.select(x[1], x[0]), y[0].min(y[1]));
@@ -126,22 +154,11 @@ pub(crate) fn draw<L: Lanes>(
     let inverse_area = l.float(1.0) / (dx[0] * dy[1] - dx[1] * dy[0]);
     let slope =
         [(dkey[0] * dy[1] - dkey[1] * dy[0]) * inverse_area, (dx[0] * dkey[1] - dx[1] * dkey[0]) * inverse_area];
-    let plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: least[2], most: most[2] };
-    let (width, height) = (most[0] - least[0], most[1] - least[1]);
-    let error = (width * height * inverse_area).abs() * (most[2] - least[2]);
-    let sound = error.simd_le(least[2].abs().min(most[2].abs()) * MOST_CONDITION).to_bitmask();
+    let plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: min3(key), most: max3(key) };
+    let error = (width * height * inverse_area).abs() * (plane.most - plane.least);
+    let sound = error.simd_le(plane.least.abs().min(plane.most.abs()) * MOST_CONDITION).to_bitmask();
     careful |= live & !sound;
     live &= sound;
-
-    // Snap, and form the edges of the short triangles.
-    let snapped_x = three!(i => (x[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
-    let snapped_y = three!(i => (y[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
-    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
-    let (edges, area) =
-        Edges::new(l, three!(i => snapped_x[i] - (pixel[0] << 8)), three!(i => snapped_y[i] - (pixel[1] << 8)));
-    let short = width.max(height).simd_lt(SHORT).to_bitmask();
-    let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
-    live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
 
     // Hand each to the routine for its size.
     let size = [(last[0] - first[0]).to_int::<L::I>() + 1, (last[1] - first[1]).to_int::<L::I>() + 1];
@@ -175,8 +192,8 @@ pub(crate) fn draw<L: Lanes>(
         let back = u64::from((turn > 0) ^ polygon.reversed ^ batch.mirrors()) << lane;
         if turn != 0 && batch.culled(1 << lane, back) >> lane & 1 == 0 {
             // Snapping can fold a sliver of the fan over, and the rest covers that already.
-            for triangle in polygon.fan().filter(|&triangle| coverage::area(triangle).signum() == turn) {
-                coverage::wide(l, triangle, &polygon.plane, window, sink, source(lane, back));
+            for corners in polygon.fan().filter(|&corners| coverage::area(corners).signum() == turn) {
+                sink.triangle(l, Wide { corners, plane: polygon.plane, source: source(lane, back) }, window);
             }
         }
     }

@@ -1,17 +1,20 @@
 //! The z-buffer of one tile, and its depth test: the nearest fragment wins.
 
 use std::cell::RefCell;
+use std::collections::BinaryHeap;
 
 use fearless_simd::prelude::*;
 
-use crate::coverage::Sink;
-use crate::lanes::{Bits, Lanes};
-use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect};
+use crate::coverage::{self, Sink, Wide};
+use crate::lanes::{Bits, Lanes, sortable};
+use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, Window};
 
 /// Samples from one row to the next. The margin lets a vector start at any column, and keeps the rows from falling into
 /// the same cache sets.
 pub(crate) const STRIDE: usize = MAX_TILE_WIDTH + 16;
 const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
+/// Rows in a band.
+pub(crate) const BAND: usize = 8;
 
 /// The triangle that a fragment comes from. The lesser source wins at equal depth: a front face before a back face,
 /// then the earlier instance, then the earlier triangle.
@@ -47,6 +50,8 @@ impl Source {
 #[repr(C, align(64))]
 struct Planes {
     keys: [f32; SAMPLES],
+    /// For each column of each band, a key that none of its samples is behind.
+    floors: [f32; SAMPLES / BAND],
     /// The two halves of each sample's source. They are never cleared, and mean nothing where the key is empty.
     owners: [i32; SAMPLES],
     triangles: [i32; SAMPLES],
@@ -57,6 +62,10 @@ pub struct Tile {
     rect: Rect,
     empty: f32,
     planes: Box<Planes>,
+    /// Large triangles wait here until nothing nearer is left to draw, so that more of each is found hidden.
+    waiting: Vec<Wide>,
+    /// Their nearest keys, as integers that sort the same way, above their places in `waiting`.
+    queue: BinaryHeap<i64>,
 }
 
 thread_local! {
@@ -66,7 +75,13 @@ thread_local! {
 impl Tile {
     /// Lends `work` a tile that is already in this thread's cache.
     pub fn with<R>(work: impl FnOnce(&mut Tile) -> R) -> R {
-        let new = || Tile { rect: Rect::default(), empty: 0.0, planes: bytemuck::zeroed_box() };
+        let new = || Tile {
+            rect: Rect::default(),
+            empty: 0.0,
+            planes: bytemuck::zeroed_box(),
+            waiting: Vec::new(),
+            queue: BinaryHeap::new(),
+        };
         let mut tile = SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(new);
         let result = work(&mut tile);
         SPARE.with_borrow_mut(|spare| spare.push(tile));
@@ -76,7 +91,9 @@ impl Tile {
     #[inline(always)]
     pub(crate) fn clear(&mut self, rect: Rect, empty: f32) {
         (self.rect, self.empty) = (rect, empty);
-        for row in self.planes.keys.as_chunks_mut::<STRIDE>().0.iter_mut().take(rect.height) {
+        let bands = rect.height.div_ceil(BAND);
+        let rows = self.planes.keys.as_chunks_mut::<STRIDE>().0.iter_mut().take(bands * BAND);
+        for row in rows.chain(self.planes.floors.as_chunks_mut::<STRIDE>().0.iter_mut().take(bands)) {
             row.as_chunks_mut::<16>().0[..rect.width.div_ceil(16)].fill([empty; 16]);
         }
     }
@@ -131,10 +148,53 @@ impl Tile {
 /// The depth test. Depth alone needs no tie rule, and does not pay for one.
 pub(crate) struct Nearest<'a, const SOURCES: bool>(pub &'a mut Tile);
 
+impl<const SOURCES: bool> Nearest<'_, SOURCES> {
+    /// Draws the waiting triangles that could hide something at `key`.
+    #[inline(always)]
+    pub(crate) fn draw_nearer<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
+        while self.0.queue.peek().is_some_and(|&nearest| nearest >> 32 >= i64::from(sortable(key))) {
+            l.apart(
+                #[inline(always)]
+                || {
+                    let Some(nearest) = self.0.queue.pop() else { return };
+                    let triangle = self.0.waiting[nearest as u32 as usize];
+                    coverage::wide(l, &triangle, window, self);
+                    if self.0.queue.is_empty() {
+                        self.0.waiting.clear();
+                    }
+                },
+            );
+        }
+    }
+}
+
 impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     #[inline(always)]
     fn origin(&self) -> i32 {
         -((self.0.rect.y * STRIDE + self.0.rect.x) as i32)
+    }
+
+    #[inline(always)]
+    fn triangle<L: Lanes>(&mut self, _: L, triangle: Wide, window: &Window) {
+        let key = sortable(triangle.plane.greatest_within(window));
+        self.0.queue.push(i64::from(key) << 32 | self.0.waiting.len() as i64);
+        self.0.waiting.push(triangle);
+    }
+
+    #[inline(always)]
+    fn hides<L: Lanes>(&self, l: L, block: usize, [_, most]: [L::F; 2]) -> bool {
+        most.simd_lt(l.floats(&self.0.planes.floors, block)).all_true()
+    }
+
+    #[inline(always)]
+    fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
+        let planes = &mut *self.0.planes;
+        let rows = &planes.keys[place..][..(BAND - 1) * STRIDE + L::N];
+        let mut floor = l.floats(rows, 0);
+        for y in 1..BAND {
+            floor = floor.min(l.floats(rows, y * STRIDE));
+        }
+        floor.store_slice(&mut planes.floors[block..][..L::N]);
     }
 
     #[inline(always)]
@@ -152,21 +212,24 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     #[inline(always)]
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source) {
         let planes = &mut *self.0.planes;
-        let (place, end) = (place.min(SAMPLES - L::N), place.min(SAMPLES - L::N) + L::N);
+        assert!(place <= SAMPLES - L::N);
+        let end = place + L::N;
         let held = l.floats(&planes.keys, place);
-        if !SOURCES {
-            return covered.select(keys.max(held), held).store_slice(&mut planes.keys[place..end]);
+        // Storing a select of the held value would compile to a masked store, which takes AMD's processors ten times as
+        // long. Hence the maximum here, and the sums below.
+        covered.select(keys, l.float(f32::NEG_INFINITY)).max(held).store_slice(&mut planes.keys[place..end]);
+        if SOURCES {
+            let mut wins = covered & keys.simd_gt(held);
+            let ties = (covered & keys.simd_eq(held)).to_bitmask();
+            if ties != 0 {
+                wins |= L::M::from_bitmask(l, planes.ties_won(place, ties, source));
+            }
+            for (plane, value) in [(&mut planes.owners, source.owner as i32), (&mut planes.triangles, source.triangle)]
+            {
+                let held = l.ints(plane, place);
+                (held + ((l.int(value) - held) & wins.to_vector())).store_slice(&mut plane[place..end]);
+            }
         }
-        let mut wins = covered & keys.simd_gt(held);
-        let ties = (covered & keys.simd_eq(held)).to_bitmask();
-        if ties != 0 {
-            wins |= L::M::from_bitmask(l, planes.ties_won(place, ties, source));
-        }
-        wins.select(keys, held).store_slice(&mut planes.keys[place..end]);
-        wins.select(l.int(source.owner as i32), l.ints(&planes.owners, place))
-            .store_slice(&mut planes.owners[place..end]);
-        wins.select(l.int(source.triangle), l.ints(&planes.triangles, place))
-            .store_slice(&mut planes.triangles[place..end]);
     }
 }
 

@@ -118,7 +118,8 @@ impl Kernel for Place<'_> {
             // The union of the footprints of the root's children.
             let (mut first, mut last, mut key) = ([l.float(f32::MAX); 2], [l.float(-1.0); 2], l.float(f32::MIN));
             for child in (0..WIDTH).step_by(L::N).filter(|child| tree.contents >> child != 0) {
-                let found = footprints(l, &tree.levels[tree.levels.len() - 1][0], child, &transform, &image);
+                let found =
+                    footprints(l, &tree.levels[tree.levels.len() - 1][0], child, &transform.for_boxes_in(None), &image);
                 let seen = L::M::from_bitmask(l, found.seen & u64::from(tree.contents >> child));
                 for axis in 0..2 {
                     first[axis] = seen.select(first[axis].min(found.first[axis]), first[axis]);
@@ -161,11 +162,13 @@ impl<const SOURCES: bool> Kernel for Draw<'_, SOURCES> {
             let placed = &view.placed[chunk as usize][row as usize];
             let first = [placed.first[0].saturating_sub(rect.x), placed.first[1].saturating_sub(rect.y)];
             let last = [(placed.last[0] - rect.x).min(rect.width - 1), (placed.last[1] - rect.y).min(rect.height - 1)];
+            sink.draw_nearer(l, placed.key, &walker.window);
             if view.options.draw_everything || sink.0.could_show(l, first, last, placed.key) {
                 let instance = (placed.instance, &view.instances[placed.instance as usize]);
                 walker.walk(l, instance, &placed.transform, &mut sink);
             }
         }
+        sink.draw_nearer(l, f32::NEG_INFINITY, &walker.window);
         walker.packets
     }
 }

@@ -21,6 +21,8 @@ use crate::window::Window;
 
 /// Room for the siblings that wait at each of a tree's at most seven levels.
 const STACK: usize = 128;
+/// A mesh with no more triangles than this stays in cache, and gains nothing from prefetching.
+const CACHED_TRIANGLES: usize = 100_000;
 
 /// A node or a packet that waits for its turn.
 #[derive(Clone, Copy, Zeroable)]
@@ -32,14 +34,16 @@ struct Visit {
     /// Its children or triangles that have anything to draw.
     contents: u16,
     /// 0 for a packet, 1 for a node over packets, and so on.
-    height: u16,
+    height: u8,
+    /// Whether its box is beyond the near plane and within the band where `f32` serves.
+    well_inside: bool,
 }
 
 /// What a tile's walks share.
 pub(crate) struct Walker<'a> {
     frustum: &'a Frustum,
     options: &'a ViewOptions,
-    window: Window,
+    pub window: Window,
     stack: [Visit; STACK],
     gathered: Packet,
     /// Packets that reached set-up.
@@ -61,7 +65,7 @@ impl<'a> Walker<'a> {
         sink: &mut Nearest<SOURCES>,
     ) {
         let tree = instance.tree;
-        let height = tree.levels.len() as u16;
+        let height = tree.levels.len() as u8;
         let (mut visit, mut waiting) = (Visit { contents: tree.contents, height, ..Visit::zeroed() }, 0);
         loop {
             if visit.height > 0 {
@@ -73,6 +77,7 @@ impl<'a> Walker<'a> {
                 let Some(top) = waiting.checked_sub(1) else { return };
                 (visit, waiting) = (self.stack[top % STACK], top);
                 let [left, top, right, bottom] = visit.samples.map(usize::from);
+                sink.draw_nearer(l, visit.key, &self.window);
                 if self.options.draw_everything || sink.0.could_show(l, [left, top], [right, bottom], visit.key) {
                     break;
                 }
@@ -91,7 +96,10 @@ impl<'a> Walker<'a> {
         waiting: usize,
     ) -> usize {
         let node = &instance.tree.levels[usize::from(parent.height) - 1][parent.index as usize];
+        let transform =
+            &transform.for_boxes_in(instance.tree.frames.get(parent.index as usize).filter(|_| parent.height == 1));
         let (mut samples, mut keys, mut ranks, mut seen) = ([0; WIDTH], [0.0; WIDTH], [i32::MAX; WIDTH], 0);
+        let mut well_inside = 0;
         for child in (0..WIDTH).step_by(L::N) {
             let contents = u64::from(parent.contents) >> child & ((1 << L::N) - 1);
             if contents == 0 {
@@ -100,6 +108,8 @@ impl<'a> Walker<'a> {
             let found = footprints(l, node, child, transform, &self.window);
             let contents = if self.options.draw_everything { contents } else { contents & found.seen };
             seen |= contents << child;
+            let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);
+            well_inside |= (inside.to_bitmask() & found.seen) << child;
             let [left, top] = self.window.first;
             let first = ((found.first[0] - left) + (found.first[1] - top) * 256.0).to_int::<L::I>();
             let last = ((found.last[0] - left) + (found.last[1] - top) * 256.0).to_int::<L::I>();
@@ -122,7 +132,12 @@ impl<'a> Walker<'a> {
                 index: parent.index * WIDTH as u32 + child as u32,
                 contents: node.contents[child],
                 height: parent.height - 1,
+                well_inside: well_inside >> child & 1 != 0,
             };
+        }
+        if instance.geometry.faces().len() > CACHED_TRIANGLES {
+            let children = Bits(seen).map(|child| parent.index as usize * WIDTH + child);
+            children.for_each(|index| instance.tree.prefetch(usize::from(parent.height) - 1, index));
         }
         seen.count_ones() as usize
     }
@@ -155,8 +170,14 @@ impl<'a> Walker<'a> {
             if present != 0 {
                 let corners = packet.load(l, first);
                 let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
-                let batch =
-                    Triangles { owner, instance, transform, cull: self.options.cull, triangles: &triangles[first..] };
+                let batch = Triangles {
+                    owner,
+                    instance,
+                    transform,
+                    cull: self.options.cull,
+                    well_inside: visit.well_inside,
+                    triangles: &triangles[first..],
+                };
                 setup::draw(l, corners, present, &batch, (self.frustum, &self.window), sink);
             }
             first += L::N;
@@ -170,6 +191,7 @@ struct Triangles<'a> {
     instance: &'a Instance<'a>,
     transform: &'a Transform,
     cull: Cull,
+    well_inside: bool,
     triangles: &'a [i32],
 }
 
@@ -204,6 +226,11 @@ impl Batch for Triangles<'_> {
     #[inline(always)]
     fn is_reliable(&self) -> bool {
         !self.transform.overflows
+    }
+
+    #[inline(always)]
+    fn is_well_inside(&self) -> bool {
+        self.well_inside
     }
 
     #[inline(always)]

@@ -8,3 +8,6 @@ pub use zwrite_render::{Element, Frame, Options, Output, Render, RenderError, Sh
 pub use zwrite_scene::{
     Axes, Camera, Mesh, Object, ObjectKey, PixelOrigin, Pose, Scene, SceneError, Shape, Up, look_at, orbit,
 };
+
+#[doc(hidden)]
+pub use zwrite_raster::memory;

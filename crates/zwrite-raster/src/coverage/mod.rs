@@ -12,10 +12,11 @@ use fearless_simd::prelude::*;
 use crate::lanes::Lanes;
 use crate::three;
 use crate::tile::Source;
+use crate::window::Window;
 
 pub(crate) use narrow::{NARROW, narrow};
 pub(crate) use small::{SMALL, small};
-pub(crate) use wide::{area, wide};
+pub(crate) use wide::{Wide, area, wide};
 
 /// What happens to covered samples. A sample is known by its *place*, which grows by one along a row and by
 /// [`STRIDE`](crate::tile::STRIDE) down a column.
@@ -26,6 +27,18 @@ pub(crate) trait Sink {
     fn sample(&mut self, place: usize, key: f32, source: Source);
     /// Takes the `covered` ones of a vector of samples along a row.
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source);
+    /// Takes a triangle for [`wide`], now or later.
+    fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window);
+    /// Whether it is sure that no sample of a block would pass, given the least and greatest key in each column.
+    fn hides<L: Lanes>(&self, l: L, block: usize, keys: [L::F; 2]) -> bool;
+    /// Hears that a block, whose first sample is at `place`, has been drawn to.
+    fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize);
+
+    /// The number of the first block in the band that starts at `place`. A block has this plus its first column.
+    #[inline(always)]
+    fn band(&self, place: usize) -> usize {
+        place / crate::tile::BAND
+    }
 
     #[inline(always)]
     fn places<L: Lanes>(&self, _: L, [x, y]: [L::I; 2]) -> L::I {
@@ -54,6 +67,12 @@ pub(crate) struct Edges<L: Lanes> {
 }
 
 impl<L: Lanes> Edges<L> {
+    /// The lanes whose box's first sample is not covered.
+    #[inline(always)]
+    pub(crate) fn miss_first_sample(&self) -> u64 {
+        (self.value[0] | self.value[1] | self.value[2]).simd_lt(0).to_bitmask()
+    }
+
     /// From corners in 1/256 pixel, measured from the box's first sample. Also gives twice the area, which is positive
     /// for a clockwise triangle. Right for triangles under 128 pixels across.
     #[inline(always)]

@@ -22,7 +22,10 @@ pub(crate) fn small<L: Lanes>(
     sink: &mut impl Sink,
     source: impl Fn(usize) -> Source,
 ) {
-    if boxes.size[0].max(boxes.size[1]).simd_gt(2).to_bitmask() & lanes == 0 {
+    let side = boxes.size[0].max(boxes.size[1]);
+    if side.simd_gt(1).to_bitmask() & lanes == 0 {
+        grid::<L, 1>(l, lanes, boxes, edges, plane, sink, source);
+    } else if side.simd_gt(2).to_bitmask() & lanes == 0 {
         grid::<L, 2>(l, lanes, boxes, edges, plane, sink, source);
     } else {
         grid::<L, SMALL>(l, lanes, boxes, edges, plane, sink, source);

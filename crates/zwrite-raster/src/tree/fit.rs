@@ -8,19 +8,21 @@ use super::{Node, Order, Packet, Tree, WIDTH};
 use crate::geometry::{Coordinates, Geometry, MAX_COORDINATE, is_finite};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
-use crate::{parallel, three};
+use crate::{memory, parallel, three};
 
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
+/// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes pay.
+const WORTH_TURNING: usize = 500_000;
 
 impl Tree {
     pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
         let wide = matches!(geometry.vertices().0, Coordinates::Wide(_));
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
-        let mut nodes = vec![Node::zeroed(); order.packets.len().div_ceil(WIDTH).max(1)];
+        let mut nodes: Vec<Node> = memory::zeroed(order.packets.len().div_ceil(WIDTH).max(1));
         // Ready-made packets pay when they are drawn again and again, and would round `f64` vertices.
         let keep = order.is_best() && !wide;
-        let mut packets = vec![Packet::zeroed(); if keep { order.packets.len() } else { 0 }];
+        let mut packets: Vec<Packet> = memory::zeroed(if keep { order.packets.len() } else { 0 });
 
         let mut kept = packets.chunks_mut(CHUNK * WIDTH);
         let chunks = nodes.chunks_mut(CHUNK).enumerate().map(|(i, nodes)| (i, nodes, kept.next().unwrap_or_default()));
@@ -44,7 +46,12 @@ impl Tree {
         order.first_looseness.get_or_insert(looseness);
         let slack = if wide { 4.0 * f32::EPSILON * radius } else { 0.0 };
         let skipped = geometry.faces().len() - drawn;
-        Self { order, levels, contents: root.contents[0], packets, origin, radius, slack, looseness, skipped }
+        let (frames, contents) = (Vec::new(), root.contents[0]);
+        let mut tree = Self { order, levels, frames, contents, packets, origin, radius, slack, looseness, skipped };
+        if tree.order.is_best() && geometry.faces().len() > WORTH_TURNING {
+            tree.turn(geometry);
+        }
+        tree
     }
 }
 
@@ -53,7 +60,7 @@ impl Node {
     fn over(children: &[Node]) -> Node {
         let mut parent = Node::zeroed();
         for (i, child) in children.iter().enumerate() {
-            let filled = (0..WIDTH).fold(0, |bits, j| bits | u16::from(child.contents[j] != 0) << j);
+            let filled = child.filled();
             parent.contents[i] = filled;
             for axis in 0..3 {
                 parent.low[axis][i] = Bits(filled.into()).map(|j| child.low[axis][j]).reduce(f32::min).unwrap_or(0.0);
@@ -61,6 +68,11 @@ impl Node {
             }
         }
         parent
+    }
+
+    /// A bit for each child that has anything to draw.
+    pub(super) fn filled(&self) -> u16 {
+        (0..WIDTH).fold(0, |bits, child| bits | u16::from(self.contents[child] != 0) << child)
     }
 
     /// The sum of its boxes' sides.
@@ -88,6 +100,7 @@ impl Kernel for Leaves<'_> {
     fn run<L: Lanes>(self, l: L) {
         let mut spare = Packet::zeroed();
         for (i, triangles) in self.order.packets[self.first..].iter().take(WIDTH * self.nodes.len()).enumerate() {
+            Packet::prefetch(self.geometry, &self.order.packets[self.first + i..]);
             let packet = self.packets.get_mut(i).unwrap_or(&mut spare);
             packet.gather(l, self.geometry, triangles, self.origin);
 

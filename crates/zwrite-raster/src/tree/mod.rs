@@ -7,11 +7,15 @@
 mod fit;
 mod order;
 mod packet;
+mod turn;
 
 use glam::DVec3;
 
+use crate::memory::prefetch;
+
 pub(crate) use order::Order;
 pub(crate) use packet::Packet;
+pub(crate) use turn::Frame;
 
 /// Triangles in a packet, and children of a node.
 pub(crate) const WIDTH: usize = 16;
@@ -32,6 +36,8 @@ pub struct Tree {
     order: Order,
     /// The nodes over packets first, the root last.
     pub(crate) levels: Vec<Vec<Node>>,
+    /// The axes of the lowest nodes' boxes. Where this is empty, they are the mesh's own.
+    pub(crate) frames: Vec<Frame>,
     /// The root's children that have anything to draw.
     pub(crate) contents: u16,
     /// Every packet's coordinates, ready to load. Where this is empty, they are gathered at each draw.
@@ -55,6 +61,19 @@ impl Tree {
 
     pub(crate) fn order(&self) -> &Order {
         &self.order
+    }
+
+    /// Starts to fetch a packet, at height 0, or a node.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, height: usize, index: usize) {
+        match (height, self.packets.get(index)) {
+            (0, Some(packet)) => prefetch(packet),
+            (0, None) => prefetch(&self.order.packets[index]),
+            _ => {
+                prefetch(&self.levels[height - 1][index]);
+                self.frames.get(index).into_iter().for_each(prefetch);
+            }
+        }
     }
 
     /// Whether moving vertices have pulled the packets so far apart that a new order pays.

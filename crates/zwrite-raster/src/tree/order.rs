@@ -1,12 +1,14 @@
 //! Puts neighbouring triangles next to each other: quickly for a first image, or well for many.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
 use glam::{DVec3, Vec3};
 
 use super::WIDTH;
 use crate::geometry::{Geometry, is_finite};
-use crate::parallel;
+use crate::lanes::sortable;
+use crate::{memory, parallel};
 
 /// Items that a thread takes at a time.
 const CHUNK: usize = 1 << 15;
@@ -55,22 +57,35 @@ impl Order {
             }
         });
 
-        let mut starts = vec![0u32; 1 << (3 * bits)];
-        faces.iter().for_each(|face| starts[cells[face[0] as usize] as usize] += 1);
-        starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut triangles = vec![0; faces.len().next_multiple_of(WIDTH)];
-        for (triangle, face) in faces.iter().enumerate() {
-            let next = &mut starts[cells[face[0] as usize] as usize];
-            triangles[*next as usize] = triangle as i32;
-            *next += 1;
+        // Each thread counts its share of the faces, and then writes them after the earlier threads' in each cell.
+        let shares = faces.chunks(faces.len().div_ceil(parallel::available().min(8)).max(CHUNK));
+        let mut counted = parallel::map(shares, |faces| {
+            let cells: Vec<u32> = faces.iter().map(|face| cells[face[0] as usize]).collect();
+            let mut counts = vec![0u32; 1 << (3 * bits)];
+            cells.iter().for_each(|&cell| counts[cell as usize] += 1);
+            (cells, counts)
+        });
+        let mut start = 0;
+        for cell in 0..1 << (3 * bits) {
+            counted.iter_mut().for_each(|(_, counts)| start += std::mem::replace(&mut counts[cell], start));
         }
+        let triangles: Vec<AtomicI32> = bytemuck::zeroed_vec(faces.len().next_multiple_of(WIDTH));
+        let share = counted.first().map_or(0, |(cells, _)| cells.len());
+        parallel::for_each(counted.into_iter().enumerate(), |(i, (cells, mut starts))| {
+            for (triangle, cell) in (i * share..).zip(cells) {
+                triangles[starts[cell as usize] as usize].store(triangle as i32, Relaxed);
+                starts[cell as usize] += 1;
+            }
+        });
+        let triangles = triangles.into_iter().map(AtomicI32::into_inner).collect();
         Self::new(triangles, faces.len(), [low, high], false)
     }
 
     /// Splits the triangles in two along their longest axis, again and again, always between two subtrees.
     pub(crate) fn best(geometry: &Geometry) -> Self {
         let (count, bounds) = (geometry.faces().len(), rough_bounds(geometry));
-        let mut items = vec![Item::default(); count];
+        let mut items = memory::reserve(count);
+        items.resize(count, Item::default());
         parallel::for_each(items.chunks_mut(CHUNK).enumerate(), |(chunk, items)| {
             for (item, triangle) in items.iter_mut().zip(chunk * CHUNK..) {
                 let [a, b, c] = geometry.triangle(triangle);
@@ -86,7 +101,7 @@ impl Order {
         }
         parallel::for_each(parts, split_all);
 
-        let mut triangles = vec![0; count.next_multiple_of(WIDTH)];
+        let mut triangles = memory::zeroed(count.next_multiple_of(WIDTH));
         triangles.iter_mut().zip(items).for_each(|(triangle, item)| *triangle = item.triangle);
         Self::new(triangles, count, bounds, true)
     }
@@ -121,10 +136,6 @@ fn split(items: &mut [Item]) -> [&mut [Item]; 2] {
     let (low, high) =
         sample.fold((Vec3::MAX, Vec3::MIN), |(low, high), item| (low.min(item.centre), high.max(item.centre)));
     let axis = (high - low).max_position();
-    // Flipping a negative float's other bits makes its integer value sort as it does.
-    items.select_nth_unstable_by_key(middle, |item| {
-        let bits = item.centre[axis].to_bits() as i32;
-        bits ^ (bits >> 31 & i32::MAX)
-    });
+    items.select_nth_unstable_by_key(middle, |item| sortable(item.centre[axis]));
     items.split_at_mut(middle).into()
 }

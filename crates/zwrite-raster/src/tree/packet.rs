@@ -6,6 +6,7 @@ use glam::DVec3;
 use super::WIDTH;
 use crate::geometry::{Coordinates, Geometry};
 use crate::lanes::Lanes;
+use crate::memory::prefetch;
 
 /// Coordinates by corner, then axis, then triangle.
 #[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
@@ -51,6 +52,16 @@ impl Packet {
                     values.store_slice(&mut self.0[corner][axis][4 * group..][..4]);
                 }
             }
+        }
+    }
+
+    /// Starts to fetch what the packets after the first of `packets` will gather: faces early, and then their vertices.
+    #[inline(always)]
+    pub(crate) fn prefetch(geometry: &Geometry, packets: &[[i32; WIDTH]]) {
+        let faces = |packet: usize| packets.get(packet).into_iter().flatten().map(|&t| &geometry.faces()[t as usize]);
+        faces(4).for_each(prefetch);
+        if let Coordinates::Narrow(values) = &geometry.vertices().0 {
+            faces(2).for_each(|face| prefetch(&values[3 * face[0] as usize]));
         }
     }
 
