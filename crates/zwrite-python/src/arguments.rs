@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use pyo3::exceptions::PyOverflowError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use strum::VariantNames;
 use zwrite::Pose;
 
@@ -32,4 +33,23 @@ pub(crate) fn choice<T: FromStr + VariantNames>(name: &str, value: &str) -> PyRe
 /// A 4×4 matrix.
 pub(crate) fn pose(name: &str, value: &Bound<PyAny>) -> PyResult<Pose> {
     Pose::from_rows(arrays::matrix(name, value)?).or_raise_for(name)
+}
+
+pub(crate) fn number(name: &str, value: &Bound<PyAny>) -> PyResult<f64> {
+    let Ok(number) = value.extract() else { bad_type!(name, "a number", value) };
+    Ok(number)
+}
+
+/// Calls `take` with each keyword that is not None. It says whether it knows the keyword.
+pub(crate) fn each_keyword<'py>(
+    keywords: Option<&Bound<'py, PyDict>>,
+    mut take: impl FnMut(&str, &Bound<'py, PyAny>) -> PyResult<bool>,
+) -> PyResult<()> {
+    for (key, value) in keywords.into_iter().flatten().filter(|(_, value)| !value.is_none()) {
+        let key: String = key.extract()?;
+        if !take(&key, &value)? {
+            return Err(crate::errors::unexpected_keyword(&key));
+        }
+    }
+    Ok(())
 }

@@ -85,7 +85,7 @@ impl<'a, 'py> Numbers<'a, 'py> {
 
     /// A copy of its values, in groups such as `[f32; 3]`.
     pub(crate) fn to_vec<T: Element + Pod, Group: Pod>(&self) -> PyResult<Vec<Group>> {
-        self.with(|values: &[T]| zwrite::memory::concat(&[bytemuck::cast_slice(values)]))
+        self.with(|values: &[T]| zwrite::internal::memory::concat(&[bytemuck::cast_slice(values)]))
     }
 
     /// Its values as indices, in groups. Floats will do if they are whole.

@@ -2,19 +2,20 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use zwrite::{Pose, SceneError, Up};
 
-use crate::arguments::{choice, pose, whole};
+use crate::Any;
+use crate::arguments::{choice, each_keyword, number, pose, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::errors::{OrRaise, bad_type, bad_value};
+use crate::lens::Lens;
 use crate::scene::Scene;
-
-type Any<'py> = Bound<'py, PyAny>;
 
 /// A pinhole or orthographic camera with an image size and a rigid pose. It cannot be changed.
 ///
 /// What comes out is always in OpenCV's conventions: x right, y down, z forward, and pixel (0, 0) samples the image
 /// point (0, 0). Every constructor takes the keywords cam_to_world or world_to_cam (4x4), axes ("opencv" or "opengl"),
-/// pixel_origin ("center" or "corner"), near, far and name.
-#[pyclass(module = "zwrite", frozen)]
+/// pixel_origin ("center" or "corner"), near, far, lens and name.
+#[pyclass(module = "zwrite", frozen, eq)]
+#[derive(PartialEq)]
 pub(crate) struct Camera(pub zwrite::Camera);
 
 /// Applies the keywords that all constructors share. Only a given K has a pixel origin to convert.
@@ -25,28 +26,29 @@ fn finish(
 ) -> PyResult<Camera> {
     let mut camera = camera.or_raise()?;
     let (mut posed, mut axes, mut planes) = (None, zwrite::Axes::OpenCv, [None; 2]);
-    for (key, value) in keywords.into_iter().flatten() {
-        let key: String = key.extract()?;
-        let number =
-            || if let Ok(number) = value.extract() { Ok(Some(number)) } else { bad_type!(key, "a number", value) };
-        match key.as_str() {
-            "cam_to_world" | "world_to_cam" | "near" | "far" | "name" if value.is_none() => {}
+    each_keyword(keywords, |key, value| {
+        match key {
             "cam_to_world" | "world_to_cam" if posed.is_some() => {
                 bad_value!("give cam_to_world or world_to_cam, not both")
             }
-            "cam_to_world" => posed = Some(("cam_to_world", pose(&key, &value)?)),
-            "world_to_cam" => posed = Some(("world_to_cam", pose(&key, &value)?.inverse())),
-            "axes" => axes = choice(&key, &value.to_string())?,
+            "cam_to_world" => posed = Some(("cam_to_world", pose(key, value)?)),
+            "world_to_cam" => posed = Some(("world_to_cam", pose(key, value)?.inverse())),
+            "axes" => axes = choice(key, &value.to_string())?,
             "pixel_origin" => {
-                let origin = choice(&key, &value.to_string())?;
-                camera = if given_k { camera.with_pixel_origin(origin) } else { camera };
+                let origin = choice(key, &value.to_string())?;
+                camera = camera.clone().with_pixel_origin(if given_k { origin } else { zwrite::PixelOrigin::Center });
             }
-            "near" => planes[0] = number()?,
-            "far" => planes[1] = number()?,
-            "name" => camera = camera.with_name(value.to_string()),
-            _ => return Err(pyo3::exceptions::PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
+            "near" => planes[0] = Some(number(key, value)?),
+            "far" => planes[1] = Some(number(key, value)?),
+            "name" => camera = camera.clone().with_name(value.to_string()),
+            "lens" => {
+                let Ok(lens) = value.cast::<Lens>() else { bad_type!(key, "a Lens", value) };
+                camera = camera.clone().with_lens(lens.get().0.clone()).or_raise()?;
+            }
+            _ => return Ok(false),
         }
-    }
+        Ok(true)
+    })?;
     let (name, cam_to_world) = posed.unwrap_or(("cam_to_world", Pose::IDENTITY));
     Ok(Camera(
         camera.with_pose_in(axes, cam_to_world).or_raise_for(name)?.with_planes(planes[0], planes[1]).or_raise()?,
@@ -129,10 +131,22 @@ impl Camera {
         self.0.far()
     }
 
-    /// Its name, such as its photograph's, or None.
+    /// Its view's name, or None.
     #[getter]
     fn name(&self) -> Option<&str> {
         self.0.name()
+    }
+
+    /// Its photograph, as its camera file names it, or None.
+    #[getter]
+    fn image(&self) -> Option<&str> {
+        self.0.image()
+    }
+
+    /// Its Lens, or None.
+    #[getter]
+    fn lens(&self) -> Option<Lens> {
+        self.0.lens().cloned().map(Lens)
     }
 
     /// Whether its rays are parallel.
@@ -167,6 +181,39 @@ impl Camera {
             _ => bad_value!("give either depth or distance"),
         };
         arrays::owned(py, points.or_raise()?.into_flattened(), &[size[0], size[1], 3])
+    }
+
+    /// The same view at another image size.
+    fn resized(&self, width: &Any, height: &Any) -> PyResult<Self> {
+        self.0.clone().resized(whole("width", width)?, whole("height", height)?).map(Self).or_raise()
+    }
+
+    /// For (N, 2, 3) world boxes, each two opposite corners, whether each may be seen past this camera's depth image.
+    ///
+    /// A box that can be seen is never called hidden.
+    fn boxes_visible<'py>(&self, depth: &Any<'py>, boxes: &Any) -> PyResult<Any<'py>> {
+        let (py, boxes) = (depth.py(), Numbers::new("boxes", boxes)?.shaped(&[&[ANY, 2, 3]])?.to_vec::<f64, _>()?);
+        let depth = Numbers::new("depth", depth)?.shaped(&[&[self.0.height(), self.0.width()]])?;
+        let occluders = depth.with(|depth| zwrite::Occluders::new(&self.0, depth))?.or_raise()?;
+        arrays::owned(py, py.detach(|| occluders.test(&boxes)), &[boxes.len()])
+    }
+
+    fn __hash__(&self) -> u64 {
+        self.0
+            .cam_to_world()
+            .affine()
+            .translation
+            .to_array()
+            .iter()
+            .fold(0, |hash, at| hash.rotate_left(21) ^ (at + 0.0).to_bits())
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::pickle::Reduced<'py>> {
+        crate::pickle::reduce(
+            py,
+            "camera",
+            serde_json::to_string(&zwrite::internal::CameraRecord::from(&self.0)).or_raise()?,
+        )
     }
 
     fn __repr__(&self) -> String {

@@ -38,3 +38,43 @@ macro_rules! bad_type {
 }
 
 pub(crate) use {bad_type, bad_value};
+
+pyo3::create_exception!(
+    zwrite,
+    ReadError,
+    pyo3::exceptions::PyOSError,
+    "A file is there, but is unreadable, damaged, ambiguous or past a limit."
+);
+pyo3::create_exception!(
+    zwrite,
+    ZwriteWarning,
+    pyo3::exceptions::PyUserWarning,
+    "Something was left out, or nothing was drawn."
+);
+
+pub(crate) fn read_error(error: zwrite::ReadError) -> PyErr {
+    match error {
+        zwrite::ReadError::NotFound(path) => {
+            pyo3::exceptions::PyFileNotFoundError::new_err((2, "No such file or directory", path.into_os_string()))
+        }
+        other => ReadError::new_err(other.to_string()),
+    }
+}
+
+pub(crate) fn write_error(error: zwrite::WriteError) -> PyErr {
+    match error {
+        zwrite::WriteError::Io { ref cause, .. } => std::io::Error::new(cause.kind(), error.to_string()).into(),
+        other => PyValueError::new_err(other.to_string().replace("--steps-per-unit ", "steps_per_unit=")),
+    }
+}
+
+pub(crate) fn unexpected_keyword(key: &str) -> PyErr {
+    pyo3::exceptions::PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))
+}
+
+pub(crate) fn warn(py: Python, warnings: &[String]) -> PyResult<()> {
+    let warn = |warning: &String| {
+        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<ZwriteWarning>())).map(drop)
+    };
+    warnings.iter().try_for_each(warn)
+}

@@ -3,10 +3,20 @@
 mod arguments;
 mod arrays;
 mod camera;
+mod colors;
+mod draw;
 mod errors;
+mod files;
 mod frame;
+mod framebuffer;
+mod lens;
+mod light;
+mod masks;
+mod material;
 mod mesh;
 mod object;
+mod pickle;
+mod projection;
 mod render;
 mod scene;
 
@@ -14,13 +24,15 @@ use pyo3::prelude::*;
 
 use errors::OrRaise;
 
-/// Use at most `count` threads in this process, the calling one included.
+type Any<'py> = Bound<'py, PyAny>;
+
+/// Use at most count threads in this process, the calling one included.
 #[pyfunction]
-fn set_threads(count: &Bound<PyAny>) -> PyResult<()> {
+fn set_threads(count: &Any) -> PyResult<()> {
     zwrite::set_threads(arguments::whole("count", count)?).or_raise()
 }
 
-/// The most threads that a call uses.
+/// The most threads that a call uses: one a core, or one in a forked child, unless told otherwise.
 #[pyfunction]
 fn threads() -> usize {
     zwrite::threads()
@@ -32,27 +44,45 @@ fn simd() -> String {
     zwrite::simd().to_string()
 }
 
+/// Run the zwrite command with these arguments, its own name first, and return its exit status.
+#[pyfunction]
+fn _command(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| zwrite_cli::run(arguments))
+}
+
+/// The compiled part of zwrite. Import zwrite itself.
 #[pymodule(gil_used = true)]
 mod _zwrite {
     use pyo3::prelude::*;
 
     #[pymodule_export]
     use super::{
+        _command,
         camera::{Camera, look_at, orbit},
-        frame::{Frame, Stats},
-        mesh::Mesh,
+        draw::{Draw, DrawStats},
+        errors::{ReadError, ZwriteWarning},
+        files::{load, load_mesh, read_cameras},
+        frame::{Frame, Stats, composite},
+        framebuffer::Framebuffer,
+        lens::Lens,
+        light::{DirectionalLight, Light, PointLight, SpotLight},
+        masks::InstanceMask,
+        material::{Material, Texture},
+        mesh::{Mesh, PointCloud},
         object::Object,
+        pickle::_restore,
+        projection::Projection,
         render::Stream,
         scene::Scene,
         set_threads, simd, threads,
     };
-    use crate::errors::OrRaise;
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        zwrite::check_environment().or_raise()?;
-        // Settles the thread count for this process, so that a later fork is known for one.
-        zwrite::threads();
-        module.add("__version__", env!("CARGO_PKG_VERSION"))
+        // Settling these now lets a later fork be known for one, and leaves nothing half set up at it.
+        let _ = (zwrite::threads(), zwrite::simd());
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        zwrite::check_environment()
+            .or_else(|error| crate::errors::warn(module.py(), &[format!("{error}; it is ignored")]))
     }
 }

@@ -77,13 +77,20 @@ impl Object {
 
     /// What is drawn.
     #[getter]
-    fn mesh(&self, py: Python) -> PyResult<Mesh> {
-        self.with(py, |object| Mesh(object.mesh.clone()))
+    fn mesh<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Mesh::wrap(py, self.with(py, |object| object.mesh.clone())?)
     }
 
     #[setter]
-    fn set_mesh(&self, mesh: &Bound<Mesh>) -> PyResult<()> {
-        self.with(mesh.py(), |object| object.mesh = mesh.get().0.clone())
+    fn set_mesh(&self, value: &Bound<Mesh>) -> PyResult<()> {
+        let mesh = Mesh::enrol(value)?;
+        self.with(value.py(), |object| object.mesh = mesh)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::pickle::Reduced<'py>> {
+        self.with(py, |_| ())?;
+        let place = self.scene.borrow(py).0.objects().position(|(key, _)| key == self.key);
+        crate::pickle::reduce(py, "object", (self.scene.clone_ref(py), place))
     }
 
     fn __eq__(&self, other: &Self) -> bool {

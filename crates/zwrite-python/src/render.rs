@@ -1,27 +1,46 @@
 //! `Scene.render` and `Scene.stream`.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use numpy::{PyArrayDyn, PyReadwriteArrayDyn, PyUntypedArray, prelude::*};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyIterator, PyString};
-use zwrite::{Element, ObjectKey, Options, Output, Pose, Shot, Snapshot, Target};
+use pyo3::types::{PyBool, PyDict, PyIterator, PyList, PyString};
+use zwrite::{Backdrop, ObjectKey, Options, Output, Pose, Shot, Snapshot, Target};
 
-use crate::arguments::choice;
+use crate::Any;
+use crate::arguments::{choice, each_keyword, whole};
 use crate::arrays::{ANY, Numbers};
 use crate::camera::Camera;
-use crate::errors::{OrRaise, bad_type, bad_value};
-use crate::frame::{Frame, Stats};
+use crate::errors::{OrRaise, bad_type, bad_value, warn};
+use crate::frame::{Frame, Stats, Writable};
 use crate::object::Object;
 use crate::scene::Scene;
-
-type Any<'py> = Bound<'py, PyAny>;
 
 /// A batch looks for Ctrl-C about this often.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
-pub(crate) fn options(outputs: Option<&Any>, keywords: Option<&Bound<PyDict>>) -> PyResult<Options> {
+/// The options, and the shape of their backdrop if that is an image.
+pub(crate) struct Request {
+    options: Options,
+    backdrop_shape: Option<[usize; 2]>,
+}
+
+impl Request {
+    /// Its pixels alone would let a backdrop that lies on its side pass.
+    fn check(&self, camera: &zwrite::Camera) -> PyResult<()> {
+        match self.backdrop_shape.filter(|&shape| shape != [camera.height(), camera.width()]) {
+            Some([height, width]) => bad_value!(
+                "backdrop_depth is {width}x{height}, but the camera's image is {}x{}",
+                camera.width(),
+                camera.height()
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn options(outputs: Option<&Any>, keywords: Option<&Bound<PyDict>>) -> PyResult<Request> {
     let output = |name: &Any| {
         let Ok(name) = name.cast::<PyString>() else { bad_type!("each of outputs", "a name", name) };
         choice::<Output>("outputs", &name.to_cow()?)
@@ -37,15 +56,50 @@ pub(crate) fn options(outputs: Option<&Any>, keywords: Option<&Bound<PyDict>>) -
     if options.outputs.is_empty() {
         bad_value!("outputs names nothing to render");
     }
-    for (key, value) in keywords.into_iter().flatten() {
-        let key: String = key.extract()?;
-        match key.as_str() {
-            "cull" if value.is_none() => {}
-            "cull" => options.cull = choice(&key, &value.to_string())?,
-            _ => return Err(pyo3::exceptions::PyTypeError::new_err(format!("unexpected keyword argument '{key}'"))),
+    let mut backdrop_shape = None;
+    each_keyword(keywords, |key, value| {
+        match key {
+            "cull" => options.cull = choice(key, &value.to_string())?,
+            "method" => options.method = choice(key, &value.to_string())?,
+            "layer" => options.layer = whole(key, value)?,
+            "antialias" if value.is_instance_of::<PyBool>() => {
+                options.antialias = Some(if value.is_truthy()? { 4 } else { 1 })
+            }
+            "antialias" => options.antialias = Some(whole(key, value)?),
+            "ssao" => options.ssao = value.is_truthy()?,
+            "unlit" => options.unlit = value.is_truthy()?,
+            "solid" => options.solid = value.is_truthy()?,
+            "backdrop_depth" | "backdrop_distance" if options.backdrop.is_some() => {
+                bad_value!("give backdrop_depth or backdrop_distance, not both")
+            }
+            "backdrop_depth" | "backdrop_distance" => {
+                let numbers = Numbers::new(key, value)?.shaped(&[&[], &[ANY, ANY]])?;
+                let values: Arc<[f32]> = numbers.with(|values: &[f32]| values.into())?;
+                if values.iter().fold(false, |any, &value| any | (value < 0.0)) {
+                    bad_value!("{key} must not be negative; 0 means no reading");
+                }
+                (options.backdrop, backdrop_shape) = (
+                    Some(Backdrop { values, is_distance: key == "backdrop_distance" }),
+                    numbers.shape().try_into().ok(),
+                );
+            }
+            _ => return Ok(false),
         }
+        Ok(true)
+    })?;
+    Ok(Request { options, backdrop_shape })
+}
+
+/// Passes on a view's warnings, and says why it is empty if it is the scene's first such view.
+fn report(scene: &Bound<Scene>, shot: &Shot, stats: &zwrite::Stats, options: &Options) -> PyResult<()> {
+    warn(scene.py(), &stats.warnings)?;
+    let plain = options.layer == 0 && options.backdrop.is_none() && options.cull == zwrite::Cull::None;
+    if stats.covered_pixels > 0 || !plain || std::mem::replace(&mut scene.borrow_mut().1, true) {
+        return Ok(());
     }
-    Ok(options)
+    let mut posed = scene.borrow().0.clone();
+    shot.poses.iter().for_each(|(key, pose)| posed.get_mut(*key).into_iter().for_each(|object| object.pose = *pose));
+    warn(scene.py(), zwrite::explain_empty(&posed, &shot.camera).as_slice())
 }
 
 fn camera(value: &Any) -> PyResult<zwrite::Camera> {
@@ -88,43 +142,12 @@ fn shots(scene: &Bound<Scene>, cameras: &Any, poses: Option<&Bound<PyDict>>) -> 
     Ok((shots, batch))
 }
 
-/// An array that no other render can write meanwhile.
-enum Writable<'py> {
-    Bytes(PyReadwriteArrayDyn<'py, u8>),
-    U32(PyReadwriteArrayDyn<'py, u32>),
-    I32(PyReadwriteArrayDyn<'py, i32>),
-    F32(PyReadwriteArrayDyn<'py, f32>),
-}
-
-impl<'py> Writable<'py> {
-    fn new(output: Output, array: &Bound<'py, PyUntypedArray>) -> PyResult<Self> {
-        fn borrow<'py, T: numpy::Element>(array: &Any<'py>) -> PyResult<PyReadwriteArrayDyn<'py, T>> {
-            array.cast::<PyArrayDyn<T>>()?.try_readwrite().or_raise_for("out")
-        }
-        Ok(match output.element() {
-            Element::Bool => Self::Bytes(borrow(&array.call_method1("view", ("u1",))?)?),
-            Element::U32 => Self::U32(borrow(array)?),
-            Element::I32 => Self::I32(borrow(array)?),
-            Element::F32 => Self::F32(borrow(array)?),
-        })
-    }
-
-    fn bytes(&mut self) -> PyResult<&mut [u8]> {
-        Ok(match self {
-            Self::Bytes(array) => array.as_slice_mut()?,
-            Self::U32(array) => bytemuck::cast_slice_mut(array.as_slice_mut()?),
-            Self::I32(array) => bytemuck::cast_slice_mut(array.as_slice_mut()?),
-            Self::F32(array) => bytemuck::cast_slice_mut(array.as_slice_mut()?),
-        })
-    }
-}
-
 pub(crate) fn render<'py>(
     scene: &Bound<'py, Scene>,
     cameras: &Any,
     poses: Option<&Bound<PyDict>>,
     out: Option<Bound<'py, Frame>>,
-    options: &Options,
+    mut request: Request,
 ) -> PyResult<Bound<'py, Frame>> {
     let py = scene.py();
     let (shots, batch) = shots(scene, cameras, poses)?;
@@ -135,6 +158,9 @@ pub(crate) fn render<'py>(
     if let Some([other_height, other_width]) = shots.iter().map(size_of).find(|&size| size != [height, width]) {
         bad_value!("cameras must be of one size, not {width}x{height} and {other_width}x{other_height}: use stream");
     }
+    request.check(&shots[0].camera)?;
+    request.options.outputs = request.options.outputs_for(shots.iter().map(|shot| &shot.camera));
+    let options = &request.options;
     let size = &[shots.len(), height, width][usize::from(!batch)..];
     let snapshot = Snapshot::new(&scene.borrow().0);
     let frame = out.map_or_else(|| Bound::new(py, Frame::empty(py, &options.outputs, size)?), Ok)?;
@@ -165,17 +191,28 @@ pub(crate) fn render<'py>(
         py.check_signals()?;
     }
     frame.borrow_mut().stats = Stats::sum(&stats);
+    shots.iter().zip(&stats).try_for_each(|(shot, stats)| report(scene, shot, stats, options))?;
     Ok(frame)
 }
 
 type Shots = Box<dyn Iterator<Item = Shot> + Send + Sync>;
 
+/// What a stream's shots leave for its frames.
+#[derive(Default)]
+struct Taken {
+    /// The shots whose frames have not been handed out.
+    shots: VecDeque<Shot>,
+    /// What the cameras' iterator raised; it is raised again after the frames that came before.
+    failure: Option<PyErr>,
+}
+
 /// The iterator that Scene.stream returns.
 #[pyclass(module = "zwrite")]
 pub(crate) struct Stream {
+    scene: Py<Scene>,
+    options: Options,
     frames: zwrite::Stream<std::iter::Fuse<Shots>>,
-    /// What the cameras' iterator raised; it is raised again after the frames that came before.
-    failure: Arc<Mutex<Option<PyErr>>>,
+    taken: Arc<Mutex<Taken>>,
 }
 
 impl Stream {
@@ -183,20 +220,27 @@ impl Stream {
         scene: &Bound<Scene>,
         cameras: &Any,
         poses: Option<&Bound<PyDict>>,
-        options: Options,
+        request: Request,
     ) -> PyResult<Self> {
-        let failure = Arc::new(Mutex::new(None));
-        let shots: Shots = if poses.is_some() || cameras.is_instance_of::<Camera>() {
-            Box::new(shots(scene, cameras, poses)?.0.into_iter())
+        let listed = poses.is_some() || cameras.is_instance_of::<Camera>() || cameras.is_instance_of::<PyList>();
+        let given: Box<dyn Iterator<Item = PyResult<Shot>> + Send + Sync> = if listed {
+            Box::new(shots(scene, cameras, poses)?.0.into_iter().map(Ok))
         } else {
             // A generator is read only as far as frames are rendered, so it may be endless.
-            let (cameras, failure) = (camera_iterator(cameras)?.unbind(), failure.clone());
+            let cameras = camera_iterator(cameras)?.unbind();
             Box::new(std::iter::from_fn(move || {
-                let next = Python::attach(|py| cameras.bind(py).clone().next().map(|item| camera(&item?)))?;
-                next.map(Shot::from).map_err(|error| failure.lock().map(|mut failure| failure.replace(error))).ok()
+                Python::attach(|py| cameras.bind(py).clone().next().map(|item| Ok(camera(&item?)?.into())))
             }))
         };
-        Ok(Self { frames: zwrite::Stream::new(Snapshot::new(&scene.borrow().0), shots.fuse(), options), failure })
+        let (options, taken) = (request.options.clone(), Arc::<Mutex<Taken>>::default());
+        let record = taken.clone();
+        let shots: Shots = Box::new(given.map_while(move |shot| {
+            let (shot, mut taken) =
+                (shot.and_then(|shot| request.check(&shot.camera).map(|()| shot)), record.lock().ok()?);
+            shot.inspect(|shot| taken.shots.push_back(shot.clone())).map_err(|error| taken.failure = Some(error)).ok()
+        }));
+        let frames = zwrite::Stream::new(Snapshot::new(&scene.borrow().0), shots.fuse(), options.clone());
+        Ok(Self { scene: scene.clone().unbind(), options, frames, taken })
     }
 }
 
@@ -208,9 +252,13 @@ impl Stream {
 
     fn __next__(&mut self, py: Python) -> PyResult<Option<Frame>> {
         py.check_signals()?;
-        match py.detach(|| self.frames.next()) {
-            Some(frame) => Frame::from_rust(py, frame.or_raise()?).map(Some),
-            None => self.failure.lock().ok().and_then(|mut failure| failure.take()).map_or(Ok(None), Err),
-        }
+        let (frame, mut taken) =
+            (py.detach(|| self.frames.next()).transpose().or_raise()?, self.taken.lock().or_raise()?);
+        let Some((frame, shot)) = frame.zip(taken.shots.pop_front()) else {
+            return taken.failure.take().map_or(Ok(None), Err);
+        };
+        drop(taken);
+        report(self.scene.bind(py), &shot, &frame.stats, &self.options)?;
+        Frame::from_rust(py, frame).map(Some)
     }
 }

@@ -36,6 +36,7 @@ pub(crate) fn footprints<L: Lanes>(
     transform: &BoxTransform,
     window: &Window,
 ) -> Footprints<L> {
+    let slop = SNAPPING + window.reach + transform.splat_pixels;
     let whole_first = [l.float(window.first[0]), l.float(window.first[1])];
     let whole_last = [l.float(window.last[0]), l.float(window.last[1])];
     if transform.overflows {
@@ -62,7 +63,7 @@ pub(crate) fn footprints<L: Lanes>(
     if transform.orthographic {
         for axis in 0..2 {
             let radius = extent::<L>(half, three!(i => l.float(rows[axis][i])));
-            let radius = radius + ((projected[axis].abs() + rows[axis][3].abs()) * ROUNDING + SNAPPING);
+            let radius = radius + ((projected[axis].abs() + rows[axis][3].abs()) * ROUNDING + slop);
             widest = widest.max(radius);
             first[axis] = (projected[axis] - radius).ceil().max(first[axis]);
             last[axis] = (projected[axis] + radius).floor().min(last[axis]);
@@ -78,7 +79,7 @@ pub(crate) fn footprints<L: Lanes>(
     let (mut sides, mut doubt) = ([half; 2], [scale; 2]);
     for axis in 0..2 {
         sides[axis] = three!(i => (middle[axis] * rows[2][i] - rows[axis][i]) * half[i]);
-        doubt[axis] = middle[axis].abs() * (2.0 * ROUNDING) + SNAPPING;
+        doubt[axis] = middle[axis].abs() * (2.0 * ROUNDING) + slop;
         let radius = (sides[axis][0].abs() + sides[axis][1].abs() + sides[axis][2].abs()) * key + doubt[axis];
         widest = widest.max(radius);
         first[axis] = in_front.select((middle[axis] - radius).ceil().max(first[axis]), first[axis]);
@@ -99,7 +100,7 @@ pub(crate) fn footprints<L: Lanes>(
     // That bound is loose for a box that is deep for its distance, so such boxes also face the window's four planes.
     if (seen & (thickness * 8.0).simd_gt(nearest)).any_true() {
         for axis in 0..2 {
-            let margin = 0.5 + window.last[axis] * (1.0 / 1024.0);
+            let margin = 0.5 + slop + window.last[axis] * (1.0 / 1024.0);
             for (side, sign) in [(window.first[axis] - margin, 1.0), (window.last[axis] + margin, -1.0)] {
                 let normal = three!(i => l.float(rows[axis][i] - side * rows[2][i]));
                 seen &= ((projected[axis] - projected[2] * side) * sign + extent::<L>(half, normal)).simd_ge(0.0);

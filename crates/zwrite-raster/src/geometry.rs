@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use arc_swap::ArcSwapOption;
 use glam::DVec3;
 
+use crate::lanes::Lanes;
 use crate::memory;
 use crate::tree::{Order, Tree};
 
@@ -23,8 +24,10 @@ const DRAWS_FOR_BEST_TREE: usize = 8;
 pub enum GeometryError {
     #[error("faces[{face}] refers to vertex {index}, but there are only {vertices} vertices")]
     IndexOutOfRange { face: usize, index: u32, vertices: usize },
-    #[error("faces has {0} rows, past the limit of {MAX_TRIANGLES}")]
+    #[error("a mesh can have {MAX_TRIANGLES} faces or points, not {0}")]
     TooManyTriangles(usize),
+    #[error("a point's size must be finite and above 0")]
+    SplatSize,
     #[error("vertices has {given} rows, but the mesh has {expected}")]
     VertexCount { given: usize, expected: usize },
 }
@@ -98,6 +101,14 @@ impl Vertices {
         }
     }
 
+    /// Their coordinates as they are kept, in the machine's byte order, and whether those are `f64`.
+    pub fn bytes(&self) -> (&[u8], bool) {
+        match &self.0 {
+            Coordinates::Narrow(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), false),
+            Coordinates::Wide(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), true),
+        }
+    }
+
     /// Every vertex in turn.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
         (0..self.len()).map(|index| self.get(index))
@@ -110,11 +121,27 @@ pub(crate) fn is_finite(point: DVec3) -> bool {
     point.abs().cmple(DVec3::splat(MAX_COORDINATE)).all()
 }
 
-/// Vertices and the triangles between them.
+/// The side of the square that each point of a cloud is drawn as. It is never less than a pixel, so no point vanishes.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum SplatSize {
+    /// In pixels.
+    Pixels(f32),
+    /// In the world's units, so that nearer points are larger.
+    World(f32),
+}
+
+impl Default for SplatSize {
+    fn default() -> Self {
+        Self::Pixels(2.0)
+    }
+}
+
+/// Vertices and the triangles between them, or a cloud of points. A point counts as a triangle with one corner thrice.
 #[derive(Debug)]
 pub struct Geometry {
     vertices: Vertices,
     faces: Arc<Vec<[u32; 3]>>,
+    splat_size: Option<SplatSize>,
     /// The order of the tree that these faces had with earlier vertices.
     inherited: Option<Order>,
     /// Built without a lock and published whole, so that a `fork` can come at any time.
@@ -136,7 +163,49 @@ impl Geometry {
         {
             return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });
         }
-        Ok(Self { vertices, faces: Arc::new(faces), inherited: None, tree: None.into(), draws: 0.into() })
+        Ok(Self {
+            vertices,
+            faces: Arc::new(faces),
+            splat_size: None,
+            inherited: None,
+            tree: None.into(),
+            draws: 0.into(),
+        })
+    }
+
+    /// Checks the number of points and their size.
+    pub fn point_cloud(points: Vertices, size: SplatSize) -> Result<Self, GeometryError> {
+        let (SplatSize::Pixels(side) | SplatSize::World(side)) = size;
+        if !(side > 0.0 && side.is_finite()) {
+            return Err(GeometryError::SplatSize);
+        }
+        if points.len() > MAX_TRIANGLES {
+            return Err(GeometryError::TooManyTriangles(points.len()));
+        }
+        Ok(Self { splat_size: Some(size), ..Self::new(points, Vec::new())? })
+    }
+
+    /// How large its points are drawn, if it is a point cloud.
+    #[inline]
+    pub fn splat_size(&self) -> Option<SplatSize> {
+        self.splat_size
+    }
+
+    /// Its triangles, or its points.
+    #[inline]
+    pub fn len(&self) -> usize {
+        if self.splat_size.is_some() { self.vertices.len() } else { self.faces.len() }
+    }
+
+    /// Whether it has nothing to draw.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The vertex numbers of one triangle or point. Panics if there is no such triangle.
+    #[inline(always)]
+    pub fn face(&self, index: usize) -> [u32; 3] {
+        if self.splat_size.is_some() { [index as u32; 3] } else { self.faces[index] }
     }
 
     /// The same faces between other vertices. Its tree is refitted, not rebuilt, unless the shape has changed much.
@@ -146,7 +215,14 @@ impl Geometry {
         }
         let inherited = self.tree.load().as_ref().map(|tree| tree.order().clone()).or_else(|| self.inherited.clone());
         let draws = self.draws.load(Relaxed).into();
-        Ok(Self { vertices, faces: self.faces.clone(), inherited, tree: None.into(), draws })
+        Ok(Self {
+            vertices,
+            faces: self.faces.clone(),
+            splat_size: self.splat_size,
+            inherited,
+            tree: None.into(),
+            draws,
+        })
     }
 
     /// The vertices.
@@ -162,13 +238,41 @@ impl Geometry {
     /// The corners of one triangle. Panics if there is no such triangle.
     #[inline]
     pub fn triangle(&self, index: usize) -> [DVec3; 3] {
-        let face = self.faces[index];
+        let face = self.face(index);
         crate::three!(i => self.vertices.get(face[i] as usize).into())
+    }
+
+    /// One corner of a vector of faces, measured from `anchor` without losing what `f64` vertices hold.
+    #[inline(always)]
+    pub fn corner_offsets<L: Lanes>(&self, l: L, faces: &[[u32; 3]; 16], corner: usize, anchor: [f32; 3]) -> [L::F; 3] {
+        let at = |lane: usize| 3 * faces[lane][corner] as usize;
+        match &self.vertices.0 {
+            Coordinates::Narrow(values) => {
+                let read = l.gather::<4>(
+                    #[inline(always)]
+                    |lane| *values[at(lane)..].first_chunk().expect("there is a spare value"),
+                );
+                crate::three!(axis => read[axis] - anchor[axis])
+            }
+            Coordinates::Wide(values) => l.gather(
+                #[inline(always)]
+                |lane| crate::three!(axis => (values[at(lane) + axis] - f64::from(anchor[axis])) as f32),
+            ),
+        }
+    }
+
+    /// Whether a triangle is finite and has an area, or a point is finite.
+    pub fn is_drawable(&self, index: usize) -> bool {
+        let [a, b, c] = self.triangle(index);
+        [a, b, c].into_iter().all(is_finite) && (self.splat_size.is_some() || (b - a).cross(c - a) != DVec3::ZERO)
     }
 
     /// For each vertex, whether it is a corner of a finite triangle.
     pub fn used_vertices(&self) -> Vec<bool> {
         let finite: Vec<bool> = self.vertices.iter().map(|vertex| is_finite(vertex.into())).collect();
+        if self.splat_size.is_some() {
+            return finite;
+        }
         let mut used = vec![false; finite.len()];
         for face in self.faces.iter().filter(|face| face.iter().all(|&index| finite[index as usize])) {
             face.iter().for_each(|&index| used[index as usize] = true);

@@ -1,6 +1,6 @@
 //! The vector types that every kernel is written against, once for all instruction sets.
 
-use fearless_simd::{Fallback, f32x16, i32x16, mask32x16, prelude::*};
+use fearless_simd::{Fallback, f32x4, f32x16, i32x16, mask32x16, prelude::*};
 
 /// An instruction set together with the vector width that suits it.
 pub trait Lanes: Simd {
@@ -12,7 +12,9 @@ pub trait Lanes: Simd {
     type I: SimdInt<Self, Element = i32, Mask = Self::M, ByteVector = Self::Bytes> + SimdCvtTruncate<Self::F>;
     /// One truth value a lane.
     type M: SimdMask<Self, Element = i32, Ints = Self::I> + Select<Self::F> + Select<Self::I>;
-    /// The bytes of either vector.
+    /// Two `i16` a lane.
+    type Pairs: SimdIntWiden<Self, Element = i16, Widened = Self::I, ByteVector = Self::Bytes>;
+    /// The bytes of any vector.
     type Bytes: SimdBase<Self, Element = u8, ByteVector = Self::Bytes>;
 
     /// `value` in every lane.
@@ -45,6 +47,48 @@ pub trait Lanes: Simd {
         self.vectorize(work)
     }
 
+    /// A vector for each of `K` columns, whose lanes come from the rows that `row` gives for them.
+    #[inline(always)]
+    fn gather<const K: usize>(self, row: impl Fn(usize) -> [f32; K]) -> [Self::F; K] {
+        let mut columns = [[0.0; 16]; K];
+        for lane in (0..Self::N).step_by(4) {
+            let rows = [row(lane), row(lane + 1), row(lane + 2), row(lane + 3)];
+            for k in (0..K - K % 4).step_by(4) {
+                let four = transpose(crate::four!(i => f32x4::from_slice(self, &rows[i][k..k + 4])));
+                for i in 0..4 {
+                    four[i].store_slice(&mut columns[k + i][lane..lane + 4]);
+                }
+            }
+            for k in K - K % 4..K {
+                columns[k][lane..lane + 4].copy_from_slice(&[rows[0][k], rows[1][k], rows[2][k], rows[3][k]]);
+            }
+        }
+        let mut vectors = [self.float(0.0); K];
+        for k in 0..K {
+            vectors[k] = self.floats(&columns[k], 0);
+        }
+        vectors
+    }
+
+    /// Stores the `chosen` lanes of `values` at the start of `held`.
+    ///
+    /// A plain select of what was loaded would compile to a masked store, which takes AMD's processors ten times as long.
+    #[inline(always)]
+    fn store_where(self, chosen: Self::M, values: Self::I, held: &mut [i32]) {
+        let before = self.ints(held, 0);
+        (before + ((values - before) & chosen.to_vector())).store_slice(&mut held[..Self::N]);
+    }
+
+    /// Each of `values` in every lane of its vector.
+    #[inline(always)]
+    fn spread<const K: usize>(self, values: [f32; K]) -> [Self::F; K] {
+        let mut vectors = [self.float(0.0); K];
+        for k in 0..K {
+            vectors[k] = self.float(values[k]);
+        }
+        vectors
+    }
+
     /// 0, 1, 2, …
     #[inline(always)]
     fn ramp(self) -> Self::I {
@@ -53,36 +97,37 @@ pub trait Lanes: Simd {
 }
 
 macro_rules! lanes {
-    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $bytes:ident) => {
+    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $pairs:ident, $bytes:ident) => {
         impl Lanes for $token {
             const N: usize = $n;
             type F = $f<Self>;
             type I = $i<Self>;
             type M = $m<Self>;
+            type Pairs = fearless_simd::$pairs<Self>;
             type Bytes = fearless_simd::$bytes<Self>;
         }
     };
 }
 
 // Plain loops are given AVX-512's width, so that the tests run the 16-lane logic on every machine.
-lanes!(Fallback, 16, f32x16, i32x16, mask32x16, u8x64);
+lanes!(Fallback, 16, f32x16, i32x16, mask32x16, i16x32, u8x64);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::*;
-    use fearless_simd::{f32x4, f32x8, i32x4, i32x8, mask32x4, mask32x8};
+    use fearless_simd::{f32x8, i32x4, i32x8, mask32x4, mask32x8};
 
-    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, u8x64);
-    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, u8x32);
-    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, u8x16);
+    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, i16x32, u8x64);
+    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, i16x16, u8x32);
+    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 }
 
 #[cfg(target_arch = "aarch64")]
 mod arm {
     use super::*;
-    use fearless_simd::{f32x4, i32x4, mask32x4};
+    use fearless_simd::{i32x4, mask32x4};
 
-    lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, u8x16);
+    lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 }
 
 /// Work that is compiled once for each instruction set. `run`, and all that it calls with vectors, must be
@@ -116,6 +161,40 @@ macro_rules! three {
     };
 }
 
+/// `[body(0), body(1), body(2), body(3)]`, in the same way.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! four {
+    ($i:ident => $body:expr) => {
+        [
+            {
+                let $i = 0usize;
+                $body
+            },
+            {
+                let $i = 1usize;
+                $body
+            },
+            {
+                let $i = 2usize;
+                $body
+            },
+            {
+                let $i = 3usize;
+                $body
+            },
+        ]
+    };
+}
+
+/// Swaps the rows and columns of a 4×4 matrix.
+#[inline(always)]
+pub fn transpose<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
+    let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
+    let ((x, y), (z, w)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
+    [x, y, z, w]
+}
+
 #[inline(always)]
 pub(crate) fn min3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
     a.min(b).min(c)
@@ -128,14 +207,14 @@ pub(crate) fn max3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
 
 /// An integer that sorts as `value` does.
 #[inline(always)]
-pub(crate) fn sortable(value: f32) -> i32 {
+pub fn sortable(value: f32) -> i32 {
     let bits = value.to_bits() as i32;
     bits ^ (bits >> 31 & i32::MAX)
 }
 
 /// The places of the set bits, lowest first.
 #[derive(Clone)]
-pub(crate) struct Bits(pub u64);
+pub struct Bits(pub u64);
 
 impl Iterator for Bits {
     type Item = usize;

@@ -6,7 +6,10 @@
 //! 2. `setup` projects a vector of triangles at once, snaps them to 1/256 pixel and forms their edges and depth planes.
 //! 3. `clip` takes over, in `f64`, for the few that cross the near plane or reach far outside the image.
 //! 4. `coverage` finds the samples inside each triangle, by the top-left rule.
-//! 5. `tile` does the depth test.
+//! 5. `nearest` does the depth test on the `tile`.
+//!
+//! Where order matters, `ordered` takes the place of the walk and `tested` that of `nearest`; steps 2 to 4 are the same.
+//! [`pipeline`] builds a GPU's framebuffer on those two.
 //!
 //! Depth travels as a *key* that is linear across the image and grows towards the eye: 1/z under perspective and −z
 //! under an orthographic projection. A fragment's key is one expression of its triangle and its pixel, with no fused
@@ -14,32 +17,45 @@
 
 mod bounds;
 mod clip;
+mod compare;
 mod coverage;
 mod geometry;
+mod instance;
 mod lanes;
 mod machine;
 pub mod memory;
+mod nearest;
+mod ordered;
 pub mod parallel;
+pub mod pipeline;
 mod plane;
 mod projection;
+mod ray;
 mod setup;
+mod soup;
+mod tested;
 mod tile;
 mod tree;
 mod view;
 mod walk;
+mod warp;
+mod weights;
 mod window;
 
-pub use geometry::{Geometry, GeometryError, MAX_COORDINATE, MAX_TRIANGLES, Vertices};
-pub use machine::{SettingError, SimdLevel, check_environment, set_simd, set_threads, simd, threads};
-pub use projection::{Projection, Rays};
+pub use compare::Compare;
+pub use coverage::Wide;
+pub use fearless_simd as simd_library;
+pub use geometry::{Geometry, GeometryError, MAX_COORDINATE, MAX_TRIANGLES, SplatSize, Vertices};
+pub use instance::{Groups, Instance, Pass};
+pub use lanes::{Bits, Kernel, Lanes, sortable, transpose};
+pub use machine::{SettingError, SimdLevel, check_environment, dispatch, set_simd, set_threads, simd, threads};
+pub use plane::Plane;
+pub use projection::{Point, Projection, Rays, Transform};
 pub use setup::Cull;
-pub use tile::{Source, Tile};
+pub use soup::Soup;
+pub use tile::{Fragment, STRIDE, Source, Tile};
 pub use tree::Tree;
-pub use view::{Instance, View, ViewOptions};
+pub use view::{Layout, View};
+pub use warp::Warp;
+pub use weights::{Edgewise, Weights};
 pub use window::{MAX_IMAGE_SIZE, Rect, Tiling};
-
-#[doc(hidden)]
-pub use {
-    lanes::{Kernel, Lanes},
-    machine::dispatch,
-};

@@ -40,17 +40,24 @@ fn pool(helpers: usize) -> Option<Arc<Pool>> {
     Some(pool)
 }
 
-struct Sharing;
+/// Puts back what `SHARING` was.
+struct Sharing(bool);
 
 impl Drop for Sharing {
     fn drop(&mut self) {
-        SHARING.set(false);
+        SHARING.set(self.0);
     }
 }
 
 /// How many threads work started from here would get.
 pub fn available() -> usize {
     if SHARING.get() { 1 } else { threads() }
+}
+
+/// Runs `work` with no help from other threads.
+pub fn alone<R>(work: impl FnOnce() -> R) -> R {
+    let _sharing = Sharing(SHARING.replace(true));
+    work()
 }
 
 /// Runs `work` on `count` threads at once, this one among them.
@@ -60,9 +67,7 @@ fn share(count: usize, work: &(dyn Fn() + Sync)) {
     };
     let running = AtomicUsize::new(count);
     let work = || {
-        SHARING.set(true);
-        let _sharing = Sharing;
-        work();
+        alone(work);
         running.fetch_sub(1, Ordering::Relaxed);
     };
     pool.helpers.in_place_scope(|scope| {

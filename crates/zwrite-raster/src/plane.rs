@@ -12,7 +12,8 @@ use crate::window::Window;
 ///
 /// The clamp keeps a sliver from extrapolating past its own vertices.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Plane<T> {
+#[allow(missing_docs, reason = "the formula explains the fields")]
+pub struct Plane<T> {
     pub origin: [T; 2],
     pub key: T,
     pub slope: [T; 2],

@@ -2,16 +2,20 @@
 
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
+use crate::geometry::{Coordinates, Geometry, SplatSize};
+use crate::instance::Instance;
 use crate::lanes::Lanes;
+use crate::setup::Frustum;
 use crate::three;
-use crate::tree::{Frame, Tree};
+use crate::tree::{Frame, Packet, WIDTH};
 
 /// How points in camera axes (x right, y down, z forward) land on an image. Pixel centres have whole coordinates.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Projection {
     /// The image's width and height.
     pub size: [usize; 2],
-    /// K. It takes (x/z, y/z, 1) to a pixel, or (x, y, 1) if `orthographic`.
+    /// K. It takes (x/z, y/z, 1) to a pixel, or (x, y, 1) if `orthographic`. Its last row may be any unit
+    /// vector, along which depth is then measured: each tile of a lens looks its own way.
     pub intrinsics: DMat3,
     /// Whether rays are parallel.
     pub orthographic: bool,
@@ -24,7 +28,21 @@ pub struct Projection {
 impl Projection {
     /// Its pixels' rays.
     pub fn rays(&self) -> Rays {
-        Rays { inverse: self.intrinsics.inverse(), orthographic: self.orthographic }
+        let mut inverse = self.intrinsics.inverse();
+        if self.intrinsics.row(2) == DVec3::Z {
+            (inverse.x_axis.z, inverse.y_axis.z, inverse.z_axis.z) = (0.0, 0.0, 1.0);
+        }
+        Rays { inverse, orthographic: self.orthographic }
+    }
+
+    /// About how many pixels a unit spans at depth 1.
+    pub fn focal(&self) -> f64 {
+        self.intrinsics.determinant().abs().sqrt()
+    }
+
+    pub(crate) fn frustum(&self) -> Frustum {
+        let focal = if self.orthographic { 0.0 } else { self.focal() as f32 };
+        Frustum::new(self.size, [f32::NEG_INFINITY, self.key(self.near as f32)], focal)
     }
 
     /// The key of a depth.
@@ -48,7 +66,8 @@ impl Projection {
 /// The rays of a [`Projection`]'s pixels.
 #[derive(Clone, Copy, Debug)]
 pub struct Rays {
-    inverse: DMat3,
+    /// K's inverse.
+    pub inverse: DMat3,
     orthographic: bool,
 }
 
@@ -56,7 +75,7 @@ impl Rays {
     /// The ray through an image point, as its point at depth 1.
     #[inline(always)]
     pub fn through(&self, u: f64, v: f64) -> DVec3 {
-        (self.inverse.x_axis * u + (self.inverse.y_axis * v + self.inverse.z_axis)).with_z(1.0)
+        self.inverse.x_axis * u + (self.inverse.y_axis * v + self.inverse.z_axis)
     }
 
     /// A ray's point at `depth`, in camera axes.
@@ -74,7 +93,8 @@ impl Rays {
 
 /// A homogeneous point: it lies at (x/w, y/w) on the image, with the key k/w.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Point<T> {
+#[allow(missing_docs, reason = "the sentence above explains the fields")]
+pub struct Point<T> {
     pub x: T,
     pub y: T,
     pub w: T,
@@ -87,13 +107,14 @@ pub(crate) struct Point<T> {
 /// stays in proportion to a vertex's distance from the eye, however large its coordinates are. The anchor depends on the
 /// pose alone, so meshes that share vertices and a pose meet without cracks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Transform {
+pub struct Transform {
+    /// In the mesh's coordinates.
     pub anchor: [f32; 3],
     /// Rows x, y and depth; the last column is added.
     pub rows: [[f32; 4]; 3],
     /// The same map in full precision, from the anchor.
     exact: DAffine3,
-    pub orthographic: bool,
+    pub(crate) orthographic: bool,
     /// Whether the map turns front faces into back faces.
     pub mirrors: bool,
     /// Whether `f32` could overflow, so that nothing may be culled and all must be set up in `f64`.
@@ -102,10 +123,13 @@ pub(crate) struct Transform {
     box_anchor: [f32; 3],
     /// What to add to a box's half sides for the rounding that does not depend on its place.
     box_slack: f32,
+    /// Half a splat's side is the greater of the first, and the second over w.
+    pub splat: [f32; 2],
 }
 
 impl Transform {
-    pub(crate) fn new(projection: &Projection, to_camera: &DAffine3, tree: &Tree) -> Self {
+    /// The map of an instance under a projection.
+    pub fn new(projection: &Projection, Instance { to_camera, tree, geometry, .. }: &Instance) -> Self {
         let eye = to_camera.inverse().translation;
         let anchor = eye.as_vec3();
         let mut intrinsics = projection.intrinsics;
@@ -120,7 +144,18 @@ impl Transform {
         let box_anchor = anchor.as_dvec3() - tree.origin;
         let gain = exact.matrix3.abs() * DVec3::ONE;
         let reach = gain.max_element() * (box_anchor.length() + f64::from(tree.radius));
+        // A square that faces the camera lies within this many of the mesh's units of its point.
+        let (splat, splat_reach) = match geometry.splat_size() {
+            None => ([0.0; 2], 0.0),
+            Some(SplatSize::Pixels(side)) => ([side.max(1.0) / 2.0, 0.0], 0.0),
+            Some(SplatSize::World(side)) => {
+                let half = f64::from(side) / 2.0 * projection.focal();
+                let reach = exact.matrix3.inverse().abs() * DVec3::new(half, half, 0.0);
+                ([0.5, half as f32], reach.max_element() as f32)
+            }
+        };
         Self {
+            splat,
             anchor: anchor.into(),
             rows: three!(row => exact.matrix3.row(row).extend(exact.translation[row]).as_vec4().into()),
             exact,
@@ -128,7 +163,7 @@ impl Transform {
             mirrors: exact.matrix3.determinant() < 0.0,
             overflows: !(reach < 1e37 && gain.max_element() < 1e30 && gain.min_element() > 1e-30),
             box_anchor: box_anchor.as_vec3().into(),
-            box_slack: tree.slack + 16.0 * f32::EPSILON * anchor.as_dvec3().distance(eye) as f32,
+            box_slack: tree.slack + splat_reach + 16.0 * f32::EPSILON * anchor.as_dvec3().distance(eye) as f32,
         }
     }
 
@@ -140,18 +175,38 @@ impl Transform {
             rows = three!(i => (axes * Vec4::from(rows[i]).truncate()).extend(rows[i][3]).into());
             anchor = (axes * (Vec3::from(anchor) - centre)).into();
         }
-        BoxTransform { rows, anchor, slack: self.box_slack, orthographic: self.orthographic, overflows: self.overflows }
+        BoxTransform {
+            rows,
+            anchor,
+            slack: self.box_slack,
+            splat_pixels: self.splat[0],
+            orthographic: self.orthographic,
+            overflows: self.overflows,
+        }
     }
 
     /// Points that are measured from the anchor, projected.
     #[inline(always)]
-    pub(crate) fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
+    pub fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
         let [x, y, depth] = apply::<L>(&self.rows, points);
         if self.orthographic {
             Point { x, y, w: l.float(1.0), k: -depth }
         } else {
             Point { x, y, w: depth, k: l.float(1.0) }
         }
+    }
+
+    /// Gathers a packet, and gives what to take from its coordinates to measure them from the anchor.
+    #[inline(always)]
+    pub(crate) fn gather<L: Lanes>(
+        &self,
+        l: L,
+        geometry: &Geometry,
+        triangles: &[i32; WIDTH],
+        packet: &mut Packet,
+    ) -> [f32; 3] {
+        packet.gather(l, geometry, triangles, DVec3::from(self.anchor.map(f64::from)));
+        if matches!(geometry.vertices().0, Coordinates::Wide(_)) { [0.0; 3] } else { self.anchor }
     }
 
     /// A vertex as it is stored, projected in full precision.
@@ -167,6 +222,8 @@ pub(crate) struct BoxTransform {
     pub anchor: [f32; 3],
     pub rows: [[f32; 4]; 3],
     pub slack: f32,
+    /// How far past its point a splat reaches, in pixels, beside what `slack` allows for.
+    pub splat_pixels: f32,
     pub orthographic: bool,
     pub overflows: bool,
 }

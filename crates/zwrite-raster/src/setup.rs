@@ -35,6 +35,18 @@ pub enum Cull {
     Material,
 }
 
+impl Cull {
+    /// The lanes to leave out whatever their material, when `back` says which show their back.
+    #[inline(always)]
+    pub(crate) fn lanes(self, back: u64) -> u64 {
+        match self {
+            Self::None | Self::Material => 0,
+            Self::Back => back,
+            Self::Front => !back,
+        }
+    }
+}
+
 /// What is drawn of a whole image.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Frustum {
@@ -42,23 +54,24 @@ pub(crate) struct Frustum {
     /// The least and the greatest key: triangles are clipped to these.
     pub keys: [f32; 2],
     /// The pixels within which `f32` places a vertex well enough: the image, and as much again all round.
-    band: Window,
+    band: [[f32; 2]; 2],
     /// How far that reaches past the image.
     pub margin: f32,
 }
 
 impl Frustum {
-    pub(crate) fn new(size: [usize; 2], keys: [f32; 2]) -> Self {
+    /// `focal` is the focal length in pixels, or 0 if it is not known.
+    pub(crate) fn new(size: [usize; 2], keys: [f32; 2], focal: f32) -> Self {
         let size = size.map(|side| side as f32);
-        let margin = size[0].max(size[1]);
-        Self { size, keys, margin, band: Window { first: [-margin; 2], last: size.map(|side| side + margin) } }
+        let margin = size[0].max(size[1]).max(focal.min(1024.0));
+        Self { size, keys, margin, band: [[-margin; 2], size.map(|side| side + margin)] }
     }
 
     /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key.
     #[inline(always)]
     fn holds<L: Lanes>(&self, least: [L::F; 3], most: [L::F; 3], w: L::F) -> L::M {
-        let across = least[0].simd_ge(self.band.first[0]) & most[0].simd_le(self.band.last[0]);
-        let down = least[1].simd_ge(self.band.first[1]) & most[1].simd_le(self.band.last[1]);
+        let across = least[0].simd_ge(self.band[0][0]) & most[0].simd_le(self.band[1][0]);
+        let down = least[1].simd_ge(self.band[0][1]) & most[1].simd_le(self.band[1][1]);
         across & down & least[2].simd_ge(self.keys[0]) & most[2].simd_le(self.keys[1]) & w.simd_ge(1e-30)
     }
 }
@@ -70,26 +83,56 @@ pub(crate) trait Batch {
     /// The instance or draw that they belong to.
     fn owner(&self) -> u32;
     /// Whether front faces go round clockwise.
-    fn mirrors(&self) -> bool;
+    #[inline(always)]
+    fn mirrors(&self) -> bool {
+        false
+    }
     /// Of the lanes in `lanes`, those to leave out when `back` says which show their back.
     fn culled(&self, lanes: u64, back: u64) -> u64;
     /// Whether the corners in `f32` can be used at all.
-    fn is_reliable(&self) -> bool;
+    #[inline(always)]
+    fn is_reliable(&self) -> bool {
+        true
+    }
     /// Whether every corner is known to be one that the fast path can take.
-    fn is_well_inside(&self) -> bool;
+    #[inline(always)]
+    fn is_well_inside(&self) -> bool {
+        false
+    }
     /// One lane's corners in full precision.
     fn exact(&self, lane: usize) -> [Point<f64>; 3];
 }
 
+/// The place and key of each fragment of each lane's small triangle.
+#[derive(bytemuck::Zeroable)]
+pub(crate) struct Waiting {
+    fragments: [[(u32, f32); coverage::WARPED_SMALL * coverage::WARPED_SMALL]; 16],
+    counts: [usize; 16],
+}
+
+impl Waiting {
+    #[inline(always)]
+    fn push(&mut self, lane: usize, place: usize, key: f32) {
+        self.fragments[lane][self.counts[lane]] = (place as u32, key);
+        self.counts[lane] += 1;
+    }
+}
+
+/// Gives a closure a place where it may carry an attribute.
+#[inline(always)]
+fn always_inline<F: FnMut(usize, usize, f32)>(closure: F) -> F {
+    closure
+}
+
 /// Draws the triangles in the lanes that `present` has bits for, on the samples of `window`.
 #[inline(always)]
-pub(crate) fn draw<L: Lanes>(
+pub(crate) fn draw<L: Lanes, S: Sink>(
     l: L,
     corners: [Point<L::F>; 3],
     present: u64,
     batch: &impl Batch,
     (frustum, window): (&Frustum, &Window),
-    sink: &mut impl Sink,
+    (sink, waiting): (&mut S, &mut Waiting),
 ) {
     // Divide.
     let scale = three!(i => l.float(1.0) / corners[i].w);
@@ -106,9 +149,9 @@ pub(crate) fn draw<L: Lanes>(
     };
 
     // Drop the triangles whose box holds no sample of the window.
-    let first =
-        [(least[0] - HALF_STEP).ceil().max(window.first[0]), (least[1] - HALF_STEP).ceil().max(window.first[1])];
-    let last = [(most[0] + HALF_STEP).floor().min(window.last[0]), (most[1] + HALF_STEP).floor().min(window.last[1])];
+    let slop = HALF_STEP + window.reach;
+    let first = [(least[0] - slop).ceil().max(window.first[0]), (least[1] - slop).ceil().max(window.first[1])];
+    let last = [(most[0] + slop).floor().min(window.last[0]), (most[1] + slop).floor().min(window.last[1])];
     let mut live = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask() & fast;
     let mut careful = present & !fast;
     if careful != 0 && batch.is_reliable() {
@@ -125,13 +168,15 @@ pub(crate) fn draw<L: Lanes>(
     let (edges, area) =
         Edges::new(l, three!(i => snapped_x[i] - (pixel[0] << 8)), three!(i => snapped_y[i] - (pixel[1] << 8)));
     let (width, height) = (most[0] - least[0], most[1] - least[1]);
-    let short = width.max(height).simd_lt(SHORT).to_bitmask();
+    let short = width.max(height).simd_lt(SHORT - 2.0 * window.reach).to_bitmask();
     let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
     live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
 
     // Most triangles far smaller than a pixel miss the one sample in their box, and need no plane.
     let single = short & (first[0].simd_eq(last[0]) & first[1].simd_eq(last[1])).to_bitmask();
-    live &= !(single & edges.miss_first_sample());
+    if window.warp.is_none() {
+        live &= !(single & edges.miss_first_sample());
+    }
     if live | careful == 0 {
         return;
     }
@@ -154,24 +199,46 @@ pub(crate) fn draw<L: Lanes>(
     let inverse_area = l.float(1.0) / (dx[0] * dy[1] - dx[1] * dy[0]);
     let slope =
         [(dkey[0] * dy[1] - dkey[1] * dy[0]) * inverse_area, (dx[0] * dkey[1] - dx[1] * dkey[0]) * inverse_area];
-    let plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: min3(key), most: max3(key) };
+    let mut plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: min3(key), most: max3(key) };
     let error = (width * height * inverse_area).abs() * (plane.most - plane.least);
     let sound = error.simd_le(plane.least.abs().min(plane.most.abs()) * MOST_CONDITION).to_bitmask();
     careful |= live & !sound;
     live &= sound;
+    sink.bias(l, &mut plane);
 
     // Hand each to the routine for its size.
     let size = [(last[0] - first[0]).to_int::<L::I>() + 1, (last[1] - first[1]).to_int::<L::I>() + 1];
     let boxes = coverage::Boxes { first, size, start: sink.places(l, pixel) };
     let (owner, triangles) = (batch.owner(), &batch.triangles()[..L::N]);
     let source = |lane: usize, back: u64| Source::new(owner, triangles[lane], back >> lane & 1 != 0);
-    let small = live & short & size[0].max(size[1]).simd_le(coverage::SMALL as i32).to_bitmask();
-    let narrow = live & short & size[0].simd_le(coverage::NARROW as i32).to_bitmask();
+    let (lanes, side) = (if sink.takes_whole_triangles() { 0 } else { live & short }, size[0].max(size[1]));
+    let most = if window.warp.is_some() { coverage::WARPED_SMALL } else { coverage::SMALL };
+    let small = lanes & side.simd_le(most as i32).to_bitmask();
+    let narrow = if window.warp.is_some() { 0 } else { lanes & size[0].simd_le(coverage::NARROW as i32).to_bitmask() };
+    // Small triangles give their fragments all mixed up, so where order matters those wait for their triangle's turn.
     if small != 0 {
-        coverage::small(l, small, &boxes, &edges, &plane, sink, |lane| source(lane % L::N, back));
+        if S::ORDERED {
+            waiting.counts = [0; 16];
+        }
+        let take = always_inline(
+            #[inline(always)]
+            |lane: usize, place: usize, key: f32| {
+                if S::ORDERED { waiting.push(lane, place, key) } else { sink.sample(place, key, source(lane, back)) }
+            },
+        );
+        match window.warp {
+            None => coverage::small(l, small, &boxes, &edges, &plane, take),
+            Some(warp) => coverage::warped_small(l, small, &boxes, &edges, &plane, warp, take),
+        }
     }
-    for lane in Bits((live & !small) | careful) {
+    for lane in Bits(if S::ORDERED { live } else { live & !small } | careful) {
         let lane = lane % L::N;
+        if S::ORDERED && small >> lane & 1 != 0 {
+            for &(place, key) in &waiting.fragments[lane][..waiting.counts[lane]] {
+                sink.sample(place as usize, key, source(lane, back));
+            }
+            continue;
+        }
         if narrow >> lane & 1 != 0 {
             coverage::narrow(l, lane, &boxes, &edges, &plane.lane::<L>(lane), sink, source(lane, back));
             continue;
@@ -185,7 +252,10 @@ pub(crate) fn draw<L: Lanes>(
                 let fast = batch.is_reliable() && frustum.holds::<L>(point, point, corners[i].w).test(lane);
                 Corner { exact: exact[i], fast: fast.then_some(three!(a => point[a][lane])) }
             });
-            let Some(polygon) = clip::clip(corners, frustum) else { continue };
+            let Some(mut polygon) = clip::clip(corners, frustum) else { continue };
+            let mut plane = polygon.plane.splat(l);
+            sink.bias(l, &mut plane);
+            polygon.plane = plane.lane::<L>(0);
             polygon
         };
         let turn = polygon.fan().map(coverage::area).sum::<i64>().signum();
@@ -202,16 +272,16 @@ pub(crate) fn draw<L: Lanes>(
 /// The triangles that lie wholly beyond one side of the window, or behind the near plane. This needs no division, so it
 /// holds for corners behind the eye.
 #[inline(always)]
-fn outside<L: Lanes>(l: L, corners: &[Point<L::F>; 3], frustum: &Frustum, window: &Window) -> L::M {
+pub(crate) fn outside<L: Lanes>(l: L, corners: &[Point<L::F>; 3], frustum: &Frustum, window: &Window) -> L::M {
     let mut beyond = [L::M::splat(l, true); 5];
     for corner in corners {
         // A pixel for snapping, and plenty for the rounding of x, y and w.
-        let doubt = corner.w.abs() + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0);
+        let doubt = corner.w.abs() * (1.0 + window.reach) + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0);
         for (axis, value) in [corner.x, corner.y].into_iter().enumerate() {
             beyond[2 * axis] &= (value + doubt).simd_lt(corner.w * window.first[axis]);
             beyond[2 * axis + 1] &= (value - doubt).simd_gt(corner.w * window.last[axis]);
         }
-        beyond[4] &= (corner.w + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0 / frustum.band.last[0])).simd_lt(0.0);
+        beyond[4] &= (corner.w + (corner.x.abs() + corner.y.abs()) * (1.0 / 256.0 / frustum.band[1][0])).simd_lt(0.0);
     }
     beyond[0] | beyond[1] | beyond[2] | beyond[3] | beyond[4]
 }

@@ -1,35 +1,37 @@
-//! The z-buffer of one tile, and its depth test: the nearest fragment wins.
+//! The z-buffer of one tile.
 
 use std::cell::RefCell;
 use std::collections::BinaryHeap;
 
 use fearless_simd::prelude::*;
 
-use crate::coverage::{self, Sink, Wide};
-use crate::lanes::{Bits, Lanes, sortable};
-use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, Window};
+use crate::coverage::Wide;
+use crate::lanes::Lanes;
+use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect};
 
-/// Samples from one row to the next. The margin lets a vector start at any column, and keeps the rows from falling into
+/// A sample is known by its *place*, which grows by one along a row and by this down a column.
+/// The margin lets a vector start at any column, and keeps the rows from falling into
 /// the same cache sets.
-pub(crate) const STRIDE: usize = MAX_TILE_WIDTH + 16;
-const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
+pub const STRIDE: usize = MAX_TILE_WIDTH + 16;
+pub(crate) const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
 /// Rows in a band.
 pub(crate) const BAND: usize = 8;
 
 /// The triangle that a fragment comes from. The lesser source wins at equal depth: a front face before a back face,
 /// then the earlier instance, then the earlier triangle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
 pub struct Source {
     /// The instance, with `BACK` set for a back face.
-    owner: u32,
-    triangle: i32,
+    pub(crate) owner: u32,
+    pub(crate) triangle: i32,
 }
 
 impl Source {
     const BACK: u32 = 1 << 31;
 
+    /// A triangle of an instance, seen from one side.
     #[inline(always)]
-    pub(crate) fn new(instance: u32, triangle: i32, back: bool) -> Self {
+    pub fn new(instance: u32, triangle: i32, back: bool) -> Self {
         Self { owner: instance | if back { Self::BACK } else { 0 }, triangle }
     }
 
@@ -37,6 +39,12 @@ impl Source {
     #[inline(always)]
     pub fn instance(self) -> usize {
         (self.owner & !Self::BACK) as usize
+    }
+
+    /// Whether the triangle shows its back.
+    #[inline(always)]
+    pub fn is_back(self) -> bool {
+        self.owner & Self::BACK != 0
     }
 
     /// The triangle's row in its mesh.
@@ -48,24 +56,47 @@ impl Source {
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Planes {
-    keys: [f32; SAMPLES],
+pub(crate) struct Planes {
+    pub(crate) keys: [f32; SAMPLES],
     /// For each column of each band, a key that none of its samples is behind.
-    floors: [f32; SAMPLES / BAND],
+    pub(crate) floors: [f32; SAMPLES / BAND],
     /// The two halves of each sample's source. They are never cleared, and mean nothing where the key is empty.
-    owners: [i32; SAMPLES],
-    triangles: [i32; SAMPLES],
+    pub(crate) owners: [i32; SAMPLES],
+    pub(crate) triangles: [i32; SAMPLES],
+}
+
+impl Planes {
+    #[inline(always)]
+    pub(crate) fn source(&self, place: usize) -> Source {
+        Source { owner: self.owners[place] as u32, triangle: self.triangles[place] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn set(&mut self, place: usize, key: f32, source: Source) {
+        (self.keys[place], self.owners[place], self.triangles[place]) = (key, source.owner as i32, source.triangle);
+    }
+}
+
+/// What one triangle gives one sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Fragment {
+    /// The sample's place in its tile.
+    pub place: u32,
+    /// Its key.
+    pub key: f32,
+    /// Its triangle.
+    pub source: Source,
 }
 
 /// What each sample of one tile sees.
 pub struct Tile {
-    rect: Rect,
+    pub(crate) rect: Rect,
     empty: f32,
-    planes: Box<Planes>,
+    pub(crate) planes: Box<Planes>,
     /// Large triangles wait here until nothing nearer is left to draw, so that more of each is found hidden.
-    waiting: Vec<Wide>,
+    pub(crate) waiting: Vec<Wide>,
     /// Their nearest keys, as integers that sort the same way, above their places in `waiting`.
-    queue: BinaryHeap<i64>,
+    pub(crate) queue: BinaryHeap<i64>,
 }
 
 thread_local! {
@@ -75,6 +106,21 @@ thread_local! {
 impl Tile {
     /// Lends `work` a tile that is already in this thread's cache.
     pub fn with<R>(work: impl FnOnce(&mut Tile) -> R) -> R {
+        let mut tile = Self::spare();
+        let result = work(&mut tile);
+        SPARE.with_borrow_mut(|spare| spare.push(tile));
+        result
+    }
+
+    /// Lends it `count` of them.
+    pub fn with_many<R>(count: usize, work: impl FnOnce(&mut [Tile]) -> R) -> R {
+        let mut tiles: Vec<_> = (0..count).map(|_| Self::spare()).collect();
+        let result = work(&mut tiles);
+        SPARE.with_borrow_mut(|spare| spare.extend(tiles.into_iter().rev()));
+        result
+    }
+
+    fn spare() -> Self {
         let new = || Tile {
             rect: Rect::default(),
             empty: 0.0,
@@ -82,14 +128,12 @@ impl Tile {
             waiting: Vec::new(),
             queue: BinaryHeap::new(),
         };
-        let mut tile = SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(new);
-        let result = work(&mut tile);
-        SPARE.with_borrow_mut(|spare| spare.push(tile));
-        result
+        SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(new)
     }
 
+    /// Makes it the pixels of `rect`, none of which sees anything.
     #[inline(always)]
-    pub(crate) fn clear(&mut self, rect: Rect, empty: f32) {
+    pub fn clear(&mut self, rect: Rect, empty: f32) {
         (self.rect, self.empty) = (rect, empty);
         let bands = rect.height.div_ceil(BAND);
         let rows = self.planes.keys.as_chunks_mut::<STRIDE>().0.iter_mut().take(bands * BAND);
@@ -112,6 +156,63 @@ impl Tile {
     #[inline(always)]
     pub fn keys(&self, row: usize) -> &[f32] {
         &self.planes.keys[row * STRIDE..][..self.rect.width]
+    }
+
+    /// The keys of one of the tile's rows, to change. While triangles are still to be drawn, they may only grow.
+    #[inline(always)]
+    pub fn keys_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.planes.keys[row * STRIDE..][..self.rect.width]
+    }
+
+    /// The key of one sample.
+    #[inline(always)]
+    pub fn key(&self, place: usize) -> f32 {
+        self.planes.keys[place]
+    }
+
+    /// What one sample sees, if the view keeps sources.
+    #[inline(always)]
+    pub fn fragment(&self, place: usize) -> Option<Fragment> {
+        let key = self.planes.keys[place];
+        (key > self.empty).then(|| Fragment { place: place as u32, key, source: self.planes.source(place) })
+    }
+
+    /// Makes a sample see `fragment`, whatever it saw.
+    #[inline(always)]
+    pub fn set(&mut self, fragment: Fragment) {
+        self.planes.set(fragment.place as usize, fragment.key, fragment.source);
+    }
+
+    /// Makes a sample see `fragment` if that is nearer than what it sees, or wins the tie.
+    #[inline(always)]
+    pub fn keep_nearer(&mut self, fragment: Fragment) {
+        self.planes.keep_nearer(fragment.place as usize, fragment.key, fragment.source);
+    }
+
+    /// The source of a sample that sees something.
+    #[inline(always)]
+    pub fn source(&self, place: usize) -> Source {
+        self.planes.source(place)
+    }
+
+    /// The keys of the vector of samples from `place` on.
+    #[inline(always)]
+    pub fn run<L: Lanes>(&self, l: L, place: usize) -> L::F {
+        l.floats(&self.planes.keys, place)
+    }
+
+    /// Those of them that see something.
+    #[inline(always)]
+    pub fn hits<L: Lanes>(&self, l: L, place: usize) -> L::M {
+        self.run(l, place).simd_gt(self.empty)
+    }
+
+    /// The keys of the vector of samples from `place` on, and those of them that see `source`, if they see anything.
+    #[inline(always)]
+    pub fn seeing<L: Lanes>(&self, l: L, place: usize, source: Source) -> (L::F, L::M) {
+        let keys = l.floats(&self.planes.keys, place);
+        let owner = l.ints(&self.planes.owners, place).simd_eq(source.owner as i32);
+        (keys, owner & l.ints(&self.planes.triangles, place).simd_eq(source.triangle))
     }
 
     /// What each sample of one of the tile's rows sees, if the view keeps sources.
@@ -142,105 +243,5 @@ impl Tile {
             }
         }
         false
-    }
-}
-
-/// The depth test. Depth alone needs no tie rule, and does not pay for one.
-pub(crate) struct Nearest<'a, const SOURCES: bool>(pub &'a mut Tile);
-
-impl<const SOURCES: bool> Nearest<'_, SOURCES> {
-    /// Draws the waiting triangles that could hide something at `key`.
-    #[inline(always)]
-    pub(crate) fn draw_nearer<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
-        while self.0.queue.peek().is_some_and(|&nearest| nearest >> 32 >= i64::from(sortable(key))) {
-            l.apart(
-                #[inline(always)]
-                || {
-                    let Some(nearest) = self.0.queue.pop() else { return };
-                    let triangle = self.0.waiting[nearest as u32 as usize];
-                    coverage::wide(l, &triangle, window, self);
-                    if self.0.queue.is_empty() {
-                        self.0.waiting.clear();
-                    }
-                },
-            );
-        }
-    }
-}
-
-impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
-    #[inline(always)]
-    fn origin(&self) -> i32 {
-        -((self.0.rect.y * STRIDE + self.0.rect.x) as i32)
-    }
-
-    #[inline(always)]
-    fn triangle<L: Lanes>(&mut self, _: L, triangle: Wide, window: &Window) {
-        let key = sortable(triangle.plane.greatest_within(window));
-        self.0.queue.push(i64::from(key) << 32 | self.0.waiting.len() as i64);
-        self.0.waiting.push(triangle);
-    }
-
-    #[inline(always)]
-    fn hides<L: Lanes>(&self, l: L, block: usize, [_, most]: [L::F; 2]) -> bool {
-        most.simd_lt(l.floats(&self.0.planes.floors, block)).all_true()
-    }
-
-    #[inline(always)]
-    fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
-        let planes = &mut *self.0.planes;
-        let rows = &planes.keys[place..][..(BAND - 1) * STRIDE + L::N];
-        let mut floor = l.floats(rows, 0);
-        for y in 1..BAND {
-            floor = floor.min(l.floats(rows, y * STRIDE));
-        }
-        floor.store_slice(&mut planes.floors[block..][..L::N]);
-    }
-
-    #[inline(always)]
-    fn sample(&mut self, place: usize, key: f32, source: Source) {
-        let planes = &mut *self.0.planes;
-        let held = planes.keys[place];
-        if !SOURCES {
-            planes.keys[place] = if key > held { key } else { held };
-        } else if key > held || key == held && source < planes.source(place) {
-            (planes.keys[place], planes.owners[place], planes.triangles[place]) =
-                (key, source.owner as i32, source.triangle);
-        }
-    }
-
-    #[inline(always)]
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source) {
-        let planes = &mut *self.0.planes;
-        assert!(place <= SAMPLES - L::N);
-        let end = place + L::N;
-        let held = l.floats(&planes.keys, place);
-        // Storing a select of the held value would compile to a masked store, which takes AMD's processors ten times as
-        // long. Hence the maximum here, and the sums below.
-        covered.select(keys, l.float(f32::NEG_INFINITY)).max(held).store_slice(&mut planes.keys[place..end]);
-        if SOURCES {
-            let mut wins = covered & keys.simd_gt(held);
-            let ties = (covered & keys.simd_eq(held)).to_bitmask();
-            if ties != 0 {
-                wins |= L::M::from_bitmask(l, planes.ties_won(place, ties, source));
-            }
-            for (plane, value) in [(&mut planes.owners, source.owner as i32), (&mut planes.triangles, source.triangle)]
-            {
-                let held = l.ints(plane, place);
-                (held + ((l.int(value) - held) & wins.to_vector())).store_slice(&mut plane[place..end]);
-            }
-        }
-    }
-}
-
-impl Planes {
-    #[inline(always)]
-    fn source(&self, place: usize) -> Source {
-        Source { owner: self.owners[place] as u32, triangle: self.triangles[place] }
-    }
-
-    #[inline(always)]
-    fn ties_won(&self, place: usize, ties: u64, source: Source) -> u64 {
-        Bits(ties).fold(0, |won, lane| won | u64::from(source < self.source(place + lane)) << lane)
     }
 }

@@ -1,46 +1,26 @@
 //! Instances as one camera sees them: placed on the image once, then drawn tile by tile, nearest first.
 
 use fearless_simd::prelude::*;
-use glam::DAffine3;
 
 use crate::bounds::footprints;
-use crate::geometry::Geometry;
+use crate::compare::Compare;
+use crate::coverage::Sink;
+use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
+use crate::nearest::Nearest;
 use crate::parallel;
 use crate::projection::{Projection, Transform};
-use crate::setup::{Cull, Frustum};
-use crate::tile::{Nearest, Tile};
-use crate::tree::{Tree, WIDTH};
+use crate::setup::Frustum;
+use crate::tested::{DepthTest, Run, Tested};
+use crate::tile::{Fragment, Tile};
+use crate::tree::WIDTH;
 use crate::walk::Walker;
+use crate::warp::Warp;
 use crate::window::{Rect, Tiling, Window};
 
 /// Instances that a thread places at a time.
 const CHUNK: usize = 256;
-
-/// A mesh in a pose.
-#[derive(Clone, Copy)]
-pub struct Instance<'a> {
-    /// The mesh.
-    pub geometry: &'a Geometry,
-    /// Its tree.
-    pub tree: &'a Tree,
-    /// From the mesh's coordinates to the camera's; invertible.
-    pub to_camera: DAffine3,
-    /// Which triangles [`Cull::Material`] applies to.
-    pub one_sided: &'a (dyn Fn(usize) -> bool + Sync),
-}
-
-/// How a view is drawn.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ViewOptions {
-    /// Which faces are left out.
-    pub cull: Cull,
-    /// Whether tiles keep each sample's triangle beside its key.
-    pub sources: bool,
-    /// Turns frustum and occlusion culling off. The picture is the same, which is what this is here to test.
-    pub draw_everything: bool,
-}
 
 /// An instance that may be seen.
 struct Placed {
@@ -54,20 +34,39 @@ struct Placed {
 /// One image, ready for its tiles to be drawn in any order and on any thread.
 pub struct View<'a> {
     instances: &'a [Instance<'a>],
-    options: ViewOptions,
+    warp: Option<&'a Warp>,
     frustum: Frustum,
-    empty: f32,
     tiling: Tiling,
     placed: Vec<Vec<Placed>>,
     /// For each tile, the chunk and row in `placed` of the instances that touch it, nearest first.
     bins: Vec<Vec<[u32; 2]>>,
 }
 
+/// How a view is laid out.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    /// The image and its tiles.
+    pub tiling: Tiling,
+    /// Where its samples lie, if not on the grid. Then the image is a single tile.
+    pub warp: Option<&'a Warp>,
+    /// The only instances that can be seen, if that is known.
+    pub candidates: Option<&'a [u32]>,
+    /// Turns frustum culling off.
+    pub draw_everything: bool,
+}
+
+impl From<Tiling> for Layout<'_> {
+    fn from(tiling: Tiling) -> Self {
+        Self { tiling, warp: None, candidates: None, draw_everything: false }
+    }
+}
+
 impl<'a> View<'a> {
     /// Places the instances on the image.
-    pub fn new(projection: &Projection, instances: &'a [Instance<'a>], tiling: Tiling, options: ViewOptions) -> Self {
-        let placed = parallel::map(instances.chunks(CHUNK).enumerate(), |(chunk, instances)| {
-            dispatch(Place { projection, first: chunk * CHUNK, instances, everything: options.draw_everything })
+    pub fn new(projection: &Projection, instances: &'a [Instance<'a>], layout: Layout<'a>) -> Self {
+        let (tiling, count) = (layout.tiling, layout.candidates.map_or(instances.len(), <[u32]>::len));
+        let placed = parallel::map((0..count).step_by(CHUNK), |first| {
+            dispatch(Place { projection, instances, layout, chunk: first..count.min(first + CHUNK) })
         });
         let mut nearest_first = Vec::with_capacity(placed.iter().map(Vec::len).sum());
         for (chunk, placed) in (0..).zip(&placed) {
@@ -79,8 +78,7 @@ impl<'a> View<'a> {
             let placed = &placed[chunk as usize][row as usize];
             tiling.touching(placed.first, placed.last).for_each(|tile| bins[tile].push([chunk, row]));
         }
-        let frustum = Frustum::new(projection.size, [f32::NEG_INFINITY, projection.key(projection.near as f32)]);
-        Self { instances, options, frustum, empty: projection.empty_key(), tiling, placed, bins }
+        Self { instances, warp: layout.warp, frustum: projection.frustum(), tiling, placed, bins }
     }
 
     /// Whether nothing can touch tile `index`, so that it need not be drawn.
@@ -88,21 +86,52 @@ impl<'a> View<'a> {
         self.bins[index].is_empty()
     }
 
-    /// Clears `tile` and draws tile `index` of the image into it. Returns how many packets were not culled.
-    pub fn draw(&self, index: usize, tile: &mut Tile) -> usize {
-        if self.options.sources {
-            dispatch(Draw { view: self, index, sink: Nearest::<true>(tile) })
+    /// Draws into tile `index`, which `tile` has been cleared to be. The nearest fragments win, and their sources are
+    /// kept too if `sources`. Returns how many packets were not culled.
+    pub fn draw_nearest(&self, index: usize, tile: &mut Tile, pass: Pass, sources: bool) -> usize {
+        if sources {
+            dispatch(Draw { view: self, index, pass, sink: &mut Nearest::<true>(tile) })
         } else {
-            dispatch(Draw { view: self, index, sink: Nearest::<false>(tile) })
+            dispatch(Draw { view: self, index, pass, sink: &mut Nearest::<false>(tile) })
         }
+    }
+
+    /// Hands `take` the fragments of tile `index` that are not behind what `tile` holds, or all of them if the pass
+    /// says so, a few at a time and in no set order. It is up to `take` to change the tile.
+    pub fn draw_fragments(
+        &self,
+        index: usize,
+        tile: &mut Tile,
+        pass: Pass,
+        mut take: impl FnMut(&mut Vec<Fragment>, &mut Tile),
+    ) {
+        if !self.bins[index].iter().any(|&at| self.instance(at).1.groups.present & pass.groups != 0) {
+            return;
+        }
+        let mut fragments = Vec::new();
+        let mut take = |runs: &[Run], tile: &mut Tile| {
+            fragments.clear();
+            runs.iter().for_each(|run| fragments.extend(run.fragments()));
+            take(&mut fragments, tile);
+        };
+        let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
+        let mut sink = Tested::new(tile, DepthTest::only(compare), Some(&mut take));
+        dispatch(Draw { view: self, index, pass, sink: &mut sink });
+        sink.finish();
+    }
+
+    #[inline(always)]
+    fn instance(&self, [chunk, row]: [u32; 2]) -> (&Placed, &Instance<'a>) {
+        let placed = &self.placed[chunk as usize][row as usize];
+        (placed, &self.instances[placed.instance as usize])
     }
 }
 
 struct Place<'a> {
     projection: &'a Projection,
-    first: usize,
     instances: &'a [Instance<'a>],
-    everything: bool,
+    layout: Layout<'a>,
+    chunk: std::ops::Range<usize>,
 }
 
 impl Kernel for Place<'_> {
@@ -110,11 +139,12 @@ impl Kernel for Place<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> Vec<Placed> {
-        let [width, height] = self.projection.size;
-        let image = Window::from(Rect { x: 0, y: 0, width, height });
-        let mut placed = Vec::with_capacity(self.instances.len());
-        for (instance, Instance { tree, to_camera, .. }) in (self.first as u32..).zip(self.instances) {
-            let transform = Transform::new(self.projection, to_camera, tree);
+        let image = Window::new(Rect::of_size(self.projection.size), self.layout.warp);
+        let mut placed = Vec::with_capacity(self.chunk.len());
+        for i in self.chunk {
+            let instance = self.layout.candidates.map_or(i as u32, |candidates| candidates[i]);
+            let transform = Transform::new(self.projection, &self.instances[instance as usize]);
+            let tree = self.instances[instance as usize].tree;
             // The union of the footprints of the root's children.
             let (mut first, mut last, mut key) = ([l.float(f32::MAX); 2], [l.float(-1.0); 2], l.float(f32::MIN));
             for child in (0..WIDTH).step_by(L::N).filter(|child| tree.contents >> child != 0) {
@@ -130,8 +160,9 @@ impl Kernel for Place<'_> {
             let mut window = Window {
                 first: [first[0].reduce_min(), first[1].reduce_min()],
                 last: [last[0].reduce_max(), last[1].reduce_max()],
+                ..image
             };
-            if self.everything {
+            if self.layout.draw_everything {
                 window = image;
             }
             if window.last[0] >= 0.0 {
@@ -143,29 +174,31 @@ impl Kernel for Place<'_> {
     }
 }
 
-struct Draw<'a, const SOURCES: bool> {
+struct Draw<'a, S> {
     view: &'a View<'a>,
     index: usize,
-    sink: Nearest<'a, SOURCES>,
+    pass: Pass,
+    sink: &'a mut S,
 }
 
-impl<const SOURCES: bool> Kernel for Draw<'_, SOURCES> {
+impl<S: Sink> Kernel for Draw<'_, S> {
     type Output = usize;
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> usize {
-        let Self { view, index, mut sink } = self;
+        let Self { view, index, pass, sink } = self;
         let rect = view.tiling.rect(index);
-        sink.0.clear(rect, view.empty);
-        let mut walker = Walker::new(&view.frustum, &view.options, rect.into());
-        for &[chunk, row] in &view.bins[index] {
-            let placed = &view.placed[chunk as usize][row as usize];
+        let mut walker = Walker::new(&view.frustum, pass, Window::new(rect, view.warp));
+        for &at in &view.bins[index] {
+            let (placed, instance) = view.instance(at);
+            if instance.groups.present & pass.groups == 0 {
+                continue;
+            }
             let first = [placed.first[0].saturating_sub(rect.x), placed.first[1].saturating_sub(rect.y)];
             let last = [(placed.last[0] - rect.x).min(rect.width - 1), (placed.last[1] - rect.y).min(rect.height - 1)];
             sink.draw_nearer(l, placed.key, &walker.window);
-            if view.options.draw_everything || sink.0.could_show(l, first, last, placed.key) {
-                let instance = (placed.instance, &view.instances[placed.instance as usize]);
-                walker.walk(l, instance, &placed.transform, &mut sink);
+            if !pass.tests_occlusion() || sink.tile().could_show(l, first, last, placed.key) {
+                walker.walk(l, (placed.instance, instance), &placed.transform, sink);
             }
         }
         sink.draw_nearer(l, f32::NEG_INFINITY, &walker.window);

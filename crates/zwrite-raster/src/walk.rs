@@ -5,18 +5,15 @@
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
-use glam::DVec3;
 
 use crate::bounds::footprints;
-use crate::coverage::Sink;
-use crate::geometry::Coordinates;
+use crate::coverage::{self, Sink};
+use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
 use crate::projection::{Point, Transform};
-use crate::setup::{self, Batch, Cull, Frustum};
+use crate::setup::{self, Batch, Cull, Frustum, Waiting};
 use crate::three;
-use crate::tile::Nearest;
 use crate::tree::{Packet, WIDTH};
-use crate::view::{Instance, ViewOptions};
 use crate::window::Window;
 
 /// Room for the siblings that wait at each of a tree's at most seven levels.
@@ -42,27 +39,36 @@ struct Visit {
 /// What a tile's walks share.
 pub(crate) struct Walker<'a> {
     frustum: &'a Frustum,
-    options: &'a ViewOptions,
-    pub window: Window,
+    pass: Pass,
+    pub window: Window<'a>,
     stack: [Visit; STACK],
     gathered: Packet,
+    waiting: Waiting,
     /// Packets that reached set-up.
     pub packets: usize,
 }
 
 impl<'a> Walker<'a> {
     #[inline(always)]
-    pub(crate) fn new(frustum: &'a Frustum, options: &'a ViewOptions, window: Window) -> Self {
-        Self { frustum, options, window, stack: Zeroable::zeroed(), gathered: Packet::zeroed(), packets: 0 }
+    pub(crate) fn new(frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
+        Self {
+            frustum,
+            pass,
+            window,
+            stack: Zeroable::zeroed(),
+            gathered: Packet::zeroed(),
+            waiting: Waiting::zeroed(),
+            packets: 0,
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn walk<L: Lanes, const SOURCES: bool>(
+    pub(crate) fn walk<L: Lanes>(
         &mut self,
         l: L,
         (owner, instance): (u32, &Instance),
         transform: &Transform,
-        sink: &mut Nearest<SOURCES>,
+        sink: &mut impl Sink,
     ) {
         let tree = instance.tree;
         let height = tree.levels.len() as u8;
@@ -78,7 +84,7 @@ impl<'a> Walker<'a> {
                 (visit, waiting) = (self.stack[top % STACK], top);
                 let [left, top, right, bottom] = visit.samples.map(usize::from);
                 sink.draw_nearer(l, visit.key, &self.window);
-                if self.options.draw_everything || sink.0.could_show(l, [left, top], [right, bottom], visit.key) {
+                if !self.pass.tests_occlusion() || sink.tile().could_show(l, [left, top], [right, bottom], visit.key) {
                     break;
                 }
             }
@@ -106,7 +112,7 @@ impl<'a> Walker<'a> {
                 continue;
             }
             let found = footprints(l, node, child, transform, &self.window);
-            let contents = if self.options.draw_everything { contents } else { contents & found.seen };
+            let contents = if self.pass.draw_everything { contents } else { contents & found.seen };
             seen |= contents << child;
             let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);
             well_inside |= (inside.to_bitmask() & found.seen) << child;
@@ -135,7 +141,7 @@ impl<'a> Walker<'a> {
                 well_inside: well_inside >> child & 1 != 0,
             };
         }
-        if instance.geometry.faces().len() > CACHED_TRIANGLES {
+        if instance.geometry.len() > CACHED_TRIANGLES {
             let children = Bits(seen).map(|child| parent.index as usize * WIDTH + child);
             children.for_each(|index| instance.tree.prefetch(usize::from(parent.height) - 1, index));
         }
@@ -153,15 +159,11 @@ impl<'a> Walker<'a> {
     ) {
         self.packets += 1;
         let triangles = &instance.tree.order().packets[visit.index as usize];
-        let mut anchor = transform.anchor;
-        let packet = match instance.tree.packets.get(visit.index as usize) {
-            Some(packet) => packet,
+        let (packet, anchor) = match instance.tree.packets.get(visit.index as usize) {
+            Some(packet) => (packet, transform.anchor),
             None => {
-                self.gathered.gather(l, instance.geometry, triangles, DVec3::from(anchor.map(f64::from)));
-                if matches!(instance.geometry.vertices().0, Coordinates::Wide(_)) {
-                    anchor = [0.0; 3];
-                }
-                &self.gathered
+                let anchor = transform.gather(l, instance.geometry, triangles, &mut self.gathered);
+                (&self.gathered, anchor)
             }
         };
         let mut first = 0;
@@ -174,11 +176,24 @@ impl<'a> Walker<'a> {
                     owner,
                     instance,
                     transform,
-                    cull: self.options.cull,
+                    pass: self.pass,
                     well_inside: visit.well_inside,
                     triangles: &triangles[first..],
                 };
-                setup::draw(l, corners, present, &batch, (self.frustum, &self.window), sink);
+                if instance.geometry.splat_size().is_some() {
+                    let present = present & !batch.left_out(present, 0, Cull::None);
+                    coverage::splats(
+                        l,
+                        corners[0],
+                        transform.splat,
+                        present,
+                        &batch,
+                        (self.frustum, &self.window),
+                        sink,
+                    );
+                } else {
+                    setup::draw(l, corners, present, &batch, (self.frustum, &self.window), (sink, &mut self.waiting));
+                }
             }
             first += L::N;
         }
@@ -190,9 +205,28 @@ struct Triangles<'a> {
     owner: u32,
     instance: &'a Instance<'a>,
     transform: &'a Transform,
-    cull: Cull,
+    pass: Pass,
     well_inside: bool,
     triangles: &'a [i32],
+}
+
+impl Triangles<'_> {
+    #[inline(always)]
+    fn left_out(&self, lanes: u64, back: u64, cull: Cull) -> u64 {
+        let mut left_out = cull.lanes(back);
+        if self.instance.groups.present & !self.pass.groups != 0 || cull == Cull::Material {
+            for lane in Bits(lanes) {
+                let drawn = self.instance.groups.draws(
+                    self.triangles[lane] as usize,
+                    back >> lane & 1 != 0,
+                    self.pass.groups,
+                    cull,
+                );
+                left_out |= u64::from(!drawn) << lane;
+            }
+        }
+        left_out
+    }
 }
 
 impl Batch for Triangles<'_> {
@@ -213,14 +247,7 @@ impl Batch for Triangles<'_> {
 
     #[inline(always)]
     fn culled(&self, lanes: u64, back: u64) -> u64 {
-        match self.cull {
-            Cull::None => 0,
-            Cull::Back => back,
-            Cull::Front => !back,
-            Cull::Material => Bits(lanes & back)
-                .filter(|&lane| (self.instance.one_sided)(self.triangles[lane] as usize))
-                .fold(0, |culled, lane| culled | 1 << lane),
-        }
+        self.left_out(lanes, back, self.pass.cull)
     }
 
     #[inline(always)]

@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
+use crate::warp::Warp;
+
 /// The most pixels along either side of an image.
 pub const MAX_IMAGE_SIZE: usize = 16384;
 
 pub(crate) const MAX_TILE_WIDTH: usize = 256;
 pub(crate) const MAX_TILE_HEIGHT: usize = 128;
+/// What a tile may take of a core's own cache.
+const CACHE_BYTES: usize = 400 << 10;
 
 /// A rectangle of pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,9 +26,22 @@ pub struct Rect {
 }
 
 impl Rect {
+    /// A whole image.
+    pub fn of_size([width, height]: [usize; 2]) -> Self {
+        Self { x: 0, y: 0, width, height }
+    }
+
     /// Its columns.
     pub fn columns(&self) -> Range<usize> {
         self.x..self.x + self.width
+    }
+
+    /// The part of it that is inside `other`, if there is any.
+    pub fn within(&self, other: Rect) -> Option<Rect> {
+        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
+        let right = self.x.saturating_add(self.width).min(other.x.saturating_add(other.width));
+        let bottom = self.y.saturating_add(self.height).min(other.y.saturating_add(other.height));
+        (x < right && y < bottom).then(|| Rect { x, y, width: right - x, height: bottom - y })
     }
 
     /// Its rows.
@@ -33,17 +50,22 @@ impl Rect {
     }
 }
 
-/// The first and last sample of a rectangle along x and y, in the form that the kernels compare against.
+/// The samples that are drawn, in the form that the kernels compare against.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Window {
+pub(crate) struct Window<'a> {
+    /// The first and last sample along x and y.
     pub first: [f32; 2],
     pub last: [f32; 2],
+    pub warp: Option<&'a Warp>,
+    /// The warp's reach, or 0.
+    pub reach: f32,
 }
 
-impl From<Rect> for Window {
-    fn from(rect: Rect) -> Self {
+impl<'a> Window<'a> {
+    pub(crate) fn new(rect: Rect, warp: Option<&'a Warp>) -> Self {
         let first = [rect.x as f32, rect.y as f32];
-        Self { first, last: [first[0] + rect.width as f32 - 1.0, first[1] + rect.height as f32 - 1.0] }
+        let last = [first[0] + rect.width as f32 - 1.0, first[1] + rect.height as f32 - 1.0];
+        Self { first, last, warp, reach: warp.map_or(0.0, Warp::reach) }
     }
 }
 
@@ -60,9 +82,11 @@ impl Tiling {
     /// Tiles as large as stay in cache, but enough of them to keep `threads` threads evenly busy.
     ///
     /// A triangle is set up again by every tile that its packet touches, so small tiles cost more in total.
-    pub fn new(width: usize, height: usize, threads: usize) -> Self {
+    /// `planes` is how many words a pixel takes while its tile is worked on.
+    pub fn new(width: usize, height: usize, threads: usize, planes: usize) -> Self {
         let mut tiling = Self { image: [width, height], tile: [MAX_TILE_WIDTH, MAX_TILE_HEIGHT] };
-        while threads > 1 && tiling.count() < 8 * threads && tiling.tile != [32, 32] {
+        let too_large = |tile: [usize; 2]| tile[0] * tile[1] * planes * 4 > CACHE_BYTES;
+        while (threads > 1 && tiling.count() < 8 * threads || too_large(tiling.tile)) && tiling.tile != [32, 32] {
             tiling.tile[usize::from(tiling.tile[0] == tiling.tile[1])] /= 2;
         }
         tiling
@@ -85,7 +109,8 @@ impl Tiling {
     }
 
     /// The tiles that hold any pixel from `first` to `last`.
-    pub(crate) fn touching(&self, first: [usize; 2], last: [usize; 2]) -> impl Iterator<Item = usize> + use<> {
+    #[inline(always)]
+    pub fn touching(&self, first: [usize; 2], last: [usize; 2]) -> impl Iterator<Item = usize> + use<> {
         let (across, columns) = (self.across(), first[0] / self.tile[0]..=last[0] / self.tile[0]);
         (first[1] / self.tile[1]..=last[1] / self.tile[1])
             .flat_map(move |y| columns.clone().map(move |x| y * across + x))

@@ -1,4 +1,4 @@
-use crate::Output;
+use crate::{Method, Output};
 
 /// Why a request cannot be rendered.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -13,4 +13,18 @@ pub enum RenderError {
     TargetCount { shots: usize, targets: usize },
     #[error("the buffer for {0} has the wrong size or alignment")]
     Buffer(Output),
+    #[error("antialias must be 1, 2, 4, 8 or 16, not {0}")]
+    Samples(usize),
+    #[error("{name} has {given} pixels, but the camera's image is {width}x{height}")]
+    ImageSize { name: &'static str, given: usize, width: usize, height: usize },
+    #[error("the method {method} cannot do {what}; the deferred one can")]
+    Unsupported { method: Method, what: &'static str },
+    #[error("the method {method} is limited to {limit} {what}, and this scene needs more")]
+    TooLarge { method: Method, limit: usize, what: &'static str },
+    #[error("{0}")]
+    Senseless(String),
+    #[error(transparent)]
+    Scene(#[from] zwrite_scene::SceneError),
+    #[error(transparent)]
+    Pipeline(#[from] zwrite_raster::pipeline::PipelineError),
 }

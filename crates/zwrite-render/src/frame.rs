@@ -1,7 +1,7 @@
-use crate::{Output, Target};
+use crate::{Output, RenderError, Target};
 
 /// Counts from one view.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
     /// The triangles of all visible objects.
@@ -10,6 +10,10 @@ pub struct Stats {
     pub skipped: u64,
     /// Pixels where something is hit.
     pub covered_pixels: u64,
+    /// Fragments that were shaded for colour.
+    pub shaded: u64,
+    /// What the user should hear of, such as a texture that cannot be decoded. Each is given once.
+    pub warnings: Vec<String>,
 }
 
 /// The images of one view, each row by row from the top. An output that was not asked for is `None`.
@@ -68,6 +72,24 @@ impl Frame {
         Some(&bytemuck::cast_slice(words)[..self.width * self.height * output.pixel_bytes()])
     }
 
+    /// A frame that holds copies of these images.
+    pub fn from_images<'a>(
+        width: usize,
+        height: usize,
+        images: impl IntoIterator<Item = (Output, &'a [u8])>,
+    ) -> Result<Self, RenderError> {
+        let (mut frame, (outputs, images)): (_, (Vec<_>, Vec<_>)) = (Self::default(), images.into_iter().unzip());
+        let wrong = |(output, bytes): (&Output, &&[u8])| {
+            let wrong_size = Some(bytes.len())
+                != width.checked_mul(height).and_then(|pixels| pixels.checked_mul(output.pixel_bytes()));
+            (wrong_size || *output == Output::Mask && bytes.iter().any(|&byte| byte > 1))
+                .then_some(RenderError::Buffer(*output))
+        };
+        outputs.iter().zip(&images).find_map(wrong).map_or(Ok(()), Err)?;
+        frame.target(width, height, &outputs).images().zip(images).for_each(|(to, from)| to.1.copy_from_slice(from));
+        Ok(frame)
+    }
+
     /// Gives up its images, each padded to whole words.
     #[doc(hidden)]
     pub fn into_words(self) -> Vec<(Output, Vec<u32>)> {
@@ -84,6 +106,9 @@ impl Frame {
         normal: Normal, [f32; 3];
         camera_xyz: CameraXyz, [f32; 3];
         object_xyz: ObjectXyz, [f32; 3];
+        shading_normal: ShadingNormal, [f32; 3];
+        albedo: Albedo, [u8; 4];
+        color: Color, [u8; 4];
     }
 }
 

@@ -1,4 +1,4 @@
-/// An image that a render can give. All come from one sample at each pixel's centre.
+/// An image that a render can give. All but colour come from one sample at each pixel's centre.
 #[derive(
     Clone,
     Copy,
@@ -17,7 +17,7 @@
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Output {
-    /// z along the camera's axis; 0 where nothing is hit.
+    /// z along the camera's axis; 0 where nothing is hit, and where a lens sees sideways or backwards.
     Depth,
     /// The length of the ray; 0 where nothing is hit.
     Distance,
@@ -31,10 +31,16 @@ pub enum Output {
     Barycentric,
     /// The triangle's unit normal, in camera axes, towards the camera; 0 where nothing is hit.
     Normal,
+    /// The same after smoothing and normal mapping; 0 where nothing is hit.
+    ShadingNormal,
     /// The point in camera axes; 0 where nothing is hit.
     CameraXyz,
     /// The point in the object's own coordinates; 0 where nothing is hit.
     ObjectXyz,
+    /// Unlit base colour, as sRGB and alpha; 0 where nothing is hit.
+    Albedo,
+    /// Lit colour, as sRGB and straight alpha, over the background. Only this is anti-aliased.
+    Color,
 }
 
 /// The type of an output's numbers.
@@ -42,6 +48,7 @@ pub enum Output {
 #[allow(missing_docs, reason = "these are Rust's own types")]
 pub enum Element {
     Bool,
+    U8,
     U32,
     I32,
     F32,
@@ -52,6 +59,7 @@ impl Output {
     pub fn element(self) -> Element {
         match self {
             Self::Mask => Element::Bool,
+            Self::Albedo | Self::Color => Element::U8,
             Self::ObjectId => Element::U32,
             Self::TriangleId => Element::I32,
             _ => Element::F32,
@@ -61,14 +69,15 @@ impl Output {
     /// Numbers a pixel.
     pub fn channels(self) -> usize {
         match self {
-            Self::Barycentric | Self::Normal | Self::CameraXyz | Self::ObjectXyz => 3,
+            Self::Barycentric | Self::Normal | Self::ShadingNormal | Self::CameraXyz | Self::ObjectXyz => 3,
+            Self::Albedo | Self::Color => 4,
             _ => 1,
         }
     }
 
     /// Bytes a pixel.
     pub fn pixel_bytes(self) -> usize {
-        self.channels() * if self.element() == Element::Bool { 1 } else { 4 }
+        self.channels() * if matches!(self.element(), Element::Bool | Element::U8) { 1 } else { 4 }
     }
 
     /// Every byte of a pixel where nothing is hit.

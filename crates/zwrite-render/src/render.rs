@@ -1,6 +1,6 @@
-use zwrite_scene::Scene;
+use zwrite_scene::{Camera, Scene};
 
-use crate::{Frame, Options, RenderError, Shot, Snapshot, Stream};
+use crate::{Frame, InstanceMask, Options, RenderError, Sensor, Shot, Snapshot, Stream};
 
 /// The ways to render a [`Scene`]. Wherever a [`Shot`] is taken, a camera will do.
 pub trait Render {
@@ -27,9 +27,24 @@ pub trait Render {
 
     /// Renders any number of views in bounded memory, of the scene as it is now.
     fn stream<I: IntoIterator<Item: Into<Shot>>>(&self, shots: I, options: impl Into<Options>) -> Stream<I::IntoIter>;
+
+    /// For each world point, whether the camera sees it. A point on a surface is not hidden by that surface.
+    /// [`Snapshot::points_visible`] also takes the tolerance.
+    fn points_visible(&self, camera: &Camera, points: &[[f64; 3]]) -> Result<Vec<bool>, RenderError>;
+
+    /// Each visible object's whole and visible mask. Without a sensor, visibility is exact.
+    fn instance_masks(&self, camera: &Camera, sensor: Option<Sensor>) -> Result<Vec<InstanceMask>, RenderError>;
 }
 
 impl Render for Scene {
+    fn points_visible(&self, camera: &Camera, points: &[[f64; 3]]) -> Result<Vec<bool>, RenderError> {
+        Snapshot::new(self).points_visible(camera, points, Snapshot::POINT_TOLERANCE)
+    }
+
+    fn instance_masks(&self, camera: &Camera, sensor: Option<Sensor>) -> Result<Vec<InstanceMask>, RenderError> {
+        Snapshot::new(self).instance_masks(camera, sensor)
+    }
+
     fn render_into(
         &self,
         shot: impl Into<Shot>,

@@ -1,23 +1,19 @@
 //! From what each sample of a tile sees to the outputs, once a pixel, while the tile is in cache.
 
 use bytemuck::cast_slice_mut;
-use zwrite_raster::{Instance, Kernel, Lanes, Projection, Rays, Tile};
+use zwrite_raster::{Fragment, Kernel, Lanes, STRIDE, Tile, dispatch, simd_library::prelude::*};
 
 use crate::Output;
 use crate::facet::{Facet, Recent};
+use crate::optics::Sight;
+use crate::shade::vector::{V3, rows};
+use crate::shade::{Shader, Want};
+use crate::stage::Stage;
 use crate::target::TargetTile;
 
-/// What all of a view's tiles share.
-pub(crate) struct Sight<'a> {
-    pub projection: Projection,
-    pub rays: Rays,
-    pub instances: &'a [Instance<'a>],
-    /// Each instance's object ID.
-    pub ids: &'a [u32],
-}
-
-/// Writes one tile, and counts its covered pixels.
+/// Writes one tile of the outputs that need no material, and counts its covered pixels.
 pub(crate) struct Resolve<'a, 'b> {
+    pub stage: &'a Stage<'a>,
     pub sight: &'a Sight<'a>,
     pub tile: &'a Tile,
     pub target: &'a mut TargetTile<'b>,
@@ -27,8 +23,8 @@ impl Kernel for Resolve<'_, '_> {
     type Output = usize;
 
     #[inline(always)]
-    fn run<L: Lanes>(self, _: L) -> usize {
-        let Self { sight, tile, target } = self;
+    fn run<L: Lanes>(self, l: L) -> usize {
+        let Self { stage, sight, tile, target } = self;
         let (rect, empty, projection, rays) = (tile.rect(), tile.empty_key(), sight.projection, sight.rays);
         let depth = move |key: f32| if key > empty { projection.depth(key) } else { 0.0 };
         let (mut covered, mut facets) = (0, None);
@@ -36,17 +32,18 @@ impl Kernel for Resolve<'_, '_> {
             let keys = tile.keys(y);
             let hits = keys.iter().map(|&key| u32::from(key > empty)).sum::<u32>();
             covered += hits as usize;
-            let ray = move |x: usize| rays.through(f64::from((rect.x + x) as i32), (rect.y + y) as f64);
+            let (ray, ids) = (move |x: usize| sight.ray(y * STRIDE + x), &stage.prepared.snapshot.ids);
             let mut surface = SurfaceRows::default();
             for (output, bytes) in target.row(y) {
                 match output {
+                    Output::Color => {}
                     _ if hits == 0 => bytes.fill(output.blank_byte()),
+                    Output::Albedo | Output::ShadingNormal => bytes.fill(0),
+                    Output::Depth if sight.warp.is_some() => along_rays(l, sight, tile, y, bytes, Measure::Depth),
                     Output::Depth => fill(bytes, keys.iter().map(|&key| depth(key))),
                     Output::Mask => fill(bytes, keys.iter().map(|&key| u8::from(key > empty))),
-                    Output::Distance => {
-                        let distance = |(x, &key)| (f64::from(depth(key)) * rays.distance_per_depth(ray(x))) as f32;
-                        fill(bytes, keys.iter().enumerate().map(distance));
-                    }
+                    Output::Distance if projection.orthographic => fill(bytes, keys.iter().map(|&key| depth(key))),
+                    Output::Distance => along_rays(l, sight, tile, y, bytes, Measure::Distance),
                     Output::CameraXyz => {
                         let point = |x, key| rays.point(ray(x), depth(key).into()).as_vec3().to_array();
                         fill(
@@ -55,7 +52,7 @@ impl Kernel for Resolve<'_, '_> {
                         );
                     }
                     Output::ObjectId => {
-                        fill(bytes, tile.sources(y).map(|seen| seen.map_or(0, |seen| sight.ids[seen.instance()])))
+                        fill(bytes, tile.sources(y).map(|seen| seen.map_or(0, |seen| ids[seen.instance()])))
                     }
                     Output::TriangleId => {
                         fill(bytes, tile.sources(y).map(|seen| seen.map_or(-1, |seen| seen.triangle() as i32)))
@@ -76,7 +73,7 @@ impl Kernel for Resolve<'_, '_> {
                     continue;
                 };
                 let facet = facets.get(source, || {
-                    Facet::new(&sight.instances[source.instance()], source.triangle(), projection.orthographic)
+                    Facet::new(&stage.instances[source.instance()], source.triangle(), projection.orthographic)
                 });
                 let mut values = [facet.normal.as_vec3().to_array(), [0.0; 3], [0.0; 3]];
                 if weighted {
@@ -89,6 +86,77 @@ impl Kernel for Resolve<'_, '_> {
             }
         }
         covered
+    }
+}
+
+#[derive(PartialEq)]
+enum Measure {
+    Depth,
+    Distance,
+}
+
+/// Writes a row of what grows in step with depth along each sample's own ray.
+#[inline(always)]
+fn along_rays<L: Lanes>(l: L, sight: &Sight, tile: &Tile, y: usize, bytes: &mut [u8], measure: Measure) {
+    let (to_ray, mut row) = (rows(sight.rays.inverse), [0.0; STRIDE]);
+    for x in (0..tile.rect().width).step_by(L::N) {
+        let ([u, v], keys) = (sight.positions(l, y * STRIDE + x), tile.run(l, y * STRIDE + x));
+        let ray = V3::<L>([u, v, l.float(1.0)]).mapped(&to_ray);
+        let gain = if measure == Measure::Depth { ray.0[2] } else { ray.dot(ray).sqrt() };
+        (keys.simd_gt(tile.empty_key()) & gain.simd_gt(0.0))
+            .select(gain / keys, l.float(0.0))
+            .store_slice(&mut row[x..x + L::N]);
+    }
+    bytes.copy_from_slice(bytemuck::cast_slice(&row[..tile.rect().width]));
+}
+
+/// Writes the covered pixels of albedo and of the shading normal, if those are wanted.
+pub(crate) fn surface_looks(stage: &Stage, sight: &Sight, tile: &Tile, target: &mut TargetTile) {
+    for (output, want) in [(Output::Albedo, Want::Albedo), (Output::ShadingNormal, Want::Normal)] {
+        if !target.has(output) {
+            continue;
+        }
+        let (mut shader, mut fragments) = (Shader::new(stage, sight, None), Vec::new());
+        for y in 0..tile.rect().height {
+            fragments.clear();
+            fragments.extend((y * STRIDE..).take(tile.rect().width).filter_map(|place| tile.fragment(place)));
+            let values = shader.shade_fragments(&fragments, want);
+            for (_, bytes) in target.row(y).filter(|image| image.0 == output) {
+                if output == Output::Albedo {
+                    dispatch(Encode { fragments: &fragments, colors: values, row: bytes.as_chunks_mut().0 });
+                } else {
+                    let row: &mut [[f32; 3]] = cast_slice_mut(bytes);
+                    fragments
+                        .iter()
+                        .zip(values)
+                        .for_each(|(fragment, &[x, y, z, _])| row[fragment.place as usize % STRIDE] = [x, y, z]);
+                }
+            }
+        }
+    }
+}
+
+/// Writes linear colours to their fragments' pixels of a row, as sRGB.
+struct Encode<'a> {
+    fragments: &'a [Fragment],
+    colors: &'a [[f32; 4]],
+    row: &'a mut [[u8; 4]],
+}
+
+impl Kernel for Encode<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        for (fragments, colors) in self.fragments.chunks(L::N).zip(self.colors.chunks(L::N)) {
+            let pixels = crate::color::encode::<L>(l.gather(
+                #[inline(always)]
+                |lane| colors[lane.min(colors.len() - 1)],
+            ));
+            for (lane, fragment) in fragments.iter().enumerate() {
+                self.row[fragment.place as usize % STRIDE] = pixels[lane].to_le_bytes();
+            }
+        }
     }
 }
 

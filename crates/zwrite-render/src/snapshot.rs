@@ -2,18 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use zwrite_raster::{Instance, Tile, Tiling, Tree, View, ViewOptions, dispatch, parallel};
-use zwrite_scene::{Camera, ObjectKey, Pose, Scene, Shape};
+use zwrite_raster::parallel;
+use zwrite_scene::{Camera, Lighting, Memo, ObjectKey, Pose, Scene, Shape};
 
-use crate::resolve::{Resolve, Sight};
+use crate::prepared::Prepared;
+use crate::stage::Stage;
 use crate::{Frame, Options, Output, RenderError, Stats, Target};
-
-/// A view with fewer pixels and triangles together is done before another thread would wake.
-const WORTH_SHARING: u64 = 20_000;
-/// A mesh with more triangles builds its tree on all threads. Smaller ones get a thread each.
-const LARGE_MESH: usize = 50_000;
 
 /// One view: a camera, and the objects that are somewhere else in it than in the scene.
 #[derive(Clone, Debug)]
@@ -49,21 +44,26 @@ impl Shot {
 }
 
 /// What a scene held when this was made. Later changes to the scene or its meshes do not reach it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     /// Each distinct shape, and how many objects show it.
-    shapes: Vec<(Arc<Shape>, usize)>,
-    /// The visible objects, in order: their keys, IDs, and places in `shapes` with their poses.
-    keys: Vec<ObjectKey>,
-    ids: Vec<u32>,
-    objects: Vec<(usize, Pose)>,
-    hidden: Vec<ObjectKey>,
+    pub(crate) shapes: Vec<(Arc<Shape>, usize)>,
+    /// The visible objects, in order: their keys, their IDs, their places in `shapes` and their poses.
+    pub(crate) keys: Vec<ObjectKey>,
+    pub(crate) ids: Vec<u32>,
+    pub(crate) shape_of: Vec<u32>,
+    pub(crate) poses: Vec<Pose>,
+    pub(crate) hidden: Vec<ObjectKey>,
+    pub(crate) lighting: Lighting,
+    pub(crate) partition: Memo,
 }
 
 impl Snapshot {
     /// Takes a snapshot, which copies no triangles.
     pub fn new(scene: &Scene) -> Self {
-        let mut snapshot = Self { shapes: vec![], keys: vec![], ids: vec![], objects: vec![], hidden: vec![] };
+        let mut snapshot =
+            Self { lighting: scene.lighting.clone(), partition: scene.partition.clone(), ..Self::default() };
+        snapshot.poses.reserve(scene.objects().len());
         let (mut places, mut last) = (HashMap::new(), (0, 0));
         for (key, object) in scene.objects() {
             if !object.visible {
@@ -81,9 +81,26 @@ impl Snapshot {
             snapshot.shapes[last.1].1 += 1;
             snapshot.keys.push(key);
             snapshot.ids.push(object.id());
-            snapshot.objects.push((last.1, object.pose));
+            snapshot.shape_of.push(last.1 as u32);
+            snapshot.poses.push(object.pose);
         }
         snapshot
+    }
+
+    /// One of its objects alone.
+    pub(crate) fn only(&self, object: usize) -> Self {
+        let (shapes, keys, poses) =
+            (vec![(self.shape(object).clone(), 1)], vec![self.keys[object]], vec![self.poses[object]]);
+        Self { shapes, keys, ids: vec![self.ids[object]], shape_of: vec![0], poses, ..Self::default() }
+    }
+
+    pub(crate) fn shape(&self, object: usize) -> &Arc<Shape> {
+        &self.shapes[self.shape_of[object] as usize].0
+    }
+
+    /// Builds, on all cores, what `views` later renders will share, and gives any warnings from that.
+    pub fn prepare(&self, views: usize, options: &Options) -> Vec<String> {
+        Prepared::new(self, views, &options.outputs, options).warnings
     }
 
     /// Renders each shot into its frame, whose memory is used again where it fits.
@@ -92,8 +109,9 @@ impl Snapshot {
             return Err(RenderError::TargetCount { shots: shots.len(), targets: frames.len() });
         }
         let sized = frames.iter_mut().zip(shots);
-        let targets =
-            sized.map(|(frame, shot)| frame.target(shot.camera.width(), shot.camera.height(), &options.outputs));
+        let targets = sized.map(|(frame, shot)| {
+            frame.target(shot.camera.width(), shot.camera.height(), &options.outputs_for([&shot.camera]))
+        });
         let stats = self.render_targets(shots, targets.collect(), options)?;
         frames.iter_mut().zip(stats).for_each(|(frame, stats)| frame.stats = stats);
         Ok(())
@@ -109,8 +127,10 @@ impl Snapshot {
         if shots.len() != targets.len() {
             return Err(RenderError::TargetCount { shots: shots.len(), targets: targets.len() });
         }
+        let mut outputs: Vec<Output> = Vec::new();
         for (shot, target) in shots.iter().zip(&targets) {
             target.check(shot.camera.width() * shot.camera.height())?;
+            options.check(&shot.camera)?;
             if shot
                 .poses
                 .iter()
@@ -118,81 +138,27 @@ impl Snapshot {
             {
                 return Err(RenderError::UnknownObject);
             }
+            outputs.extend(target.outputs().filter(|output| !outputs.contains(output)).collect::<Vec<_>>());
         }
-        let trees = self.trees(shots.len());
-        let mut counts = Stats::default();
-        for ((shape, uses), tree) in self.shapes.iter().zip(&trees) {
-            counts.triangles += (shape.faces().len() * uses) as u64;
-            counts.skipped += (tree.skipped() * uses) as u64;
-        }
-        let render = |(shot, target)| Stats {
-            covered_pixels: self.draw(shot, &trees, counts.triangles, target, options),
-            ..counts
-        };
-        // Whole views go to threads while there are enough to go round; otherwise each view's tiles do.
-        let views = shots.iter().zip(targets);
-        Ok(if shots.len() >= 4 * parallel::available() {
+        let mut prepared = Prepared::new(self, shots.len(), &outputs, options);
+        let warnings = std::mem::take(&mut prepared.warnings);
+        let render = |(shot, target): (&Shot, Target)| Stage::new(&prepared, shot, options).render(target);
+
+        // Whole views go to threads while there are enough to go round; otherwise each view's tiles do. What views
+        // share, such as shadow maps, is made by the first with the help of all threads.
+        let mut views = shots.iter().zip(targets);
+        let mut stats = Vec::with_capacity(shots.len());
+        let shares = outputs.contains(&Output::Color)
+            || options.method != crate::Method::Deferred
+            || shots.iter().any(|shot| shot.camera.lens().is_some());
+        stats.extend(views.by_ref().take(shares.into()).map(render));
+        stats.extend(if shots.len() >= 4 * parallel::available() {
             parallel::map(views, render)
         } else {
             views.map(render).collect()
-        })
-    }
-
-    /// Each shape's tree, for this many more views.
-    fn trees(&self, views: usize) -> Vec<Arc<Tree>> {
-        let build = |(shape, uses): &(Arc<Shape>, usize)| shape.geometry().tree(uses * views);
-        let mut trees: Vec<_> =
-            self.shapes.iter().map(|(shape, uses)| shape.geometry().ready_tree(uses * views)).collect();
-        let small = self
-            .shapes
-            .iter()
-            .zip(&mut trees)
-            .filter(|(shape, tree)| tree.is_none() && shape.0.faces().len() < LARGE_MESH);
-        parallel::for_each(small.collect::<Vec<_>>(), |(shape, tree)| *tree = Some(build(shape)));
-        self.shapes.iter().zip(trees).map(|(shape, tree)| tree.unwrap_or_else(|| build(shape))).collect()
-    }
-
-    /// Renders one view and counts its covered pixels.
-    fn draw(&self, shot: &Shot, trees: &[Arc<Tree>], triangles: u64, target: Target, options: &Options) -> u64 {
-        let (camera, projection) = (&shot.camera, *shot.camera.projection());
-        let sided: Vec<_> = self.shapes.iter().map(|(shape, _)| |triangle| shape.is_one_sided(triangle)).collect();
-        let instance = |(shape, pose): &(usize, Pose)| Instance {
-            geometry: self.shapes[*shape].0.geometry(),
-            tree: &trees[*shape],
-            to_camera: camera.to_camera(pose),
-            one_sided: &sided[*shape],
-        };
-        let mut instances: Vec<_> = self.objects.iter().map(instance).collect();
-        for (key, pose) in &shot.poses {
-            if let Ok(object) = self.keys.binary_search(key) {
-                instances[object].to_camera = camera.to_camera(pose);
-            }
-        }
-
-        let shared = (camera.width() * camera.height()) as u64 + 8 * triangles > WORTH_SHARING;
-        let tiling = Tiling::new(camera.width(), camera.height(), if shared { parallel::available() } else { 1 });
-        let sources = target.outputs().any(Output::needs_source);
-        let view = View::new(
-            &projection,
-            &instances,
-            tiling,
-            ViewOptions { cull: options.cull, sources, draw_everything: options.draw_everything },
-        );
-        let sight = Sight { projection, rays: projection.rays(), instances: &instances, ids: &self.ids };
-
-        // Blank tiles are quick, so they go last, where they even out the threads' loads.
-        let mut tiles: Vec<_> = target.tiles(&tiling).into_iter().enumerate().collect();
-        tiles.sort_by_key(|tile| view.is_blank(tile.0));
-        let covered = AtomicU64::new(0);
-        parallel::for_each(tiles, |(index, mut target)| {
-            if view.is_blank(index) {
-                return target.blank(tiling.rect(index).height);
-            }
-            Tile::with(|tile| {
-                view.draw(index, tile);
-                covered.fetch_add(dispatch(Resolve { sight: &sight, tile, target: &mut target }) as u64, Relaxed);
-            });
         });
-        covered.into_inner()
+        let mut stats: Vec<Stats> = stats.into_iter().collect::<Result<_, _>>()?;
+        stats.iter_mut().take(1).for_each(|first| first.warnings.clone_from(&warnings));
+        Ok(stats)
     }
 }

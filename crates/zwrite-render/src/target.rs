@@ -1,8 +1,9 @@
 //! The memory that a view is written to, and its split into tiles that threads can write at once.
 
 use ndarray::{ArrayViewMut2, Axis};
-use zwrite_raster::Tiling;
+use zwrite_raster::{Rect, Tiling};
 
+use crate::stage::Stage;
 use crate::{Element, Output, RenderError};
 
 /// Borrowed memory for one view's outputs, each row by row with no gaps. What it held before does not matter.
@@ -19,9 +20,14 @@ impl<'a> Target<'a> {
         self.0.iter().map(|image| image.0)
     }
 
+    pub(crate) fn images(self) -> impl Iterator<Item = (Output, &'a mut [u8])> {
+        self.0.into_iter()
+    }
+
     pub(crate) fn check(&self, pixels: usize) -> Result<(), RenderError> {
         let fits = |output: Output, bytes: &[u8]| {
-            let aligned = output.element() == Element::Bool || bytes.as_ptr().cast::<u32>().is_aligned();
+            let aligned =
+                matches!(output.element(), Element::Bool | Element::U8) || bytes.as_ptr().cast::<u32>().is_aligned();
             aligned && bytes.len() == pixels * output.pixel_bytes()
         };
         self.0.iter().find(|image| !fits(image.0, image.1)).map_or(Ok(()), |image| Err(RenderError::Buffer(image.0)))
@@ -55,9 +61,16 @@ impl TargetTile<'_> {
     }
 
     /// Writes "nothing is hit" everywhere.
-    pub(crate) fn blank(&mut self, rows: usize) {
-        for y in 0..rows {
-            self.row(y).for_each(|(output, bytes)| bytes.fill(output.blank_byte()));
+    pub(crate) fn blank(&mut self, pixels: Rect, stage: &Stage) {
+        for y in 0..pixels.height {
+            self.row(y).for_each(|(output, bytes)| match output {
+                Output::Color => crate::color::background(stage, [pixels.x, pixels.y + y], bytes.as_chunks_mut().0),
+                _ => bytes.fill(output.blank_byte()),
+            });
         }
+    }
+
+    pub(crate) fn has(&self, output: Output) -> bool {
+        self.0.iter().any(|image| image.0 == output)
     }
 }

@@ -21,15 +21,41 @@ pub enum SceneError {
     OutOfRange { name: &'static str, expected: &'static str, value: f64 },
     #[error("{name} has {given} values, but needs {expected}")]
     Length { name: &'static str, given: usize, expected: usize },
+    #[error("{name} refers to row {row}, but there are only {rows}")]
+    Row { name: &'static str, row: u32, rows: usize },
+    #[error("an orthographic camera cannot have a lens")]
+    OrthographicLens,
+    #[error("coefficients must be OpenCV's 4, 5, 8 or 12 (or 14 with no tilt), not {0} of them")]
+    Coefficients(usize),
+    #[error("the scene has both point clouds and triangles, which cannot be one object: add its objects one by one")]
+    PointsAmongTriangles,
+    #[error("direction is zero")]
+    ZeroDirection,
+    #[error("only a spot light of under 85 degrees can project a texture")]
+    CannotProject,
     #[error("eye and target are the same point")]
     EyeAtTarget,
     #[error("up is zero or lies along the line from eye to target: give another up")]
     UpAlongView,
-    #[error("the scene has no visible, finite triangle to frame")]
+    #[error("the scene has no visible, finite triangle or point to frame")]
     NothingToFrame,
 }
 
 /// Passes `value` on if it is `good`.
 pub(crate) fn in_range(name: &'static str, value: f64, good: bool, expected: &'static str) -> Result<f64, SceneError> {
     if good { Ok(value) } else { Err(SceneError::OutOfRange { name, expected, value }) }
+}
+
+pub(crate) fn finite<T: Copy + Into<f64>>(name: &'static str, values: &[T]) -> Result<(), SceneError> {
+    if values.iter().all(|&value| value.into().is_finite()) { Ok(()) } else { Err(SceneError::NotFinite(name)) }
+}
+
+pub(crate) fn not_negative(name: &'static str, values: &[f32]) -> Result<(), SceneError> {
+    finite(name, values)?;
+    values.iter().try_for_each(|&value| in_range(name, value.into(), value >= 0.0, "at least 0").map(drop))
+}
+
+pub(crate) fn image_size(width: usize, height: usize) -> Result<(), SceneError> {
+    let fits = [width, height].iter().all(|side| (1..=MAX_IMAGE_SIZE).contains(side));
+    if fits { Ok(()) } else { Err(SceneError::ImageSize { width, height }) }
 }

@@ -1,18 +1,30 @@
-//! What there is to draw: meshes, the objects that pose them, and cameras.
+//! What there is to draw: meshes, the objects that pose them, materials, lights and cameras.
 //!
 //! Everything is checked as it is made, so drawing it cannot fail.
 
 mod camera;
 mod error;
+mod light;
+mod material;
+mod memo;
 mod merge;
 mod mesh;
+mod normals;
 mod object;
 mod pose;
 mod scene;
+pub mod srgb;
+mod surface;
+mod texture;
 
-pub use camera::{Axes, Camera, PixelOrigin, Up, look_at, orbit};
+pub use camera::{Axes, Camera, Lens, PixelOrigin, Up, look_at, orbit};
 pub use error::SceneError;
-pub use mesh::{Mesh, Shape};
+pub use light::{Background, Emitter, Light, Lighting};
+pub use material::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};
+pub use memo::Memo;
+pub use mesh::{Mesh, Shape, bounds, corners};
 pub use object::Object;
 pub use pose::Pose;
 pub use scene::{ObjectKey, Scene};
+pub use surface::{Attribute, Smoothing, Surface};
+pub use texture::{Mipmaps, Picture, Texture, TextureSource};

@@ -1,74 +1,84 @@
 //! Several posed shapes as one.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
-use arc_swap::ArcSwapOption;
-use glam::DAffine3;
+use glam::{DAffine3, Vec3};
+use rustc_hash::FxHashMap;
 use zwrite_raster::{GeometryError, MAX_TRIANGLES};
 
-use crate::{Mesh, Pose, SceneError, Shape};
-
-/// Remembers a scene's last merge, so that adding one scene to another many times holds one copy of it.
-#[derive(Debug, Default)]
-pub(crate) struct Merged(ArcSwapOption<LastMerge>);
-
-#[derive(Debug)]
-struct LastMerge {
-    parts: Vec<(Weak<Shape>, Pose)>,
-    whole: Weak<Shape>,
-}
-
-impl Clone for Merged {
-    fn clone(&self) -> Self {
-        Self(self.0.load_full().into())
-    }
-}
-
-impl Merged {
-    pub(crate) fn mesh(&self, parts: Vec<(Arc<Shape>, Pose)>) -> Result<Mesh, SceneError> {
-        if let [(shape, pose)] = &parts[..]
-            && *pose == Pose::IDENTITY
-        {
-            return Ok(shape.clone().into());
-        }
-        let unchanged = |last: &Arc<LastMerge>| {
-            let before = last.parts.iter().map(|(shape, pose)| (shape.as_ptr(), pose));
-            before.eq(parts.iter().map(|(shape, pose)| (Arc::as_ptr(shape), pose)))
-        };
-        if let Some(whole) = self.0.load_full().filter(unchanged).and_then(|last| last.whole.upgrade()) {
-            return Ok(whole.into());
-        }
-        let mesh = merge(&parts.iter().map(|(shape, pose)| (&**shape, pose.affine())).collect::<Vec<_>>())?;
-        let parts = parts.iter().map(|(shape, pose)| (Arc::downgrade(shape), *pose)).collect();
-        self.0.store(Some(Arc::new(LastMerge { parts, whole: Arc::downgrade(&mesh.shape()) })));
-        Ok(mesh)
-    }
-}
+use crate::{Attribute, Material, Mesh, SceneError, Shape, Surface};
 
 impl Mesh {
-    /// A new mesh with `map` applied to its vertices. The map may flatten it.
+    /// One new mesh from shapes under maps, which may flatten them. Point clouds are left out if there are triangles.
     #[doc(hidden)]
-    pub fn transformed(&self, map: DAffine3) -> Result<Mesh, SceneError> {
-        merge(&[(&self.shape(), map)])
+    pub fn merged(parts: &[(&Shape, DAffine3)]) -> Result<Mesh, SceneError> {
+        let only_points = parts.iter().all(|(shape, _)| shape.splat_size().is_some());
+        let parts: Vec<_> = parts.iter().filter(|(shape, _)| only_points || shape.splat_size().is_none()).collect();
+        let triangles: usize = parts.iter().map(|(shape, _)| shape.faces().len()).sum();
+        let vertex_count: usize = parts.iter().map(|(shape, _)| shape.vertices().len()).sum();
+        if triangles > MAX_TRIANGLES || u32::try_from(vertex_count).is_err() {
+            return Err(GeometryError::TooManyTriangles(triangles.max(vertex_count)).into());
+        }
+        let (mut vertices, mut faces) = (Vec::with_capacity(vertex_count), Vec::with_capacity(triangles));
+        for (shape, map) in &parts {
+            faces.extend(wound(shape.faces(), map, vertices.len()));
+            vertices.extend(shape.vertices().iter().map(|vertex| map.transform_point3(vertex.into()).to_array()));
+        }
+
+        let mut surface = Surface::default();
+        for (kind, merged) in surface.attributes_mut().into_iter().enumerate() {
+            *merged = attribute(&parts, kind).map(Arc::new);
+        }
+        let smoothings = || parts.iter().map(|(shape, _)| shape.surface().smoothing);
+        surface.smoothing =
+            smoothings().next().filter(|&first| smoothings().all(|other| other == first)).unwrap_or_default();
+        let (mut rows, mut face_materials) = (FxHashMap::default(), Vec::new());
+        for (shape, _) in &parts {
+            let mut row_of = |material: &Arc<Material>| {
+                *rows.entry(Arc::as_ptr(material)).or_insert_with(|| {
+                    surface.materials.push(material.clone());
+                    surface.materials.len() as u32 - 1
+                })
+            };
+            let own: Vec<u32> = shape.surface().materials.iter().map(&mut row_of).collect();
+            face_materials.extend((0..shape.geometry().len()).map(|face| own[shape.surface().material_of(face)]));
+        }
+        surface.face_materials = Some(Arc::new(face_materials));
+        match parts.first().and_then(|(shape, _)| shape.splat_size()) {
+            Some(size) => Mesh::point_cloud(&vertices, size, surface),
+            None => Mesh::with_surface(&vertices, faces, surface),
+        }
     }
 }
 
-fn merge(parts: &[(&Shape, DAffine3)]) -> Result<Mesh, SceneError> {
-    let triangles: usize = parts.iter().map(|(shape, _)| shape.faces().len()).sum();
-    let vertex_count = parts.iter().map(|(shape, _)| shape.vertices().len()).sum();
-    if triangles > MAX_TRIANGLES || u32::try_from(vertex_count).is_err() {
-        return Err(GeometryError::TooManyTriangles(triangles.max(vertex_count)).into());
-    }
-    let (mut vertices, mut faces) = (Vec::with_capacity(vertex_count), Vec::with_capacity(triangles));
-    let mut one_sided = Vec::new();
+/// Rows counted from `first`. A mirrored triangle is wound the other way, so that its front stays its front.
+fn wound(rows: &[[u32; 3]], map: &DAffine3, first: usize) -> impl Iterator<Item = [u32; 3]> {
+    let mirrors = map.matrix3.determinant() < 0.0;
+    rows.iter().map(move |&[a, b, c]| if mirrors { [a, c, b] } else { [a, b, c] }.map(|row| first as u32 + row))
+}
+
+/// One of the parts' attributes, by its place in [`Surface::attributes`].
+fn attribute(parts: &[&(&Shape, DAffine3)], kind: usize) -> Option<Attribute> {
+    let (normals, tangents, colors) = (0, 1, 2);
+    let all = || parts.iter().filter_map(|(shape, _)| shape.surface().attributes()[kind].as_ref());
+    all().next()?;
+    let mut merged = Attribute { values: Vec::new(), corners: all().any(|own| own.corners.is_some()).then(Vec::new) };
     for (shape, map) in parts {
-        let (first_vertex, first_face) = (vertices.len() as u32, faces.len());
-        vertices.extend(shape.vertices().iter().map(|vertex| map.transform_point3(vertex.into()).to_array()));
-        // A mirrored triangle is wound the other way, so that its front stays its front.
-        let mirrors = map.matrix3.determinant() < 0.0;
-        let wound = shape.faces().iter().map(|&[a, b, c]| if mirrors { [a, c, b] } else { [a, b, c] });
-        faces.extend(wound.map(|face| face.map(|index| first_vertex + index)));
-        one_sided.extend(shape.one_sided().iter().map(|run| first_face + run.start..first_face + run.end));
+        let missing = || {
+            Arc::new(Attribute { values: vec![[f32::from(kind == colors); 4]; shape.vertices().len()], corners: None })
+        };
+        let own = shape.surface().attributes()[kind].clone().unwrap_or_else(missing);
+        if let Some(corners) = &mut merged.corners {
+            corners.extend(wound(own.rows(shape.faces()), map, merged.values.len()));
+        }
+        let turn = if kind == normals { map.matrix3.inverse().transpose() } else { map.matrix3 };
+        let sign = map.matrix3.determinant().signum() as f32;
+        let turned = |value: &[f32; 4]| {
+            (turn * Vec3::from_slice(value).as_dvec3()).normalize_or_zero().as_vec3().extend(value[3] * sign)
+        };
+        merged
+            .values
+            .extend(own.values.iter().map(|value| if kind <= tangents { turned(value).into() } else { *value }));
     }
-    Mesh::with_one_sided(&vertices, faces, one_sided)
+    Some(merged)
 }

@@ -1,13 +1,13 @@
-use std::ops::Range;
 use std::sync::Arc;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use glam::DVec3;
-use zwrite_raster::{Geometry, Vertices};
+use zwrite_raster::{Geometry, SplatSize, Vertices};
 
-use crate::SceneError;
+use crate::normals::{self, Fans};
+use crate::{Attribute, SceneError, Smoothing, Surface};
 
-/// Triangles that any number of objects, in any number of scenes, can share.
+/// Triangles, or a cloud of points, that any number of objects in any number of scenes can share.
 ///
 /// This is a handle: its clones are the same mesh, and all see [`set_vertices`](Self::set_vertices).
 #[derive(Clone, Debug)]
@@ -17,44 +17,81 @@ pub struct Mesh(Arc<ArcSwap<Shape>>);
 #[derive(Debug)]
 pub struct Shape {
     geometry: Geometry,
-    /// Runs of triangles that have a one-sided material, in order.
-    one_sided: Arc<[Range<usize>]>,
-    /// The vertices of finite triangles, and their bounds; found when first needed.
+    surface: Surface,
+    // These are found when first needed, without a lock, so that a `fork` can come at any time.
     extent: ArcSwapOption<Extent>,
+    normals: ArcSwapOption<Attribute>,
 }
 
+/// The vertices that are drawn, and their bounds.
 #[derive(Debug)]
 pub(crate) struct Extent {
     pub used: Vec<bool>,
     pub bounds: Option<[DVec3; 2]>,
 }
 
+fn cached<T>(cache: &ArcSwapOption<T>, make: impl FnOnce() -> Arc<T>) -> Arc<T> {
+    cache.load_full().unwrap_or_else(|| {
+        let made = make();
+        cache.store(Some(made.clone()));
+        made
+    })
+}
+
 impl Mesh {
     /// From `[f32; 3]` or `[f64; 3]` vertices, which are kept exactly, and three vertex numbers a triangle.
     pub fn new(vertices: impl Into<Vertices>, faces: impl Into<Vec<[u32; 3]>>) -> Result<Self, SceneError> {
-        Self::with_one_sided(vertices, faces, Vec::new())
+        Self::with_surface(vertices, faces, Surface::default())
     }
 
-    /// The same, with runs of triangles, in order, whose backs `Cull::Material` leaves out.
-    #[doc(hidden)]
-    pub fn with_one_sided(
+    /// The same, with normals, colours, uvs or materials.
+    pub fn with_surface(
         vertices: impl Into<Vertices>,
         faces: impl Into<Vec<[u32; 3]>>,
-        one_sided: Vec<Range<usize>>,
+        surface: Surface,
     ) -> Result<Self, SceneError> {
-        let geometry = Geometry::new(vertices.into(), faces.into())?;
-        Ok(Arc::new(Shape { geometry, one_sided: one_sided.into(), extent: None.into() }).into())
+        Shape::new(Geometry::new(vertices.into(), faces.into())?, surface).map(|shape| Arc::new(shape).into())
+    }
+
+    /// A cloud of points, each drawn as a square that faces the camera, at one depth. The surface's attributes have one
+    /// value a point. Without normals, the points show their colours unlit.
+    pub fn point_cloud(points: impl Into<Vertices>, size: SplatSize, surface: Surface) -> Result<Self, SceneError> {
+        Shape::new(Geometry::point_cloud(points.into(), size)?, surface).map(|shape| Arc::new(shape).into())
     }
 
     /// Moves the vertices and keeps the faces. Renders that have begun keep the old ones.
+    ///
+    /// Normals and tangents would no longer fit, so they are dropped, and made anew when an output needs them.
     pub fn set_vertices(&self, vertices: impl Into<Vertices>) -> Result<(), SceneError> {
+        self.set_vertices_and_normals(vertices, None)
+    }
+
+    /// The same, with the normals that go with the new vertices.
+    pub fn set_vertices_and_normals(
+        &self,
+        vertices: impl Into<Vertices>,
+        normals: Option<Attribute>,
+    ) -> Result<(), SceneError> {
         let old = self.shape();
         let geometry = old.geometry.with_vertices(vertices.into())?;
-        self.0.store(Arc::new(Shape { geometry, one_sided: old.one_sided.clone(), extent: None.into() }));
+        let surface = Surface { normals: normals.map(Arc::new), tangents: None, ..old.surface.clone() };
+        let shape = if surface.normals.is_some() {
+            Shape::new(geometry, surface)?
+        } else {
+            Shape::of_fitted(geometry, surface)
+        };
+        self.0.store(Arc::new(shape));
         Ok(())
     }
 
-    /// Its vertices and faces as they are now.
+    /// Drops its own normals, and has them made in this way.
+    pub fn set_smoothing(&self, smoothing: Smoothing) {
+        let old = self.shape();
+        let geometry = old.geometry.with_vertices(old.vertices().clone()).expect("these are its own vertices");
+        self.0.store(Arc::new(Shape::of_fitted(geometry, Surface { normals: None, smoothing, ..old.surface.clone() })));
+    }
+
+    /// Its vertices, faces and surface as they are now.
     pub fn shape(&self) -> Arc<Shape> {
         self.0.load_full()
     }
@@ -73,14 +110,33 @@ impl From<Arc<Shape>> for Mesh {
 }
 
 impl Shape {
-    /// The vertices.
+    fn new(geometry: Geometry, surface: Surface) -> Result<Self, SceneError> {
+        let surface = surface.fitted(geometry.vertices().len(), geometry.len())?;
+        Ok(Self::of_fitted(geometry, surface))
+    }
+
+    fn of_fitted(geometry: Geometry, surface: Surface) -> Self {
+        Self { geometry, surface, extent: None.into(), normals: None.into() }
+    }
+
+    /// The vertices, or the points.
     pub fn vertices(&self) -> &Vertices {
         self.geometry.vertices()
     }
 
-    /// Three vertex numbers a triangle.
+    /// Three vertex numbers a triangle; none for a point cloud.
     pub fn faces(&self) -> &[[u32; 3]] {
         self.geometry.faces()
+    }
+
+    /// How large its points are drawn, if it is a point cloud.
+    pub fn splat_size(&self) -> Option<SplatSize> {
+        self.geometry.splat_size()
+    }
+
+    /// Its looks. There is always at least one material.
+    pub fn surface(&self) -> &Surface {
+        &self.surface
     }
 
     #[doc(hidden)]
@@ -88,23 +144,40 @@ impl Shape {
         &self.geometry
     }
 
-    /// Whether a triangle's material is one-sided.
-    pub fn is_one_sided(&self, triangle: usize) -> bool {
-        let run = self.one_sided.partition_point(|run| run.end <= triangle);
-        self.one_sided.get(run).is_some_and(|run| run.contains(&triangle))
+    /// What [`shading_normals`](Self::shading_normals) gives, if that takes no work.
+    #[doc(hidden)]
+    pub fn ready_normals(&self) -> Option<Option<Arc<Attribute>>> {
+        let as_given = self.surface.smoothing == Smoothing::Flat || self.splat_size().is_some();
+        if as_given { Some(self.surface.normals.clone()) } else { self.normals.load_full().map(Some) }
     }
 
-    pub(crate) fn one_sided(&self) -> &[Range<usize>] {
-        &self.one_sided
+    /// The normals to shade with, made now if need be. Without any, triangles are flat.
+    #[doc(hidden)]
+    pub fn shading_normals(&self) -> Option<Arc<Attribute>> {
+        if let Some(ready) = self.ready_normals() {
+            return ready;
+        }
+        let given = &self.surface.normals;
+        Some(cached(&self.normals, || match given {
+            Some(given) if given.values.iter().all(normals::is_usable) => given.clone(),
+            _ => Arc::new(normals::generate(
+                &self.geometry,
+                &Fans::new(&self.geometry),
+                self.surface.smoothing,
+                given.as_deref(),
+            )),
+        }))
+    }
+
+    /// The least and greatest corner of the box around what is drawn of it.
+    pub fn bounds(&self) -> Option<[[f64; 3]; 2]> {
+        self.extent().bounds.map(|bounds| bounds.map(Into::into))
     }
 
     pub(crate) fn extent(&self) -> Arc<Extent> {
-        self.extent.load_full().unwrap_or_else(|| {
+        cached(&self.extent, || {
             let used = self.geometry.used_vertices();
-            let bounds = bounds(self.points(&used));
-            let extent = Arc::new(Extent { used, bounds });
-            self.extent.store(Some(extent.clone()));
-            extent
+            Arc::new(Extent { bounds: bounds(self.points(&used)), used })
         })
     }
 
@@ -115,11 +188,13 @@ impl Shape {
 }
 
 /// The least and greatest corner of the box around some points.
-pub(crate) fn bounds(points: impl IntoIterator<Item = DVec3>) -> Option<[DVec3; 2]> {
+#[doc(hidden)]
+pub fn bounds(points: impl IntoIterator<Item = DVec3>) -> Option<[DVec3; 2]> {
     points.into_iter().map(|point| [point; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
 }
 
 /// The eight corners of a box.
-pub(crate) fn corners(bounds: [DVec3; 2]) -> [DVec3; 8] {
+#[doc(hidden)]
+pub fn corners(bounds: [DVec3; 2]) -> [DVec3; 8] {
     std::array::from_fn(|i| DVec3::new(bounds[i & 1].x, bounds[i >> 1 & 1].y, bounds[i >> 2].z))
 }

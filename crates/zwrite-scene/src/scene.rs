@@ -1,12 +1,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use glam::DVec3;
 
-use crate::merge::Merged;
 use crate::mesh::{bounds, corners};
 use crate::object::checked_id;
-use crate::{Mesh, Object, SceneError};
+use crate::{Light, Lighting, Memo, Mesh, Object, Pose, SceneError, Shape};
 
 /// Names one object of one scene, and of that scene's clones. Keys sort in the order that objects were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,7 +20,14 @@ pub struct Scene {
     last_default: u32,
     /// IDs that were chosen by the user, and that the default ones pass over.
     chosen: HashSet<u32>,
-    merged: Merged,
+    merged: Memo,
+    /// Where its BSP tree is kept between renders.
+    #[doc(hidden)]
+    pub partition: Memo,
+    /// Its lights and background.
+    pub lighting: Lighting,
+    /// What its file's reader had to leave out, such as a missing texture. The user should hear of these.
+    pub warnings: Vec<String>,
 }
 
 impl Scene {
@@ -47,8 +54,15 @@ impl Scene {
         key
     }
 
-    /// Adds every object of `other`, each with a new default ID.
+    /// Adds a light.
+    pub fn add_light(&mut self, light: Light) {
+        self.lighting.lights.push(light);
+    }
+
+    /// Adds the lights of `other`, and each of its objects with a new default ID.
     pub fn extend(&mut self, other: &Scene) {
+        self.lighting.lights.extend_from_slice(&other.lighting.lights);
+        self.warnings.extend_from_slice(&other.warnings);
         for object in other.objects.values() {
             self.add(Object { id: 0, ..object.clone() });
         }
@@ -120,6 +134,21 @@ impl Scene {
     ///
     /// While nothing changes, the meshes that this returns share their memory.
     pub fn to_mesh(&self) -> Result<Mesh, SceneError> {
-        self.merged.mesh(self.visible().map(|object| (object.mesh.shape(), object.pose)).collect())
+        let parts: Vec<_> = self.visible().map(|object| (object.mesh.shape(), object.pose)).collect();
+        if let [(shape, pose)] = &parts[..]
+            && *pose == Pose::IDENTITY
+        {
+            return Ok(shape.clone().into());
+        }
+        if parts.iter().any(|part| part.0.splat_size().is_some() != parts[0].0.splat_size().is_some()) {
+            return Err(SceneError::PointsAmongTriangles);
+        }
+        let arrangement = || parts.iter().map(|(shape, pose)| (shape, *pose));
+        if let Some(whole) = self.merged.recall::<Weak<Shape>>(arrangement()).and_then(|whole| whole.upgrade()) {
+            return Ok(whole.into());
+        }
+        let mesh = Mesh::merged(&parts.iter().map(|(shape, pose)| (&**shape, pose.affine())).collect::<Vec<_>>())?;
+        self.merged.keep(arrangement(), Arc::new(Arc::downgrade(&mesh.shape())));
+        Ok(mesh)
     }
 }

@@ -1,13 +1,105 @@
-//! A z-buffer renderer for the CPU.
+//! A z-buffer renderer for the CPU: exact depth, IDs, normals and lit colour, with no GPU, OpenGL or display.
+//!
+//! ```
+//! use zwrite::{Camera, Mesh, Output, Render, Scene};
+//!
+//! let mut scene = Scene::new();
+//! scene.add(&Mesh::new(&[[-1.0, -1.0, 2.0], [1.0, -1.0, 2.0], [0.0, 1.0, 2.0]], [[0, 1, 2]])?);
+//! let camera = Camera::perspective(64, 48, 60.0)?;
+//! let frame = scene.render(&camera, [Output::Depth, Output::ObjectId])?;
+//! assert_eq!(frame.depth().unwrap()[24 * 64 + 32], 2.0);
+//! # Ok::<(), zwrite::Error>(())
+//! ```
+//!
+//! [`Camera`] explains the conventions, and [`Output`] each image. [`pipeline`] has the z-buffer itself, as a GPU has it.
 
+mod error;
+#[cfg(feature = "files")]
+pub mod job;
+pub mod picture;
+
+pub use error::Error;
+#[cfg(feature = "files")]
+pub use zwrite_io::{
+    CameraFile, CameraOptions, Format, Image, LoadOptions, ReadError, Samples, World, WriteError, load, load_mesh,
+    read_cameras, read_image, read_texture,
+};
 pub use zwrite_raster::{
-    Cull, GeometryError, MAX_IMAGE_SIZE, SettingError, SimdLevel, Vertices, check_environment, set_simd, set_threads,
-    simd, threads,
+    Compare, Cull, GeometryError, MAX_IMAGE_SIZE, Rect, SettingError, SimdLevel, SplatSize, Vertices,
+    check_environment, set_simd, set_threads, simd, threads,
 };
-pub use zwrite_render::{Element, Frame, Options, Output, Render, RenderError, Shot, Snapshot, Stats, Stream, Target};
+pub use zwrite_render::{
+    Backdrop, Element, Frame, InstanceMask, Method, Occluders, Options, Output, Render, RenderError, Sensor, Shot,
+    Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
+};
 pub use zwrite_scene::{
-    Axes, Camera, Mesh, Object, ObjectKey, PixelOrigin, Pose, Scene, SceneError, Shape, Up, look_at, orbit,
+    AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, Light, Lighting, Map, Mapping, Material,
+    Mesh, Object, ObjectKey, Picture, PixelOrigin, Pose, Scene, SceneError, Shape, Slot, Smoothing, Surface, Texture,
+    Up, Wrap, look_at, orbit, srgb,
 };
 
+/// The depth pipeline, directly: a framebuffer with a GPU's depth state, blending and shaders.
+///
+/// ```
+/// use zwrite::pipeline::{Draw, Framebuffer, Projection, State};
+/// use zwrite::{Camera, Pose};
+///
+/// let projection = Projection::reversed(&Camera::perspective(320, 240, 60.0)?.with_planes(Some(0.1), None)?)?;
+/// let (corners, colors) = ([[-1.0, 1.0, 0.0], [1.0, 1.0, 0.0], [0.0, -1.0, 0.0]], [[1.0, 0.5, 0.0, 1.0]; 3]);
+/// let mut target = Framebuffer::new(320, 240)?;
+/// for frame in 0..3 {
+///     let positions = projection.clip(corners, &Pose::from_translation([0.0, 0.0, 3.0 + f64::from(frame)])?);
+///     target.clear([0.0, 0.0, 0.0, 1.0], 0.0)?;
+///     let stats = target.draw(&Draw::new(positions, &[[0, 1, 2]])?.with_colors(&colors)?.with_state(State::REVERSED))?;
+///     assert!(stats.passed > 0 && target.color()[120 * 320 + 160] == [255, 128, 0, 255]);
+/// }
+/// # Ok::<(), zwrite::Error>(())
+/// ```
+pub mod pipeline {
+    pub use zwrite_raster::pipeline::{
+        Blend, ClearPolicy, DepthStorage, Draw, DrawStats, Framebuffer, Gouraud, PipelineError, State, shade_vertices,
+        transform,
+    };
+    pub use zwrite_render::pipeline::{Projection, Sampler, Sprites, Textured, lines, pixel_position, scene_draws};
+
+    /// What a shader of your own needs. Its values are vectors, one fragment or vertex a lane, with the usual operators.
+    ///
+    /// ```
+    /// use zwrite::pipeline::shader::*;
+    /// use zwrite::pipeline::{Draw, Framebuffer};
+    ///
+    /// /// A disc that fades towards its rim.
+    /// struct Disc;
+    ///
+    /// impl FragmentShader<2> for Disc {
+    ///     const DISCARDS: bool = true;
+    ///
+    ///     #[inline(always)]
+    ///     fn shade<L: Lanes>(&self, fragments: &mut Fragments<L, 2>) -> [L::F; 4] {
+    ///         let ([u, v], one) = (fragments.varyings, fragments.lanes.float(1.0));
+    ///         let radius = (u * u + v * v).sqrt();
+    ///         fragments.discard(radius.simd_gt(1.0));
+    ///         [one, one - radius, one - radius, one]
+    ///     }
+    /// }
+    ///
+    /// let positions = [[-1.0, -1.0, 0.5, 1.0], [3.0, -1.0, 0.5, 1.0], [-1.0, 3.0, 0.5, 1.0]];
+    /// let draw = Draw::new(&positions, &[[0, 1, 2]])?.with_shader(Disc, &[[-1.0, -1.0], [3.0, -1.0], [-1.0, 3.0]])?;
+    /// let stats = Framebuffer::new(100, 100)?.draw(&draw)?;
+    /// assert_eq!((stats.shaded, stats.passed), (10_000, 7_860));
+    /// # Ok::<(), zwrite::Error>(())
+    /// ```
+    pub mod shader {
+        pub use zwrite_raster::Lanes;
+        pub use zwrite_raster::pipeline::{FragmentShader, Fragments, VertexShader};
+        pub use zwrite_raster::simd_library::prelude::{Select, SimdBase, SimdFloat, SimdInt, SimdMask};
+    }
+}
+
+/// What the Python package needs beside all that.
 #[doc(hidden)]
-pub use zwrite_raster::memory;
+pub mod internal {
+    #[cfg(feature = "files")]
+    pub use zwrite_io::{CameraRecord, pack_scene, unpack_scene};
+    pub use zwrite_raster::memory;
+}

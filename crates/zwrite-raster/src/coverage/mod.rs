@@ -1,28 +1,37 @@
 //! Which samples a triangle covers, by the top-left rule, in exact arithmetic on its snapped corners.
 //!
 //! There are three routines, by the size of the triangle's box within the tile. They find the same samples and the
-//! same keys, and differ only in speed.
+//! same keys, and differ only in speed. Samples that a lens has moved off the grid, and the squares of
+//! a point cloud, have routines of their own.
 
 mod narrow;
 mod small;
+mod splat;
+mod warped;
 mod wide;
 
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
+use crate::plane::Plane;
 use crate::three;
-use crate::tile::Source;
+use crate::tile::{BAND, STRIDE, Source, Tile};
 use crate::window::Window;
 
 pub(crate) use narrow::{NARROW, narrow};
 pub(crate) use small::{SMALL, small};
-pub(crate) use wide::{Wide, area, wide};
+pub(crate) use splat::splats;
+pub(crate) use warped::{WARPED_SMALL, warped_small};
+pub use wide::Wide;
+pub(crate) use wide::{area, wide};
 
-/// What happens to covered samples. A sample is known by its *place*, which grows by one along a row and by
-/// [`STRIDE`](crate::tile::STRIDE) down a column.
+/// What happens to covered samples.
 pub(crate) trait Sink {
-    /// The place that pixel (0, 0) would have.
-    fn origin(&self) -> i32;
+    /// Whether it needs each sample's fragments in the order of their triangles.
+    const ORDERED: bool;
+
+    /// The tile that it tests against.
+    fn tile(&self) -> &Tile;
     /// Takes one sample.
     fn sample(&mut self, place: usize, key: f32, source: Source);
     /// Takes the `covered` ones of a vector of samples along a row.
@@ -30,19 +39,39 @@ pub(crate) trait Sink {
     /// Takes a triangle for [`wide`], now or later.
     fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window);
     /// Whether it is sure that no sample of a block would pass, given the least and greatest key in each column.
-    fn hides<L: Lanes>(&self, l: L, block: usize, keys: [L::F; 2]) -> bool;
+    fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2]) -> bool;
     /// Hears that a block, whose first sample is at `place`, has been drawn to.
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize);
+
+    /// Draws the triangles that it has kept waiting, if they could hide something at `key`.
+    #[inline(always)]
+    fn draw_nearer<L: Lanes>(&mut self, _: L, _key: f32, _: &Window) {}
+
+    /// Shifts the planes of triangles that have just been set up.
+    #[inline(always)]
+    fn bias<L: Lanes>(&self, _: L, _: &mut Plane<L::F>) {}
+
+    /// Whether every triangle should go to [`triangle`](Self::triangle), whatever its size.
+    #[inline(always)]
+    fn takes_whole_triangles(&self) -> bool {
+        false
+    }
+
+    /// The place that pixel (0, 0) would have.
+    #[inline(always)]
+    fn origin(&self) -> i32 {
+        -((self.tile().rect.y * STRIDE + self.tile().rect.x) as i32)
+    }
 
     /// The number of the first block in the band that starts at `place`. A block has this plus its first column.
     #[inline(always)]
     fn band(&self, place: usize) -> usize {
-        place / crate::tile::BAND
+        place / BAND
     }
 
     #[inline(always)]
     fn places<L: Lanes>(&self, _: L, [x, y]: [L::I; 2]) -> L::I {
-        y * crate::tile::STRIDE as i32 + x + self.origin()
+        y * STRIDE as i32 + x + self.origin()
     }
 }
 

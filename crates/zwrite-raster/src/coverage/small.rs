@@ -2,16 +2,16 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Boxes, Edges, Sink};
+use super::{Boxes, Edges};
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{STRIDE, Source};
+use crate::tile::STRIDE;
 
 /// The most columns and rows in a small box.
 pub(crate) const SMALL: usize = 4;
 
-/// Covers the triangles in `lanes`.
+/// Covers the triangles in `lanes`, and calls `take` with the lane, place and key of each fragment.
 #[inline(always)]
 pub(crate) fn small<L: Lanes>(
     l: L,
@@ -19,16 +19,15 @@ pub(crate) fn small<L: Lanes>(
     boxes: &Boxes<L>,
     edges: &Edges<L>,
     plane: &Plane<L::F>,
-    sink: &mut impl Sink,
-    source: impl Fn(usize) -> Source,
+    take: impl FnMut(usize, usize, f32),
 ) {
     let side = boxes.size[0].max(boxes.size[1]);
     if side.simd_gt(1).to_bitmask() & lanes == 0 {
-        grid::<L, 1>(l, lanes, boxes, edges, plane, sink, source);
+        grid::<L, 1>(l, lanes, boxes, edges, plane, take);
     } else if side.simd_gt(2).to_bitmask() & lanes == 0 {
-        grid::<L, 2>(l, lanes, boxes, edges, plane, sink, source);
+        grid::<L, 2>(l, lanes, boxes, edges, plane, take);
     } else {
-        grid::<L, SMALL>(l, lanes, boxes, edges, plane, sink, source);
+        grid::<L, SMALL>(l, lanes, boxes, edges, plane, take);
     }
 }
 
@@ -40,8 +39,7 @@ fn grid<L: Lanes, const SIDE: usize>(
     boxes: &Boxes<L>,
     edges: &Edges<L>,
     plane: &Plane<L::F>,
-    sink: &mut impl Sink,
-    source: impl Fn(usize) -> Source,
+    mut take: impl FnMut(usize, usize, f32),
 ) {
     let (mut columns, mut in_columns) = ([l.float(0.0); SIDE], 0);
     for x in 0..SIDE {
@@ -70,7 +68,7 @@ fn grid<L: Lanes, const SIDE: usize>(
             row_edges = three!(i => row_edges[i] + edges.down[i]);
         }
         for i in Bits(covered) {
-            sink.sample(places[i % 64] as u32 as usize, keys[i % 64], source(i));
+            take(i % L::N, places[i % 64] as u32 as usize, keys[i % 64]);
         }
         if boxes.size[1].simd_gt((top + rows_at_once) as i32).to_bitmask() & lanes == 0 {
             break;

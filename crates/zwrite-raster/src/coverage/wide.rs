@@ -42,18 +42,23 @@ impl Crossing {
     }
 }
 
-/// A triangle for [`wide`].
-#[derive(Clone, Copy)]
-pub(crate) struct Wide {
+/// A triangle that has been clipped, snapped and given its plane.
+#[derive(Clone, Copy, Debug)]
+pub struct Wide {
     /// In 1/256 pixel.
     pub corners: [[i32; 2]; 3],
+    /// Its keys.
     pub plane: Plane<f32>,
+    /// Where it comes from.
     pub source: Source,
 }
 
 /// Covers a triangle, a band of rows at a time.
 #[inline(always)]
 pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sink) {
+    if let Some(warp) = window.warp {
+        return super::warped::warped(l, triangle, window, warp, sink);
+    }
     let mut corners = triangle.corners;
     for (a, b) in [(0, 1), (1, 2), (0, 1)] {
         let (swap, pair) = (corners[b][1] < corners[a][1], (corners[a], corners[b]));
@@ -129,7 +134,8 @@ impl<L: Lanes> Band<'_, L> {
         while x < stop {
             let (columns, place) = (l.ramp() + x, self.place + x as usize);
             let column = plane.column::<L>(columns.to_float::<L::F>() + self.corner[0]);
-            if !sink.hides(l, band + x as usize, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)]) {
+            if !sink.hides(l, band + x as usize, place, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)])
+            {
                 if solid_start <= x && x + L::N as i32 <= solid_stop {
                     for y in 0..BAND {
                         let keys = plane.keys::<L>(rows[y], column);

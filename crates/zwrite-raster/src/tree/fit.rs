@@ -5,13 +5,14 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::{Node, Order, Packet, Tree, WIDTH};
-use crate::geometry::{Coordinates, Geometry, MAX_COORDINATE, is_finite};
+use crate::geometry::{Coordinates, Geometry, MAX_COORDINATE};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::{memory, parallel, three};
 
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
+const SURELY_FINITE: f32 = 0.1 * MAX_COORDINATE as f32;
 /// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes pay.
 const WORTH_TURNING: usize = 500_000;
 
@@ -21,7 +22,7 @@ impl Tree {
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::zeroed(order.packets.len().div_ceil(WIDTH).max(1));
         // Ready-made packets pay when they are drawn again and again, and would round `f64` vertices.
-        let keep = order.is_best() && !wide;
+        let keep = order.is_best() && !wide && geometry.splat_size().is_none();
         let mut packets: Vec<Packet> = memory::zeroed(if keep { order.packets.len() } else { 0 });
 
         let mut kept = packets.chunks_mut(CHUNK * WIDTH);
@@ -42,12 +43,14 @@ impl Tree {
             levels.push(above);
         };
         let radius = (0..3).map(|axis| root.low[axis][0].abs().max(root.high[axis][0].abs())).fold(0.0, f32::max);
+        let extent = [root.low, root.high].map(|corner| corner.map(|axis| axis[0]).into());
         let looseness = girth / root.girth();
         order.first_looseness.get_or_insert(looseness);
         let slack = if wide { 4.0 * f32::EPSILON * radius } else { 0.0 };
-        let skipped = geometry.faces().len() - drawn;
+        let skipped = geometry.len() - drawn;
         let (frames, contents) = (Vec::new(), root.contents[0]);
-        let mut tree = Self { order, levels, frames, contents, packets, origin, radius, slack, looseness, skipped };
+        let mut tree =
+            Self { order, levels, frames, contents, packets, origin, radius, extent, slack, looseness, skipped };
         if tree.order.is_best() && geometry.faces().len() > WORTH_TURNING {
             tree.turn(geometry);
         }
@@ -104,17 +107,23 @@ impl Kernel for Leaves<'_> {
             let packet = self.packets.get_mut(i).unwrap_or(&mut spare);
             packet.gather(l, self.geometry, triangles, self.origin);
 
-            let present = (1u64 << (self.geometry.faces().len() - (self.first + i) * WIDTH).min(WIDTH)) - 1;
+            let present = (1u64 << (self.geometry.len() - (self.first + i) * WIDTH).min(WIDTH)) - 1;
             let mut contents = 0;
             let (mut low, mut high) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3]);
             for first in (0..WIDTH).step_by(L::N) {
                 let corners = packet.load(l, first);
-                let mut drawn = surely_drawable(l, corners, self.wide).to_bitmask();
+                let mut drawn = if self.geometry.splat_size().is_some() {
+                    (corners[0][0].abs() + corners[0][1].abs() + corners[0][2].abs())
+                        .simd_lt(SURELY_FINITE)
+                        .to_bitmask()
+                } else {
+                    surely_drawable(l, corners, self.wide).to_bitmask()
+                };
                 let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
                 let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));
                 if drawn != (1 << L::N) - 1 {
                     for lane in Bits(!drawn & ((1 << L::N) - 1)) {
-                        drawn |= u64::from(is_drawable(self.geometry, triangles[first + lane])) << lane;
+                        drawn |= u64::from(self.geometry.is_drawable(triangles[first + lane] as usize)) << lane;
                     }
                     let mask = L::M::from_bitmask(l, drawn);
                     least = three!(axis => mask.select(least[axis], low[axis]));
@@ -135,7 +144,7 @@ impl Kernel for Leaves<'_> {
     }
 }
 
-/// The triangles that [`is_drawable`] is sure to accept, which is nearly all.
+/// The triangles that [`Geometry::is_drawable`] is sure to accept, which is nearly all.
 #[inline(always)]
 fn surely_drawable<L: Lanes>(l: L, [a, b, c]: [[L::F; 3]; 3], rounded: bool) -> L::M {
     let (ab, ac) = (three!(i => b[i] - a[i]), three!(i => c[i] - a[i]));
@@ -144,12 +153,5 @@ fn surely_drawable<L: Lanes>(l: L, [a, b, c]: [[L::F; 3]; 3], rounded: bool) -> 
     let (size, reach) = (sides[0] + sides[1] + sides[2], a[0].abs() + a[1].abs() + a[2].abs());
     let doubt = (size + if rounded { reach } else { l.float(0.0) }) * size * (8.0 * f32::EPSILON) + f32::MIN_POSITIVE;
     // A NaN or an infinity fails both comparisons.
-    (normal[0] + normal[1] + normal[2]).simd_gt(doubt) & (size + reach).simd_lt(0.1 * MAX_COORDINATE as f32)
-}
-
-/// Whether a triangle is finite and has an area.
-#[cold]
-fn is_drawable(geometry: &Geometry, triangle: i32) -> bool {
-    let [a, b, c] = geometry.triangle(triangle as usize);
-    [a, b, c].into_iter().all(is_finite) && (b - a).cross(c - a) != DVec3::ZERO
+    (normal[0] + normal[1] + normal[2]).simd_gt(doubt) & (size + reach).simd_lt(SURELY_FINITE)
 }

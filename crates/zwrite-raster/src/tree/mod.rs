@@ -9,7 +9,7 @@ mod order;
 mod packet;
 mod turn;
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 use crate::memory::prefetch;
 
@@ -46,6 +46,8 @@ pub struct Tree {
     pub(crate) origin: DVec3,
     /// No coordinate of a box is larger than this.
     pub(crate) radius: f32,
+    /// The least and greatest corner of the root.
+    extent: [Vec3; 2],
     /// How far rounding may have left a vertex outside its box.
     pub(crate) slack: f32,
     /// The mean size of a packet's box.
@@ -57,6 +59,18 @@ impl Tree {
     /// Triangles that are not drawn because they are degenerate or not finite.
     pub fn skipped(&self) -> usize {
         self.skipped
+    }
+
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let nodes: usize = self.levels.iter().map(|nodes| size_of_val(&nodes[..])).sum();
+        nodes + size_of_val(&self.order.packets[..]) + size_of_val(&self.packets[..]) + size_of_val(&self.frames[..])
+    }
+
+    /// The centre and the half sides of a box that holds all that is drawn.
+    pub fn bounds(&self) -> (DVec3, DVec3) {
+        let [low, high] = self.extent.map(|corner| corner.as_dvec3());
+        (self.origin + low.midpoint(high), (high - low) / 2.0 + f64::from(self.slack))
     }
 
     pub(crate) fn order(&self) -> &Order {

@@ -41,10 +41,10 @@ impl Order {
 
     /// One counting sort, by the Morton cell of each triangle's first vertex.
     pub(crate) fn quick(geometry: &Geometry) -> Self {
-        let (vertices, faces) = (geometry.vertices(), geometry.faces());
+        let (vertices, count) = (geometry.vertices(), geometry.len());
         let [low, high] = rough_bounds(geometry);
         // A surface fills few of a grid's cells, so there are about as many cells as triangles.
-        let bits = (faces.len().max(1).ilog2() / 3).min(7);
+        let bits = (count.max(1).ilog2() / 3).min(7);
         let side = f64::from(1 << bits);
         let scale = side / (high - low).max_element();
         let spread: [u32; 128] = std::array::from_fn(|n| (0..7).map(|bit| (n as u32 >> bit & 1) << (3 * bit)).sum());
@@ -58,9 +58,10 @@ impl Order {
         });
 
         // Each thread counts its share of the faces, and then writes them after the earlier threads' in each cell.
-        let shares = faces.chunks(faces.len().div_ceil(parallel::available().min(8)).max(CHUNK));
-        let mut counted = parallel::map(shares, |faces| {
-            let cells: Vec<u32> = faces.iter().map(|face| cells[face[0] as usize]).collect();
+        let share = count.div_ceil(parallel::available().min(8)).max(CHUNK);
+        let mut counted = parallel::map((0..count).step_by(share), |first| {
+            let cells: Vec<u32> =
+                (first..count.min(first + share)).map(|face| cells[geometry.face(face)[0] as usize]).collect();
             let mut counts = vec![0u32; 1 << (3 * bits)];
             cells.iter().for_each(|&cell| counts[cell as usize] += 1);
             (cells, counts)
@@ -69,8 +70,8 @@ impl Order {
         for cell in 0..1 << (3 * bits) {
             counted.iter_mut().for_each(|(_, counts)| start += std::mem::replace(&mut counts[cell], start));
         }
-        let triangles: Vec<AtomicI32> = bytemuck::zeroed_vec(faces.len().next_multiple_of(WIDTH));
-        let share = counted.first().map_or(0, |(cells, _)| cells.len());
+        let triangles: Vec<AtomicI32> = bytemuck::zeroed_vec(count.next_multiple_of(WIDTH));
+
         parallel::for_each(counted.into_iter().enumerate(), |(i, (cells, mut starts))| {
             for (triangle, cell) in (i * share..).zip(cells) {
                 triangles[starts[cell as usize] as usize].store(triangle as i32, Relaxed);
@@ -78,12 +79,12 @@ impl Order {
             }
         });
         let triangles = triangles.into_iter().map(AtomicI32::into_inner).collect();
-        Self::new(triangles, faces.len(), [low, high], false)
+        Self::new(triangles, count, [low, high], false)
     }
 
     /// Splits the triangles in two along their longest axis, again and again, always between two subtrees.
     pub(crate) fn best(geometry: &Geometry) -> Self {
-        let (count, bounds) = (geometry.faces().len(), rough_bounds(geometry));
+        let (count, bounds) = (geometry.len(), rough_bounds(geometry));
         let mut items = memory::reserve(count);
         items.resize(count, Item::default());
         parallel::for_each(items.chunks_mut(CHUNK).enumerate(), |(chunk, items)| {
@@ -109,7 +110,7 @@ impl Order {
 
 /// The bounds of a thousand or so triangles from all over the mesh.
 fn rough_bounds(geometry: &Geometry) -> [DVec3; 2] {
-    let count = geometry.faces().len();
+    let count = geometry.len();
     let corners = (0..count).step_by(count / 1024 + 1).flat_map(|triangle| geometry.triangle(triangle));
     let boxes = corners.filter(|&corner| is_finite(corner)).map(|corner| [corner; 2]);
     boxes.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()

@@ -1,12 +1,14 @@
 mod framing;
+mod lens;
 
 use glam::{DAffine3, DMat3, DVec3};
-use zwrite_raster::{MAX_IMAGE_SIZE, Projection};
+use zwrite_raster::{Projection, Rays};
 
 use crate::error::in_range;
 use crate::{Pose, SceneError};
 
 pub use framing::{Up, look_at, orbit};
+pub use lens::Lens;
 
 const DEFAULT_NEAR: f64 = 1e-9;
 
@@ -46,14 +48,14 @@ pub enum PixelOrigin {
 pub struct Camera {
     projection: Projection,
     cam_to_world: Pose,
+    lens: Option<Lens>,
     name: Option<String>,
+    image: Option<String>,
 }
 
 impl Camera {
     fn new(intrinsics: DMat3, width: usize, height: usize, orthographic: bool) -> Result<Self, SceneError> {
-        if ![width, height].iter().all(|side| (1..=MAX_IMAGE_SIZE).contains(side)) {
-            return Err(SceneError::ImageSize { width, height });
-        }
+        crate::error::image_size(width, height)?;
         if !intrinsics.is_finite() {
             return Err(SceneError::NotFinite("K"));
         }
@@ -66,7 +68,7 @@ impl Camera {
         let intrinsics = intrinsics / intrinsics.z_axis.z;
         let projection =
             Projection { size: [width, height], intrinsics, orthographic, near: DEFAULT_NEAR, far: f64::INFINITY };
-        Ok(Self { projection, cam_to_world: Pose::IDENTITY, name: None })
+        Ok(Self { projection, cam_to_world: Pose::IDENTITY, lens: None, name: None, image: None })
     }
 
     fn centred(width: usize, height: usize, focal: f64, orthographic: bool) -> Result<Self, SceneError> {
@@ -133,10 +135,75 @@ impl Camera {
         Ok(self)
     }
 
-    /// The same camera under a name, such as its photograph's.
+    /// The same pinhole camera behind a lens. One that does not distort changes nothing.
+    pub fn with_lens(self, lens: Lens) -> Result<Self, SceneError> {
+        if self.is_orthographic() {
+            return Err(SceneError::OrthographicLens);
+        }
+        Ok(Self { lens: Some(lens), ..self })
+    }
+
+    /// The same view at another image size.
+    pub fn resized(mut self, width: usize, height: usize) -> Result<Self, SceneError> {
+        crate::error::image_size(width, height)?;
+        let scale = DVec3::new(width as f64 / self.width() as f64, height as f64 / self.height() as f64, 1.0);
+        let resize = DMat3 { z_axis: ((scale - 1.0) / 2.0).with_z(1.0), ..DMat3::from_diagonal(scale) };
+        (self.projection.size, self.projection.intrinsics) = ([width, height], resize * self.projection.intrinsics);
+        Ok(self)
+    }
+
+    /// The same camera, seeing only a window that starts at pixel `corner`, which may lie outside the image.
+    pub fn cropped(mut self, corner: [i64; 2], width: usize, height: usize) -> Result<Self, SceneError> {
+        crate::error::image_size(width, height)?;
+        self.projection.size = [width, height];
+        self.projection.intrinsics.z_axis -= DVec3::new(corner[0] as f64, corner[1] as f64, 0.0);
+        Ok(self)
+    }
+
+    /// Its lens, if it was given one.
+    pub fn lens(&self) -> Option<&Lens> {
+        self.lens.as_ref()
+    }
+
+    /// Its lens, if that bends any ray.
+    #[doc(hidden)]
+    pub fn distorting_lens(&self) -> Option<&Lens> {
+        self.lens.as_ref().filter(|lens| lens.distorts())
+    }
+
+    /// Whether its lens may see sideways or backwards, where there is a distance but no depth.
+    pub fn sees_behind(&self) -> bool {
+        let (rays, [right, bottom]) = (self.projection.rays(), self.projection.size.map(|side| side as f64));
+        let corners = [[-1.0, -1.0], [right, -1.0], [-1.0, bottom], [right, bottom]];
+        self.lens.as_ref().is_some_and(|lens| {
+            corners.iter().any(|&[u, v]| lens.reaches_sideways(rays.through(u, v).truncate().length()))
+        })
+    }
+
+    /// The direction in camera axes that an image point sees, unless the lens cannot form that point. Without a lens it
+    /// is the ray's point at depth 1.
+    #[doc(hidden)]
+    #[inline]
+    pub fn ray(&self, rays: &Rays, u: f64, v: f64) -> Option<DVec3> {
+        let on_plane = rays.through(u, v);
+        self.distorting_lens().map_or(Some(on_plane), |lens| lens.undistort(on_plane.truncate()))
+    }
+
+    /// The same camera under a name, which the files of its view get.
     #[must_use]
     pub fn with_name(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// The same camera, noting which photograph it took.
+    #[must_use]
+    pub fn with_image(self, image: impl Into<String>) -> Self {
+        Self { image: Some(image.into()), ..self }
+    }
+
+    /// Its photograph, as its camera file names it.
+    pub fn image(&self) -> Option<&str> {
+        self.image.as_deref()
     }
 
     /// Its name, if it has one.
@@ -193,22 +260,28 @@ impl Camera {
     }
 
     /// A world point's (u, v, z): where it falls on the image, and its depth, which is negative behind the camera.
+    /// u and v are NaN for a point that the lens cannot image.
     pub fn project(&self, point: [f64; 3]) -> [f64; 3] {
         let camera = self.cam_to_world.affine();
         let point = camera.matrix3.transpose() * (DVec3::from(point) - camera.translation);
-        let on_plane = if self.is_orthographic() { point.with_z(1.0) } else { point / point.z };
-        (self.projection.intrinsics * on_plane.with_z(1.0)).with_z(point.z).into()
+        let on_plane = match self.distorting_lens() {
+            Some(lens) => lens.distort(point).unwrap_or(glam::DVec2::NAN),
+            None if self.is_orthographic() => point.truncate(),
+            None => point.truncate() / point.z,
+        };
+        (self.projection.intrinsics * on_plane.extend(1.0)).with_z(point.z).into()
     }
 
     /// The world point at (u, v, z): the inverse of [`project`](Self::project).
     pub fn unproject(&self, [u, v, z]: [f64; 3]) -> [f64; 3] {
         let rays = self.projection.rays();
-        self.cam_to_world.affine().transform_point3(rays.point(rays.through(u, v), z)).into()
+        let ray = self.ray(&rays, u, v).unwrap_or(DVec3::NAN);
+        self.cam_to_world.affine().transform_point3(rays.point(ray, z / ray.z)).into()
     }
 
     /// The world point that each pixel of a depth image sees, row by row; NaN where the depth is 0.
     pub fn unproject_depth<T: Copy + Into<f64>>(&self, depth: &[T]) -> Result<Vec<[f64; 3]>, SceneError> {
-        self.unproject_image("depth", depth, |_| 1.0)
+        self.unproject_image("depth", depth, |ray| ray.z)
     }
 
     /// The same for an image of distances along the rays.
@@ -230,8 +303,10 @@ impl Camera {
         let mut points = Vec::with_capacity(image.len());
         for (v, row) in image.chunks(self.width()).enumerate() {
             points.extend(row.iter().enumerate().map(|(u, &value)| {
-                let ray = rays.through(u as f64, v as f64);
-                let value = if value.into() == 0.0 { f64::NAN } else { value.into() };
+                let value: f64 = value.into();
+                let Some(ray) = (value != 0.0).then(|| self.ray(&rays, u as f64, v as f64)).flatten() else {
+                    return [f64::NAN; 3];
+                };
                 pose.transform_point3(rays.point(ray, value / per_depth(ray))).to_array()
             }));
         }

@@ -1,0 +1,74 @@
+//! The `zwrite` command, as a library so that the Python package can install the same one. It only translates.
+
+mod bop;
+mod cameras;
+mod compare;
+mod composite;
+mod info;
+mod lighting;
+mod models;
+mod parse;
+mod render;
+mod report;
+mod view;
+
+use clap::{CommandFactory, Parser};
+
+/// Exact depth maps, IDs, normals and colour from meshes, on the CPU.
+#[derive(Parser)]
+#[command(
+    name = "zwrite",
+    bin_name = "zwrite",
+    version,
+    after_help = "ZWRITE_THREADS=N and ZWRITE_SIMD=avx512|avx2|sse4|neon|scalar cap what is used."
+)]
+enum Command {
+    /// Render models into a folder
+    Render(Box<render::Arguments>),
+    /// Write a BOP scene's masks and scene_gt_info.json
+    Bop(bop::Arguments),
+    /// Merge folders of renders by depth
+    Composite(composite::Arguments),
+    /// Compare the hidden-surface methods on a model
+    Compare(Box<compare::Arguments>),
+    /// Show a model in a window
+    View(Box<view::Arguments>),
+    /// Describe this machine, and a model
+    Info(info::Arguments),
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong usage.
+pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    let result = Command::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(|command| {
+        zwrite::check_environment().map_err(report::usage)?;
+        match command {
+            Command::Render(arguments) => arguments.run(),
+            Command::Bop(arguments) => arguments.run(),
+            Command::Composite(arguments) => arguments.run(),
+            Command::Compare(arguments) => arguments.run(),
+            Command::View(arguments) => arguments.run(),
+            Command::Info(arguments) => arguments.run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Command::command(), "zwrite", &mut script);
+                report::print(String::from_utf8_lossy(&script))
+            }
+        }
+    });
+    match result.map_err(anyhow::Error::downcast::<clap::Error>) {
+        Ok(()) => 0,
+        Err(Ok(usage)) => {
+            let _ = usage.print();
+            usage.exit_code() as u8
+        }
+        Err(Err(error)) => {
+            report::tell("error: ", &error);
+            1
+        }
+    }
+}

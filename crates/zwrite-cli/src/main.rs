@@ -1,0 +1,5 @@
+//! The `zwrite` command.
+
+fn main() -> std::process::ExitCode {
+    zwrite_cli::run(std::env::args_os()).into()
+}

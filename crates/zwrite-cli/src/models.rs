@@ -1,0 +1,48 @@
+//! The options that say how models are read.
+
+use std::path::PathBuf;
+
+use zwrite::job::{ModelRecord, model_record};
+use zwrite::{LoadOptions, Scene, Smoothing, SplatSize};
+
+use crate::{parse, report};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Models")]
+pub(crate) struct Reading {
+    /// Let models refer to files under this folder too, beside the parent of their own
+    #[arg(long, value_name = "DIR")]
+    asset_root: Option<PathBuf>,
+    /// Replace the models' normals: auto keeps edges sharper than 40 degrees
+    #[arg(long, value_parser = parse::choice::<Smoothing>())]
+    normals: Option<Smoothing>,
+    /// The side of a point cloud's squares, in pixels
+    #[arg(long, value_name = "PIXELS", default_value = "2", value_parser = parse::positive)]
+    point_size: f64,
+    /// The same in the model's units
+    #[arg(long, value_name = "LENGTH", value_parser = parse::positive, conflicts_with = "point_size")]
+    point_world_size: Option<f64>,
+}
+
+impl Reading {
+    /// All the models in one scene, with their objects numbered in turn.
+    pub(crate) fn load(&self, paths: &[PathBuf]) -> anyhow::Result<(Scene, Vec<ModelRecord>)> {
+        let splat_size = self
+            .point_world_size
+            .map_or(SplatSize::Pixels(self.point_size as f32), |side| SplatSize::World(side as f32));
+        let (options, mut scene, mut records) =
+            (LoadOptions { asset_root: self.asset_root.clone(), splat_size }, Scene::new(), Vec::new());
+        for path in paths {
+            let model = options.load(path)?;
+            report::warn(&model.warnings);
+            records.push(model_record(path, &model));
+            scene.extend(&model);
+        }
+        if let Some(smoothing) = self.normals {
+            let meshes: std::collections::HashMap<_, _> =
+                scene.objects().map(|(_, object)| (object.mesh.identity(), &object.mesh)).collect();
+            meshes.values().for_each(|mesh| mesh.set_smoothing(smoothing));
+        }
+        Ok((scene, records))
+    }
+}

@@ -1,0 +1,166 @@
+//! What the window shows, and what its keys do.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use strum::VariantArray;
+use zwrite::picture::{self, Board};
+use zwrite::{Frame, Image, Lighting, Method, Options, Output, Render, Scene};
+
+use super::controls::Controls;
+use crate::report;
+
+pub(super) const KEYS: [&str; 7] = [
+    "drag: turn    right drag: pan    wheel: zoom",
+    "F: fly or orbit    W A S D Q E: move    R: back to the start",
+    "O: next output    M: next method",
+    "L: shadows    B: ambient occlusion",
+    "P: save a screenshot",
+    "C: print the camera, as render takes it",
+    "H: show or hide these keys    Esc: close",
+];
+
+const OUTPUTS: [Output; 7] = [
+    Output::Color,
+    Output::Depth,
+    Output::Normal,
+    Output::ShadingNormal,
+    Output::Albedo,
+    Output::ObjectId,
+    Output::TriangleId,
+];
+
+pub(super) struct Viewer {
+    scene: Scene,
+    options: Options,
+    /// The lighting that is not in use: with shadows while they are off, and without while they are on.
+    other_lighting: Lighting,
+    shadows: bool,
+    output: Output,
+    help: bool,
+    pub controls: Controls,
+    start: Controls,
+    frame: Frame,
+    picture: Board,
+    /// The last frame's time, or why there is none.
+    outcome: String,
+}
+
+fn next<T: Copy + PartialEq>(all: &[T], current: T) -> T {
+    all[all.iter().position(|&other| other == current).map_or(0, |place| (place + 1) % all.len())]
+}
+
+impl Viewer {
+    pub(super) fn new(scene: Scene, options: Options, shadows: bool, controls: Controls) -> Self {
+        let mut other_lighting = scene.lighting.clone();
+        other_lighting.cast_shadows(controls.up);
+        let (frame, picture, start) = (Frame::default(), Board::new(controls.size), controls.clone());
+        let mut viewer = Self {
+            scene,
+            options,
+            other_lighting,
+            shadows: false,
+            output: Output::Color,
+            help: true,
+            controls,
+            start,
+            frame,
+            picture,
+            outcome: String::new(),
+        };
+        if shadows {
+            viewer.press('l');
+        }
+        viewer
+    }
+
+    /// Does what a key says, and says whether the view must be rendered again.
+    pub(super) fn press(&mut self, key: char) -> bool {
+        match key {
+            'o' => self.output = next(&OUTPUTS, self.output),
+            'm' => self.options.method = next(Method::VARIANTS, self.options.method),
+            'b' => self.options.ssao ^= true,
+            'l' => {
+                std::mem::swap(&mut self.scene.lighting, &mut self.other_lighting);
+                self.shadows ^= true;
+            }
+            'r' => {
+                self.start.size = self.controls.size;
+                self.controls = self.start.clone();
+            }
+            'f' => self.controls.flying ^= true,
+            'h' => self.help ^= true,
+            'c' => drop(report::print(self.controls.arguments())),
+            'p' => self.screenshot(),
+            _ => {}
+        }
+        "omblr".contains(key)
+    }
+
+    /// Saves the picture, without its labels, under a name that no file has.
+    fn screenshot(&self) {
+        let free = (1..)
+            .map(|number| PathBuf::from(format!("zwrite-{number:04}.png")))
+            .find(|path| path.symlink_metadata().is_err())
+            .unwrap_or_default();
+        match Image::color(self.picture.size, &self.picture.pixels).save(&free, 1.0) {
+            Ok(()) => report::tell("wrote ", free.display()),
+            Err(error) => report::tell("error: ", error),
+        }
+    }
+
+    /// Renders the view. While it moves, anti-aliasing is left out.
+    pub(super) fn render(&mut self, moving: bool) {
+        let (start, mut options) = (Instant::now(), self.options.clone());
+        options.outputs = Options::new([self.output, Output::Depth, Output::ObjectId, Output::TriangleId]).outputs;
+        options.solid = options.method != Method::Deferred;
+        options.antialias = if moving || options.solid { Some(1) } else { options.antialias };
+        self.picture = Board::new(self.controls.size);
+        let rendered = self
+            .controls
+            .camera()
+            .map_err(Into::into)
+            .and_then(|camera| self.scene.render_into(camera, options, &mut self.frame));
+        self.outcome = rendered
+            .as_ref()
+            .map_or_else(ToString::to_string, |()| format!("{:.1} ms", start.elapsed().as_secs_f64() * 1e3));
+        if rendered.is_ok() {
+            report::warn(&self.frame.stats.warnings);
+            self.picture.paste([0, 0], self.frame.width(), &picture::of(&self.frame, self.output).unwrap_or_default());
+        }
+    }
+
+    /// What is shown, and what is under the pointer.
+    pub(super) fn status(&self, pointer: Option<[usize; 2]>) -> [String; 2] {
+        let switches = [
+            (self.shadows, ", shadows"),
+            (self.options.ssao, ", ambient occlusion"),
+            (self.controls.flying, ", flying"),
+        ];
+        let switches: String = switches.iter().filter(|switch| switch.0).map(|switch| switch.1).collect();
+        let under = |[x, y]: [usize; 2]| {
+            let pixel = Some(y * self.frame.width() + x).filter(|_| x < self.frame.width())?;
+            let (depth, object, triangle) =
+                (self.frame.depth()?.get(pixel)?, self.frame.object_id()?[pixel], self.frame.triangle_id()?[pixel]);
+            (object != 0).then(|| format!("pixel {x},{y}: depth {depth}, object {object}, triangle {triangle}"))
+        };
+        [
+            format!("{}, {}{switches}: {}", self.output, self.options.method, self.outcome),
+            pointer.and_then(under).unwrap_or_default(),
+        ]
+    }
+
+    /// The picture with its labels.
+    pub(super) fn labelled(&self, pointer: Option<[usize; 2]>) -> Board {
+        let (mut board, status) = (self.picture.clone(), self.status(pointer));
+        status
+            .iter()
+            .filter(|line| !line.is_empty())
+            .enumerate()
+            .for_each(|(i, line)| board.label([4, 4 + i * Board::LINE], line));
+        for (i, line) in KEYS.iter().rev().enumerate().filter(|_| self.help) {
+            board.label([4, board.size[1].saturating_sub(4 + (i + 1) * Board::LINE)], line);
+        }
+        board
+    }
+}

@@ -1,0 +1,272 @@
+//! A whole scene as bytes, for Python's pickles and to tell whether a model has changed. What objects share stays shared.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::hash::Hasher;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::Bytes;
+use strum::VariantArray;
+use zwrite_raster::{SplatSize, Vertices};
+use zwrite_scene::{
+    Attribute, Background, Emitter, Finish, Light, Map, Mapping, Material, Mesh, Object, Picture, Pose, Scene, Shape,
+    Slot, Smoothing, Surface, Texture, TextureSource,
+};
+
+use crate::error::{Parsed, fault};
+use crate::{ReadError, images};
+
+/// The first byte. A change to the records needs a new version, and the old ones must keep opening.
+const VERSION: u8 = 1;
+
+/// Numbers in the machine's byte order, which is little-endian wherever zwrite runs.
+#[derive(Serialize, Deserialize)]
+struct Raw<'a>(#[serde(borrow)] &'a Bytes);
+
+impl<'a> Raw<'a> {
+    fn of<T: bytemuck::Pod>(values: &'a [T]) -> Self {
+        Self(Bytes::new(bytemuck::cast_slice(values)))
+    }
+
+    fn values<T: bytemuck::Pod>(&self) -> Vec<T> {
+        bytemuck::pod_collect_to_vec(self.0)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum ImageRecord<'a> {
+    Pixels(usize, usize, #[serde(borrow)] Raw<'a>),
+    File(&'a str, Raw<'a>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct MeshRecord<'a> {
+    #[serde(borrow)]
+    vertices: (Raw<'a>, bool),
+    faces: Raw<'a>,
+    splat_size: Option<SplatSize>,
+    attributes: [Option<(Raw<'a>, Option<Raw<'a>>)>; 5],
+    smoothing: Smoothing,
+    materials: Vec<usize>,
+    face_materials: Option<Raw<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ObjectRecord<'a> {
+    mesh: usize,
+    pose: [[f64; 4]; 4],
+    id: u32,
+    visible: bool,
+    name: Cow<'a, str>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LightRecord {
+    emitter: Emitter,
+    intensity: f32,
+    color: [f32; 3],
+    range: Option<f32>,
+    shadows: bool,
+    texture: Option<usize>,
+}
+
+type MaterialRecord = (Finish, [Option<(usize, Mapping)>; 5]);
+
+#[derive(Default, Serialize, Deserialize)]
+struct Archive<'a> {
+    #[serde(borrow)]
+    textures: Vec<ImageRecord<'a>>,
+    materials: Vec<MaterialRecord>,
+    meshes: Vec<MeshRecord<'a>>,
+    objects: Vec<ObjectRecord<'a>>,
+    lights: Vec<LightRecord>,
+    background: ([u8; 4], Option<ImageRecord<'a>>),
+    ambient: Option<f32>,
+    exposure: f32,
+    /// The row of each thing that is in it already, by its address.
+    #[serde(skip)]
+    rows: HashMap<usize, usize>,
+}
+
+fn pixels(picture: &Picture) -> ImageRecord<'_> {
+    ImageRecord::Pixels(picture.width(), picture.height(), Raw::of(picture.pixels()))
+}
+
+impl<'a> Archive<'a> {
+    fn texture(&mut self, texture: &'a Texture) -> usize {
+        *self.rows.entry(texture.identity()).or_insert_with(|| {
+            self.textures.push(match texture.source() {
+                TextureSource::Picture(picture) => pixels(picture),
+                TextureSource::File { name, bytes, .. } => ImageRecord::File(name, Raw::of(bytes)),
+            });
+            self.textures.len() - 1
+        })
+    }
+
+    fn material(&mut self, material: &'a Arc<Material>) -> usize {
+        let maps = std::array::from_fn(|slot| {
+            material.map(Slot::VARIANTS[slot]).map(|map| (self.texture(&map.texture), map.mapping))
+        });
+        *self.rows.entry(Arc::as_ptr(material) as usize).or_insert_with(|| {
+            self.materials.push((*material.finish(), maps));
+            self.materials.len() - 1
+        })
+    }
+
+    fn mesh(&mut self, shape: &'a Arc<Shape>) -> usize {
+        if let Some(&row) = self.rows.get(&(Arc::as_ptr(shape) as usize)) {
+            return row;
+        }
+        let (surface, (vertices, wide)) = (shape.surface(), shape.vertices().bytes());
+        let attribute = |attribute: &'a Option<Arc<Attribute>>| {
+            attribute.as_ref().map(|own| (Raw::of(&own.values), own.corners.as_deref().map(Raw::of)))
+        };
+        let record = MeshRecord {
+            vertices: (Raw::of(vertices), wide),
+            faces: Raw::of(shape.faces()),
+            splat_size: shape.splat_size(),
+            attributes: surface.attributes().map(attribute),
+            smoothing: surface.smoothing,
+            materials: surface.materials.iter().map(|material| self.material(material)).collect(),
+            face_materials: surface.face_materials.as_ref().map(|rows| Raw::of(rows)),
+        };
+        self.meshes.push(record);
+        *self.rows.entry(Arc::as_ptr(shape) as usize).or_insert(self.meshes.len() - 1)
+    }
+}
+
+fn write<W: std::io::Write>(scene: &Scene, to: W) -> W {
+    let shapes: Vec<_> = scene.objects().map(|(_, object)| object.mesh.shape()).collect();
+    let mut archive =
+        Archive { ambient: scene.lighting.ambient(), exposure: scene.lighting.exposure(), ..Archive::default() };
+    for ((_, object), shape) in scene.objects().zip(&shapes) {
+        let mesh = archive.mesh(shape);
+        archive.objects.push(ObjectRecord {
+            mesh,
+            pose: object.pose.to_rows(),
+            id: object.id(),
+            visible: object.visible,
+            name: (&object.name).into(),
+        });
+    }
+    for light in &scene.lighting.lights {
+        let (texture, emitter) = (light.texture().map(|texture| archive.texture(texture)), light.emitter());
+        archive.lights.push(LightRecord {
+            emitter,
+            intensity: light.intensity(),
+            color: light.color(),
+            range: light.range(),
+            shadows: light.shadows(),
+            texture,
+        });
+    }
+    match &scene.lighting.background {
+        Background::Color(color) => archive.background.0 = *color,
+        Background::Image(picture) => archive.background.1 = Some(pixels(picture)),
+    }
+    postcard::to_io(&(VERSION, archive), to).expect("memory takes any bytes")
+}
+
+/// A scene as bytes that [`unpack_scene`] reads.
+pub fn pack_scene(scene: &Scene) -> Vec<u8> {
+    write(scene, Vec::new())
+}
+
+/// A hash of all that a scene holds.
+pub fn fingerprint(scene: &Scene) -> String {
+    struct Hashed(twox_hash::XxHash3_64);
+    impl std::io::Write for Hashed {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.write(bytes);
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    format!("{:016x}", write(scene, Hashed(Default::default())).0.finish())
+}
+
+/// A hash of some bytes.
+pub fn fingerprint_of(bytes: &[u8]) -> String {
+    format!("{:016x}", twox_hash::XxHash3_64::oneshot(bytes))
+}
+
+/// The scene that was packed.
+pub fn unpack_scene(bytes: &[u8]) -> Result<Scene, ReadError> {
+    unpack(bytes).map_err(|fault| fault.of("the packed scene".as_ref()))
+}
+
+fn unpack(bytes: &[u8]) -> Parsed<Scene> {
+    fn row<T: Clone>(list: &[T], row: usize) -> Parsed<T> {
+        list.get(row).cloned().ok_or_else(|| fault!("it is damaged"))
+    }
+    let [VERSION, bytes @ ..] = bytes else { return Err(fault!("it is damaged, or from a newer zwrite")) };
+    let archive: Archive = postcard::from_bytes(bytes)?;
+    let picture = |width: &usize, height: &usize, pixels: &Raw| Picture::new(*width, *height, pixels.values());
+    let texture = |record: &ImageRecord| match record {
+        ImageRecord::Pixels(width, height, pixels) => Ok(picture(width, height, pixels)?.into()),
+        ImageRecord::File(name, bytes) => Ok(images::lazy_texture((*name).into(), bytes.values())),
+    };
+    let textures: Vec<Texture> = archive.textures.iter().map(texture).collect::<Parsed<_>>()?;
+    let material = |(finish, maps): &MaterialRecord| {
+        let mut maps = Slot::VARIANTS.iter().zip(maps).filter_map(|(&slot, map)| Some((slot, (*map)?)));
+        let add = |material: Material, (slot, (texture, mapping))| {
+            Parsed::Ok(material.with_map(slot, Map { texture: row(&textures, texture)?, mapping }))
+        };
+        maps.try_fold(Material::new(*finish)?, add).map(Arc::new)
+    };
+    let materials: Vec<_> = archive.materials.iter().map(material).collect::<Parsed<_>>()?;
+    let mesh = |record: &MeshRecord| {
+        let mut surface = Surface {
+            smoothing: record.smoothing,
+            face_materials: record.face_materials.as_ref().map(|rows| Arc::new(rows.values())),
+            ..Surface::default()
+        };
+        surface.materials = record.materials.iter().map(|&own| row(&materials, own)).collect::<Parsed<_>>()?;
+        for (attribute, given) in surface.attributes_mut().into_iter().zip(&record.attributes) {
+            *attribute = given.as_ref().map(|(values, corners)| {
+                Arc::new(Attribute { values: values.values(), corners: corners.as_ref().map(Raw::values) })
+            });
+        }
+        let (vertices, wide) = &record.vertices;
+        let vertices = if *wide {
+            Vertices::from(&vertices.values::<[f64; 3]>())
+        } else {
+            Vertices::from(&vertices.values::<[f32; 3]>())
+        };
+        Ok(match record.splat_size {
+            Some(size) => Mesh::point_cloud(vertices, size, surface)?,
+            None => Mesh::with_surface(vertices, record.faces.values(), surface)?,
+        })
+    };
+    let (meshes, mut scene): (Vec<Mesh>, _) = (archive.meshes.iter().map(mesh).collect::<Parsed<_>>()?, Scene::new());
+    for record in archive.objects {
+        let mut object = Object::new(&row(&meshes, record.mesh)?)
+            .with_pose(Pose::from_rows(record.pose)?)
+            .with_name(record.name)
+            .with_id(record.id)?;
+        object.visible = record.visible;
+        scene.add(object);
+    }
+    for record in archive.lights {
+        let light =
+            Light::new(record.emitter, record.intensity)?.with_color(record.color)?.with_shadows(record.shadows);
+        let texture = record.texture.map(|texture| row(&textures, texture)).transpose()?;
+        scene.add_light(
+            texture
+                .into_iter()
+                .try_fold(record.range.into_iter().try_fold(light, Light::with_range)?, Light::with_texture)?,
+        );
+    }
+    scene.lighting.background = match &archive.background {
+        (_, Some(ImageRecord::Pixels(width, height, pixels))) => {
+            Background::Image(Arc::new(picture(width, height, pixels)?))
+        }
+        (color, _) => Background::Color(*color),
+    };
+    scene.lighting.set_ambient(archive.ambient).and(scene.lighting.set_exposure(archive.exposure))?;
+    Ok(scene)
+}

@@ -1,0 +1,88 @@
+//! Whole files in and out.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Fault, Parsed, fault};
+use crate::{ReadError, WriteError};
+
+/// The most that a gzipped file may grow to: by this factor, beyond a first 64 MiB, and 64 GiB in all.
+const MOST_INFLATION: u64 = 200;
+
+/// A file's bytes, gunzipped if they are gzipped.
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
+    let failed = |error: io::Error| {
+        if error.kind() == io::ErrorKind::NotFound {
+            ReadError::NotFound(path.into())
+        } else {
+            Fault::from(error).of(path)
+        }
+    };
+    let about = fs::metadata(path).map_err(failed)?;
+    if !about.is_file() {
+        return Err(fault!("this is not a regular file").of(path));
+    }
+    let mut bytes = zwrite_raster::memory::reserve(about.len() as usize);
+    File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(failed)?;
+    if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
+        return Ok(bytes);
+    }
+    let (mut inflated, limit) = (Vec::new(), (about.len() * MOST_INFLATION + (64 << 20)).min(64 << 30));
+    let read = flate2::bufread::MultiGzDecoder::new(&bytes[..]).take(limit).read_to_end(&mut inflated);
+    match read.map_err(|error| fault!("its gzip stream is truncated or damaged: {error}").of(path))? as u64 {
+        size if size == limit => {
+            Err(fault!("it gunzips to more than {limit} bytes, the limit for its size: gunzip it first").of(path))
+        }
+        _ => Ok(inflated),
+    }
+}
+
+/// Reads a file and parses it.
+pub(crate) fn parse<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Parsed<T>) -> Result<T, ReadError> {
+    parse(&read(path)?).map_err(|fault| fault.of(path))
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark.
+pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// A JSON file.
+pub(crate) fn json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Parsed<T> {
+    Ok(serde_json::from_str(&text(bytes))?)
+}
+
+/// A path's extension in lower case, not counting `.gz`.
+pub(crate) fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or(String::new(), |(_, extension)| extension.into())
+}
+
+/// The entry of `folder` that is called `name`, in whatever case, as it would be on Windows.
+pub(crate) fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
+    let exact = folder.join(name);
+    if exact.symlink_metadata().is_ok() {
+        return Some(exact);
+    }
+    let entries = fs::read_dir(folder.join(".")).ok()?.flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == name.to_lowercase())
+        .map(|entry| folder.join(entry.file_name()))
+        .min()
+}
+
+/// What the name of a file that is still being written ends in.
+pub(crate) const UNFINISHED: &str = ".zwrite-part";
+
+/// Writes a file so that it is there whole or not at all, and any file that it replaces stays whole until then.
+pub fn write_atomically(path: &Path, parts: &[&[u8]]) -> Result<(), WriteError> {
+    let unfinished =
+        path.with_file_name(format!(".{}{UNFINISHED}", path.file_name().unwrap_or_default().to_string_lossy()));
+    // What a killed run left is replaced, and so does not pile up.
+    let _ = fs::remove_file(&unfinished);
+    let write = |mut file: File| parts.iter().try_for_each(|part| file.write_all(part));
+    let written = File::create_new(&unfinished).and_then(write).and_then(|()| fs::rename(&unfinished, path));
+    written.inspect_err(|_| drop(fs::remove_file(&unfinished))).map_err(WriteError::at(path))
+}

@@ -1,0 +1,158 @@
+use std::borrow::Cow;
+use std::error::Error;
+use std::io::Cursor;
+use std::path::Path;
+
+use image::{ExtendedColorType, codecs};
+use npyz::WriterBuilder;
+
+use super::{Format, Image, Samples};
+use crate::{WriteError, write_atomically};
+
+impl Image<'_> {
+    /// The steps in one unit that 16-bit PNG has unless told otherwise: millimetres, for metres.
+    pub const STEPS_PER_UNIT: f64 = 1000.0;
+
+    /// Writes it atomically, in the format that the path's extension names.
+    pub fn save(&self, path: impl AsRef<Path>, steps_per_unit: f64) -> Result<(), WriteError> {
+        let path = path.as_ref();
+        let unknown = || {
+            WriteError::Refused(format!(
+                "{}: the extension must be npy, png, exr, tiff, pfm, tga or jpg",
+                path.display()
+            ))
+        };
+        let [head, body] = self.encode(Format::of(path).ok_or_else(unknown)?, steps_per_unit)?;
+        write_atomically(path, &[&head, &body])
+    }
+
+    /// Its file, in two parts. `steps_per_unit` is for floats in PNG.
+    pub fn encode(&self, format: Format, steps_per_unit: f64) -> Result<[Cow<'_, [u8]>; 2], WriteError> {
+        let pixels = self.width * self.height;
+        let size = if matches!(self.samples, Samples::Bool(_) | Samples::U8(_)) { 1 } else { 4 };
+        if pixels == 0 || self.samples.bytes().len() != pixels * self.channels * size {
+            return Err(WriteError::Refused(format!(
+                "the image's numbers do not fill {}x{} pixels",
+                self.width, self.height
+            )));
+        }
+        let refused = |error: Box<dyn Error>| WriteError::Refused(format!("cannot write {format}: {error}"));
+        let whole = match (format, &self.samples, self.channels) {
+            (Format::Npy, samples, _) => {
+                return Ok([self.npy_header().map_err(refused)?.into(), samples.bytes().into()]);
+            }
+            (Format::Png, Samples::F32(values), 1) => {
+                self.png(&sixteen_bits(values, steps_per_unit)?, png::BitDepth::Sixteen)
+            }
+            (Format::Png, Samples::Bool(values), 1) => {
+                self.png(&values.iter().map(|value| value.wrapping_neg()).collect::<Vec<_>>(), png::BitDepth::Eight)
+            }
+            (Format::Png, Samples::U8(values), 1 | 3 | 4) => self.png(values, png::BitDepth::Eight),
+            (Format::Exr | Format::Tiff | Format::Pfm, Samples::F32(values), 1) => self.floats(format, values),
+            (Format::Tga | Format::Jpg, Samples::U8(values), 4) => self.picture(format, values),
+            _ => Err("this image's numbers do not suit that format; npy takes any".into()),
+        };
+        Ok([Cow::default(), whole.map_err(refused)?.into()])
+    }
+
+    fn npy_header(&self) -> Result<Vec<u8>, Box<dyn Error>> {
+        fn header<T: npyz::AutoSerialize>(shape: &[u64]) -> Result<Vec<u8>, Box<dyn Error>> {
+            let mut header = Vec::new();
+            drop(npyz::WriteOptions::<T>::new().default_dtype().shape(shape).writer(&mut header).begin_nd()?);
+            Ok(header)
+        }
+        let shape =
+            &[self.height, self.width, self.channels].map(|side| side as u64)[..if self.channels == 1 { 2 } else { 3 }];
+        match self.samples {
+            Samples::Bool(_) => header::<bool>(shape),
+            Samples::U8(_) => header::<u8>(shape),
+            Samples::U32(_) => header::<u32>(shape),
+            Samples::I32(_) => header::<i32>(shape),
+            Samples::F32(_) => header::<f32>(shape),
+        }
+    }
+
+    fn png(&self, bytes: &[u8], depth: png::BitDepth) -> Result<Vec<u8>, Box<dyn Error>> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width as u32, self.height as u32);
+        encoder.set_color(
+            [png::ColorType::Grayscale, png::ColorType::GrayscaleAlpha, png::ColorType::Rgb, png::ColorType::Rgba]
+                [self.channels - 1],
+        );
+        encoder.set_depth(depth);
+        // Encoding takes longer than rendering, and harder compression gains little on such smooth images.
+        encoder.set_deflate_compression(png::DeflateCompression::Level(1));
+        encoder.set_filter(png::Filter::Up);
+        encoder.write_header()?.write_image_data(bytes)?;
+        Ok(file)
+    }
+
+    fn floats(&self, format: Format, values: &[f32]) -> Result<Vec<u8>, Box<dyn Error>> {
+        let (mut file, width, height) = (Cursor::new(Vec::new()), self.width, self.height);
+        match format {
+            Format::Tiff => tiff::encoder::TiffEncoder::new(&mut file)?
+                .write_image::<tiff::encoder::colortype::Gray32Float>(width as u32, height as u32, values)?,
+            Format::Exr => {
+                use exr::prelude::*;
+                // Y is the one channel that every reader shows.
+                let channels =
+                    SpecificChannels::build().with_channel("Y").with_pixel_fn(|at| (values[at.y() * width + at.x()],));
+                let encoding = Encoding {
+                    compression: Compression::RLE,
+                    blocks: Blocks::ScanLines,
+                    line_order: LineOrder::Increasing,
+                };
+                exr::image::Image::from_encoded_channels((width, height), encoding, channels)
+                    .write()
+                    .non_parallel()
+                    .to_buffered(&mut file)?;
+            }
+            _ => {
+                // The rows go up, and a negative scale means little-endian.
+                file.get_mut().extend(format!("Pf\n{width} {height}\n-1.0\n").bytes());
+                values
+                    .chunks(width)
+                    .rev()
+                    .for_each(|row| file.get_mut().extend(row.iter().flat_map(|value| value.to_le_bytes())));
+            }
+        }
+        Ok(file.into_inner())
+    }
+
+    fn picture(&self, format: Format, bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
+        let (mut file, width, height) = (Vec::new(), self.width as u32, self.height as u32);
+        if format == Format::Tga {
+            codecs::tga::TgaEncoder::new(&mut file).encode(bytes, width, height, ExtendedColorType::Rgba8)?;
+        } else {
+            codecs::jpeg::JpegEncoder::new_with_quality(&mut file, 92).encode(
+                on_white(bytes).as_flattened(),
+                width,
+                height,
+                ExtendedColorType::Rgb8,
+            )?;
+        }
+        Ok(file)
+    }
+}
+
+/// RGBA bytes as RGB, over white.
+pub(super) fn on_white(bytes: &[u8]) -> Vec<[u8; 3]> {
+    let over = |channel: u8, alpha: u8| 255 - ((u32::from(255 - channel) * u32::from(alpha) + 127) / 255) as u8;
+    bytes.as_chunks().0.iter().map(|&[r, g, b, a]| [r, g, b].map(|channel| over(channel, a))).collect()
+}
+
+/// Big-endian steps. What is hit gets at least one, since 0 means that nothing is.
+fn sixteen_bits(values: &[f32], steps: f64) -> Result<Vec<u8>, WriteError> {
+    if !(steps > 0.0 && steps.is_finite()) {
+        return Err(WriteError::Refused(format!("the steps a unit must be finite and above 0, not {steps}")));
+    }
+    let largest = f32::from_bits(values.iter().fold(0, |largest, value| (value.to_bits() as i32).max(largest)) as u32);
+    if largest != 0.0 && !(1.0..65535.5).contains(&(f64::from(largest) * steps)) {
+        return Err(WriteError::depth_range(largest, steps, largest.into()));
+    }
+    // Adding 2⁵² rounds, and leaves the whole number in the lowest bits.
+    let step = |value: f32| {
+        ((f64::from(value.max(0.0)) * steps + 4_503_599_627_370_496.0).to_bits() as u16).max((value > 0.0).into())
+    };
+    Ok(values.iter().map(|&value| step(value).to_be_bytes()).collect::<Vec<_>>().into_flattened())
+}

@@ -1,0 +1,204 @@
+//! `zwrite.json`: what a folder of renders holds, and how it was made.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use zwrite_scene::{Camera, Lens, Pose, SceneError};
+
+use crate::error::{Parsed, fault};
+use crate::{ReadError, file};
+
+/// The newest version of the format. Every older one must keep opening.
+const VERSION: u32 = 1;
+
+/// The contents of a `zwrite.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub(crate) format: String,
+    pub(crate) version: u32,
+    /// What was drawn.
+    #[serde(default)]
+    pub models: Vec<ModelRecord>,
+    /// How it was drawn.
+    #[serde(default)]
+    pub settings: serde_json::Value,
+    /// The files that each view has.
+    #[serde(default)]
+    pub outputs: Vec<Series>,
+    /// The job's files that are not one a view.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_files: Vec<String>,
+    /// Files that earlier jobs left in the folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_files: Vec<String>,
+    /// The views.
+    pub cameras: Vec<CameraRecord>,
+}
+
+/// One model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModelRecord {
+    /// Its file's name, without the folders.
+    pub name: String,
+    /// A hash of all that was read from it and its assets.
+    pub fingerprint: String,
+}
+
+/// One file for each view, at `<name>/<view>.<extension>`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Series {
+    /// An output's name, or `preview`.
+    pub name: String,
+    /// Its files' extension.
+    pub extension: String,
+    /// For lengths in 16-bit PNG, the steps in one unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps_per_unit: Option<f64>,
+}
+
+impl Series {
+    /// One view's file, from the folder.
+    pub fn file(&self, view: &str) -> String {
+        format!("{}/{view}.{}", self.name, self.extension)
+    }
+}
+
+/// One camera, in OpenCV's conventions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CameraRecord {
+    /// Its view's name.
+    #[serde(default)]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    image: Option<String>,
+    width: usize,
+    height: usize,
+    #[serde(default)]
+    orthographic: bool,
+    #[serde(rename = "K")]
+    intrinsics: [[f64; 3]; 3],
+    cam_to_world: [[f64; 4]; 4],
+    near: Option<f64>,
+    far: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    lens: Option<LensRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "model", content = "coefficients", rename_all = "lowercase")]
+enum LensRecord {
+    Opencv(Vec<f64>),
+    Fisheye([f64; 4]),
+}
+
+impl From<&Camera> for CameraRecord {
+    fn from(camera: &Camera) -> Self {
+        let lens = |lens: &Lens| {
+            lens.coefficients()
+                .try_into()
+                .ok()
+                .filter(|_| lens.is_fisheye())
+                .map_or_else(|| LensRecord::Opencv(lens.coefficients().into()), LensRecord::Fisheye)
+        };
+        Self {
+            name: camera.name().map(Into::into),
+            image: camera.image().map(Into::into),
+            width: camera.width(),
+            height: camera.height(),
+            orthographic: camera.is_orthographic(),
+            intrinsics: camera.intrinsics(),
+            cam_to_world: camera.cam_to_world().to_rows(),
+            near: Some(camera.near()),
+            far: camera.far(),
+            lens: camera.lens().map(lens),
+        }
+    }
+}
+
+impl CameraRecord {
+    /// The camera, which draws the same bytes as the one that was recorded.
+    pub fn camera(&self) -> Result<Camera, SceneError> {
+        let new = if self.orthographic { Camera::orthographic_from_intrinsics } else { Camera::from_intrinsics };
+        let camera = new(self.intrinsics, self.width, self.height)?
+            .with_pose(Pose::from_rows(self.cam_to_world)?)?
+            .with_planes(self.near, self.far)?;
+        let camera = self.image.iter().fold(self.name.iter().fold(camera, Camera::with_name), Camera::with_image);
+        match &self.lens {
+            Some(LensRecord::Opencv(coefficients)) => camera.with_lens(Lens::opencv(coefficients)?),
+            Some(LensRecord::Fisheye(coefficients)) => camera.with_lens(Lens::fisheye(*coefficients)?),
+            None => Ok(camera),
+        }
+    }
+
+    /// Whether it sees the same as another, whatever their names.
+    pub fn same_view(&self, other: &Self) -> bool {
+        *self == Self { name: self.name.clone(), image: self.image.clone(), ..other.clone() }
+    }
+}
+
+impl Manifest {
+    /// Its file's name.
+    pub const FILE: &str = "zwrite.json";
+
+    /// One of these cameras and nothing else yet. Each gets a name that is safe as a path.
+    pub fn new<'a>(cameras: impl IntoIterator<Item = &'a Camera>) -> Self {
+        let mut cameras: Vec<CameraRecord> = cameras.into_iter().map(Into::into).collect();
+        let names = crate::safe_names(cameras.iter().map(|camera| camera.name.as_deref()));
+        cameras.iter_mut().zip(names).for_each(|(camera, name)| camera.name = Some(name));
+        let (models, outputs, other_files, earlier_files) = Default::default();
+        Self {
+            format: "zwrite".into(),
+            version: VERSION,
+            models,
+            settings: serde_json::json!({}),
+            outputs,
+            other_files,
+            earlier_files,
+            cameras,
+        }
+    }
+
+    /// Reads a folder's.
+    pub fn read(folder: &Path) -> Result<Self, ReadError> {
+        file::parse(&folder.join(Self::FILE), Self::parse)
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Parsed<Self> {
+        #[derive(Deserialize)]
+        struct Head {
+            format: String,
+            version: u32,
+        }
+        match file::json(bytes)? {
+            Head { format, version: 1..=VERSION } if format == "zwrite" => file::json(bytes),
+            Head { format, version } => Err(fault!(
+                "it is version {version} of the format {format:?}, and this zwrite reads its own up to version {VERSION}"
+            )),
+        }
+    }
+
+    /// Its views' names.
+    pub fn views(&self) -> impl Iterator<Item = &str> {
+        self.cameras.iter().map(|camera| camera.name.as_deref().unwrap_or_default())
+    }
+
+    /// The job's own files, from the folder.
+    pub(crate) fn files(&self) -> impl Iterator<Item = String> {
+        self.outputs
+            .iter()
+            .flat_map(|series| self.views().map(|view| series.file(view)))
+            .chain(self.other_files.iter().cloned())
+    }
+
+    /// As JSON, with a line for each camera.
+    pub(crate) fn to_json(&self) -> String {
+        let head = serde_json::to_string_pretty(&Self { cameras: Vec::new(), ..self.clone() })
+            .expect("it holds only text and numbers");
+        let lines: Vec<_> = self.cameras.iter().flat_map(serde_json::to_string).collect();
+        format!(
+            "{}[\n    {}\n  ]\n}}\n",
+            head.strip_suffix("[]\n}").expect("the cameras come last"),
+            lines.join(",\n    ")
+        )
+    }
+}

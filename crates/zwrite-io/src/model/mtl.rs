@@ -1,0 +1,151 @@
+//! OBJ's material libraries, mapped onto metallic-roughness materials. What makes no sense in one is passed over.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use zwrite_scene::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};
+
+use crate::assets::Assets;
+use crate::error::Parsed;
+use crate::text::Scanner;
+use crate::{file, images};
+
+/// One material's statements by their keyword, each with what follows it, and the folder of its library.
+struct Entry<'a> {
+    statements: HashMap<String, Scanner<'a>>,
+    folder: &'a Path,
+}
+
+/// The materials that `names` gives rows to. One that no library has is plain.
+pub(super) fn materials(
+    libraries: &[String],
+    names: &HashMap<String, u32>,
+    colored: bool,
+    assets: &mut Assets,
+) -> Parsed<Vec<Arc<Material>>> {
+    let mut texts = Vec::new();
+    for library in libraries
+        .iter()
+        .enumerate()
+        .filter(|(i, library)| !libraries[i.saturating_sub(64)..*i].contains(library))
+        .map(|(_, library)| library)
+    {
+        // The line holds one name with spaces, or several names.
+        let paths = assets.find(library, None).map(|path| vec![path]);
+        let paths = paths.or_else(|whole| {
+            library.split_whitespace().map(|name| assets.find(name, None)).collect::<Parsed<_>>().map_err(|_| whole)
+        });
+        match paths.and_then(|paths| {
+            paths
+                .into_iter()
+                .map(|path| Ok((file::text(&file::read(&path)?).into_owned(), path)))
+                .collect::<Parsed<Vec<_>>>()
+        }) {
+            Ok(read) => texts.extend(read),
+            Err(fault) => assets.warn(format!("the material library {library} is left out: {}", fault.cause)),
+        }
+    }
+    let mut entries = HashMap::new();
+    for (text, path) in &texts {
+        let (mut text, mut current) = (Scanner::new(text.as_bytes()), None);
+        while text.more() {
+            match (text.keyword(), &mut current) {
+                (keyword, _) if keyword == "newmtl" => {
+                    let entry = Entry { statements: HashMap::new(), folder: path.parent().unwrap_or(path) };
+                    current = Some(entries.entry(text.name()).insert_entry(entry).into_mut());
+                }
+                (keyword, Some(entry)) => drop(entry.statements.insert(keyword, text.clone())),
+                _ => {}
+            }
+            text.end_line();
+        }
+    }
+    let plain = if colored { Finish::white() } else { Finish::default() };
+    let mut names: Vec<_> = names.iter().collect();
+    names.sort_by_key(|(_, row)| **row);
+    let material = |name: &String| {
+        entries
+            .get(name)
+            .map_or_else(|| Ok(Material::new(plain)?), |entry| entry.material(name, plain, colored, assets))
+    };
+    names.into_iter().map(|(name, _)| name).map(material).map(|material| material.map(Arc::new)).collect()
+}
+
+impl Entry<'_> {
+    fn number(&self, keyword: &str) -> Option<f32> {
+        self.statements
+            .get(keyword)?
+            .clone()
+            .try_number()
+            .map(|value| value as f32)
+            .filter(|value| value.is_finite() && *value >= 0.0)
+    }
+
+    fn color(&self, keyword: &str) -> Option<[f32; 3]> {
+        let (mut text, grey) = (self.statements.get(keyword)?.clone(), self.number(keyword)?);
+        Some([(); 3].map(|()| {
+            text.try_number().map(|value| value as f32).filter(|value| value.is_finite()).unwrap_or(grey).max(0.0)
+        }))
+    }
+
+    /// A texture statement: options, and then a file's name.
+    fn map(&self, keyword: &str, assets: &mut Assets) -> Option<Map> {
+        let (mut text, mut mapping) = (self.statements.get(keyword)?.clone(), Mapping::default());
+        let (mut scale, mut offset) = ([1.0; 2], [0.0; 2]);
+        while text.peek() == Some(b'-') {
+            let option = text.keyword();
+            let numbers: Vec<f32> =
+                std::iter::from_fn(|| text.try_number()).take(3).map(|value| value as f32).collect();
+            match option.as_str() {
+                "-s" => scale.iter_mut().zip(numbers).for_each(|(to, from)| *to = from),
+                "-o" => offset.iter_mut().zip(numbers).for_each(|(to, from)| *to = from),
+                "-clamp" if numbers.is_empty() && text.keyword() == "on" => mapping.wrap = [Wrap::Clamp; 2],
+                "-blendu" | "-blendv" | "-cc" | "-imfchan" | "-type" | "-colorspace" if numbers.is_empty() => {
+                    drop(text.word())
+                }
+                _ => {}
+            }
+        }
+        mapping.transform = [[scale[0], 0.0, offset[0]], [0.0, scale[1], 1.0 - scale[1] - offset[1]]];
+        let name = Some(text.name()).filter(|name| !name.is_empty())?;
+        Some(Map { texture: assets.texture(&name, Some(self.folder))?, mapping })
+    }
+
+    fn material(&self, name: &str, mut finish: Finish, colored: bool, assets: &mut Assets) -> Parsed<Material> {
+        if self.statements.get("kd").is_some_and(|text| text.clone().name().contains(',')) {
+            assets.warn(format!(
+                "the colour of the material {name} is left out: use decimal points, and spaces between numbers"
+            ));
+        }
+        let (mut color, emissive) = (self.map("map_kd", assets), self.map("map_ke", assets));
+        // Exporters write any Kd at all beside a texture or vertex colours, and viewers leave it out.
+        match self.color("kd") {
+            _ if color.is_some() || colored => finish.color = [1.0; 4],
+            Some([r, g, b]) => finish.color = [r, g, b, 1.0].map(|channel| channel.min(1.0)),
+            None => {}
+        }
+        // Tr is 1 − d, but those who write 1 mean opaque.
+        if let Some(alpha) =
+            self.number("d").or(self.number("tr").map(|clear| 1.0 - clear)).filter(|alpha| *alpha > 0.0 && *alpha < 1.0)
+        {
+            (finish.color[3], finish.alpha_mode) = (alpha, AlphaMode::Blend);
+        }
+        if let Some(mask) = self.map("map_d", assets) {
+            match images::masked(color.as_ref().map(|map| &map.texture), &mask.texture) {
+                Ok(texture) => color = Some(Map { texture, ..color.unwrap_or(mask) }),
+                Err(cause) => assets.warn(format!("the cut-out of the material {name} is left out: {cause}")),
+            }
+            finish.alpha_mode = if finish.color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Mask };
+        }
+        let from_shininess = self.number("ns").map(|exponent| (2.0 / (exponent + 2.0)).sqrt().sqrt());
+        finish.roughness = self.number("pr").or(from_shininess).unwrap_or(finish.roughness).min(1.0);
+        finish.metallic = self.number("pm").unwrap_or(0.0).min(1.0);
+        finish.emissive = if emissive.is_some() { [1.0; 3] } else { self.color("ke").unwrap_or_default() };
+        let maps = [(Slot::Color, color), (Slot::Emissive, emissive), (Slot::Normal, self.map("norm", assets))];
+        Ok(maps
+            .into_iter()
+            .filter_map(|(slot, map)| Some((slot, map?)))
+            .fold(Material::new(finish)?, |material, (slot, map)| material.with_map(slot, map)))
+    }
+}

@@ -1,0 +1,116 @@
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use zwrite::Rect;
+use zwrite::pipeline::{self, Sampler, State, Textured};
+
+use crate::arguments::{choice, each_keyword};
+use crate::arrays::{ANY, Numbers, vector};
+use crate::errors::{OrRaise, bad_value};
+use crate::{Any, colors, material};
+
+/// Counts from a draw. passed is also its occlusion query.
+#[pyclass(module = "zwrite", frozen, get_all, eq)]
+#[derive(PartialEq)]
+pub(crate) struct DrawStats {
+    /// Fragments that passed the depth test.
+    passed: u64,
+    /// Fragments that were shaded: none with colour off.
+    shaded: u64,
+}
+
+impl From<pipeline::DrawStats> for DrawStats {
+    fn from(pipeline::DrawStats { passed, shaded }: pipeline::DrawStats) -> Self {
+        Self { passed, shaded }
+    }
+}
+
+#[pymethods]
+impl DrawStats {
+    fn __repr__(&self) -> String {
+        format!("DrawStats(passed={}, shaded={})", self.passed, self.shaded)
+    }
+}
+
+/// The state that keywords describe, over a default one.
+pub(crate) fn state(mut state: State, keywords: Option<&Bound<PyDict>>) -> PyResult<State> {
+    each_keyword(keywords, |key, value| {
+        match key {
+            "depth_test" => state.depth_test = value.is_truthy()?,
+            "compare" => state.compare = choice(key, &value.to_string())?,
+            "depth_write" => state.depth_write = value.is_truthy()?,
+            "color_write" if value.hasattr("__len__")? => {
+                state.color_write = vector(key, value)?.map(|written| written != 0.0)
+            }
+            "color_write" => state.color_write = [value.is_truthy()?; 4],
+            "blend" => state.blend = Some(choice(key, &value.to_string())?),
+            "cull" => state.cull = choice(key, &value.to_string())?,
+            "bias" => state.bias = vector(key, value)?.map(|bias| bias as f32),
+            "depth_clamp" => state.depth_clamp = value.is_truthy()?,
+            "scissor" => {
+                let [x, y, width, height] =
+                    Numbers::new(key, value)?.shaped(&[&[4]])?.indices::<[u32; 4]>()?[0].map(|side| side as usize);
+                state.scissor = Some(Rect { x, y, width, height });
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    })?;
+    Ok(state)
+}
+
+pub(crate) fn positions(value: &Any) -> PyResult<Vec<[f32; 4]>> {
+    Numbers::new("positions", value)?.shaped(&[&[ANY, 4]])?.to_vec::<f32, _>()
+}
+
+/// The colours, or white.
+pub(crate) fn colors_or_white(colors: Option<&Any>) -> PyResult<Vec<[f32; 4]>> {
+    colors.map_or(Ok(vec![[1.0; 4]]), |colors| colors::plain("colors", colors))
+}
+
+pub(crate) fn sampler(texture: &Any) -> PyResult<Sampler> {
+    Sampler::new(material::map("texture", texture, false)?).or_raise()
+}
+
+/// Triangles with their colours and state, copied and checked once, for Framebuffer.submit to draw any number of times.
+///
+/// The arguments are those of Framebuffer.draw.
+#[pyclass(module = "zwrite", frozen)]
+pub(crate) struct Draw(pub pipeline::Draw<'static>);
+
+#[pymethods]
+impl Draw {
+    #[new]
+    #[pyo3(signature = (positions, faces, colors = None, *, uvs = None, texture = None, **state))]
+    pub(crate) fn new(
+        positions: &Any,
+        faces: &Any,
+        colors: Option<&Any>,
+        uvs: Option<&Any>,
+        texture: Option<&Any>,
+        state: Option<&Bound<PyDict>>,
+    ) -> PyResult<Self> {
+        let (positions, state) = (self::positions(positions)?, self::state(State::OPAQUE, state)?);
+        let (count, faces): (_, Vec<[u32; 3]>) =
+            (positions.len(), Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?);
+        let (draw, mut colors) =
+            (pipeline::Draw::new(positions, faces).or_raise()?.with_state(state), colors_or_white(colors)?);
+        if let [color] = colors[..] {
+            colors = vec![color; count];
+        }
+        let draw = match (uvs, texture) {
+            (Some(uvs), Some(texture)) if colors.len() == count => {
+                let uvs: Vec<[f32; 2]> = Numbers::new("uvs", uvs)?.shaped(&[&[count, 2]])?.to_vec::<f32, _>()?;
+                let varyings: Vec<_> =
+                    colors.iter().zip(uvs).map(|(&[r, g, b, a], [u, v])| [r, g, b, a, u, v]).collect();
+                draw.with_shader(Textured::<false>(sampler(texture)?), varyings)
+            }
+            (Some(_), None) | (None, Some(_)) => bad_value!("uvs and texture go together"),
+            _ => draw.with_colors(colors),
+        };
+        draw.map(Self).or_raise()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<zwrite.{:?}>", self.0)
+    }
+}

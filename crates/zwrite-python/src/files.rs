@@ -1,0 +1,82 @@
+//! Reading models and cameras.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+use zwrite::{CameraOptions, LoadOptions};
+
+use crate::Any;
+use crate::arguments::{choice, each_keyword, number, whole};
+use crate::arrays::Numbers;
+use crate::camera::Camera;
+use crate::errors::{OrRaise, read_error, warn};
+use crate::mesh::{Mesh, splat_size};
+use crate::scene::Scene;
+
+/// Read a glTF, GLB, OBJ, PLY, STL or OFF file, gzipped or not, as a Scene.
+///
+/// It may refer only to files under the parent of its own folder, or under asset_root. A point cloud's squares are
+/// point_size pixels wide, or point_world_size of its units.
+#[pyfunction]
+#[pyo3(signature = (path, *, asset_root = None, point_size = 2.0, point_world_size = None))]
+pub(crate) fn load(
+    py: Python,
+    path: PathBuf,
+    asset_root: Option<PathBuf>,
+    point_size: f32,
+    point_world_size: Option<f32>,
+) -> PyResult<Scene> {
+    let scene = py
+        .detach(|| LoadOptions { asset_root, splat_size: splat_size(point_size, point_world_size) }.load(path))
+        .map_err(read_error)?;
+    warn(py, &scene.warnings).map(|()| scene.into())
+}
+
+/// Read a file as one Mesh, or as a PointCloud if it has no faces. The keywords are load's.
+#[pyfunction]
+#[pyo3(signature = (path, *, asset_root = None, point_size = 2.0, point_world_size = None))]
+pub(crate) fn load_mesh(
+    py: Python<'_>,
+    path: PathBuf,
+    asset_root: Option<PathBuf>,
+    point_size: f32,
+    point_world_size: Option<f32>,
+) -> PyResult<Any<'_>> {
+    let scene = load(py, path, asset_root, point_size, point_world_size)?.0;
+    Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
+}
+
+/// Read the cameras of COLMAP's model, a transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, a glTF
+/// file or a zwrite.json. path is the file or its folder.
+///
+/// Keywords give what a file does not say: size as (width, height), which also resizes; intrinsics as (fx, fy, cx, cy) or
+/// a 3x3 K; pixel_origin; world ("original" or "transformed"); and bop_object. scale multiplies the images' sides. views
+/// picks by name, or by slices such as "0:100:10".
+#[pyfunction]
+#[pyo3(signature = (path, **keywords))]
+pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<PyDict>>) -> PyResult<Vec<Camera>> {
+    let mut options = CameraOptions::default();
+    each_keyword(keywords, |key, value| {
+        match key {
+            "size" => {
+                options.size =
+                    Some(Numbers::new(key, value)?.shaped(&[&[2]])?.indices::<[u32; 2]>()?[0].map(|side| side as usize))
+            }
+            "intrinsics" => {
+                let k = Numbers::new(key, value)?.shaped(&[&[4], &[3, 3]])?.to_vec::<f64, f64>()?;
+                options.intrinsics = Some(if k.len() == 4 { [0, 1, 2, 3] } else { [0, 4, 2, 5] }.map(|i| k[i]));
+            }
+            "pixel_origin" => options.pixel_origin = Some(choice(key, &value.to_string())?),
+            "world" => options.world = Some(choice(key, &value.to_string())?),
+            "bop_object" => options.object = Some(whole(key, value)?),
+            "scale" => options.scale = Some(number(key, value)?),
+            "views" if value.is_instance_of::<PyString>() => options.views = vec![value.to_string()],
+            "views" => options.views = value.try_iter()?.map(|view| Ok(view?.to_string())).collect::<PyResult<_>>()?,
+            _ => return Ok(false),
+        }
+        Ok(true)
+    })?;
+    let file = py.detach(|| zwrite::read_cameras(path, &options)).map_err(read_error)?;
+    warn(py, &file.warnings).map(|()| file.cameras.into_iter().map(Camera).collect())
+}

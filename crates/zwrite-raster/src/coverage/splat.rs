@@ -1,0 +1,61 @@
+//! The points of a cloud, each a square at one depth. A sample on a square's left or top side is inside.
+
+use fearless_simd::prelude::*;
+
+use super::Sink;
+use crate::lanes::{Bits, Lanes};
+use crate::projection::Point;
+use crate::setup::{Batch, Frustum};
+use crate::tile::{STRIDE, Source};
+use crate::window::Window;
+
+/// Covers the points in the lanes of `present`. Half a side is the greater of `half[0]` and `half[1]` over w.
+#[inline(always)]
+pub(crate) fn splats<L: Lanes>(
+    l: L,
+    points: Point<L::F>,
+    half: [f32; 2],
+    present: u64,
+    batch: &impl Batch,
+    (frustum, window): (&Frustum, &Window),
+    sink: &mut impl Sink,
+) {
+    let scale = l.float(1.0) / points.w;
+    let (centre, keys) = ([points.x * scale, points.y * scale], points.k * scale);
+    let half = (scale * half[1]).max(half[0]);
+    let (least, most) = ([centre[0] - half, centre[1] - half], [centre[0] + half, centre[1] + half]);
+    let mut live = points.w.simd_gt(0.0) & keys.simd_le(frustum.keys[1]) & (centre[0] + centre[1]).is_finite();
+    let (mut first, mut size) = ([l.int(0); 2], [l.int(0); 2]);
+    for axis in 0..2 {
+        let start = (least[axis] - window.reach).ceil().max(window.first[axis]);
+        let stop = (most[axis] + window.reach).ceil().min(window.last[axis] + 1.0);
+        live &= start.simd_lt(stop);
+        (first[axis], size[axis]) = (start.to_int(), (stop - start).to_int());
+    }
+    let starts = sink.places(l, first);
+    for lane in Bits(live.to_bitmask() & present) {
+        let lane = lane % L::N;
+        let (key, source) = (keys[lane], Source::new(batch.owner(), batch.triangles()[lane], false));
+        let (width, height) = (size[0][lane], size[1][lane] as usize);
+        for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {
+            if width <= 2 && window.warp.is_none() {
+                (place..place + width as usize).for_each(
+                    #[inline(always)]
+                    |place| sink.sample(place, key, source),
+                );
+                continue;
+            }
+            for x in (0..width).step_by(L::N) {
+                let mut covered = l.ramp().simd_lt(width - x);
+                if let Some(warp) = window.warp {
+                    let [x, y] = warp.run(l, place + x as usize);
+                    covered &= x.simd_ge(least[0][lane])
+                        & x.simd_lt(most[0][lane])
+                        & y.simd_ge(least[1][lane])
+                        & y.simd_lt(most[1][lane]);
+                }
+                sink.run(l, place + x as usize, l.float(key), covered, source);
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Coverage of samples that lie off the grid: the same edge functions and planes, evaluated where each sample is.
+
+use fearless_simd::prelude::*;
+
+use super::{Boxes, Edges, Sink, Wide, area};
+use crate::lanes::{Bits, Lanes};
+use crate::plane::Plane;
+use crate::three;
+use crate::tile::{BAND, STRIDE};
+use crate::warp::{Warp, unpack};
+use crate::window::Window;
+
+/// The most columns and rows in a box that stays in its lane.
+pub(crate) const WARPED_SMALL: usize = 5;
+
+/// `low · x + high · y` for packed pairs of 16-bit numbers.
+#[inline(always)]
+fn dot<L: Lanes>(factors: L::I, positions: L::I) -> L::I {
+    factors.bitcast::<L::Pairs>().pairwise_dot_product(positions.bitcast::<L::Pairs>())
+}
+
+/// Covers the triangles in `lanes`, and calls `take` with the lane, place and key of each fragment.
+#[inline(always)]
+pub(crate) fn warped_small<L: Lanes>(
+    l: L,
+    lanes: u64,
+    boxes: &Boxes<L>,
+    edges: &Edges<L>,
+    plane: &Plane<L::F>,
+    warp: &Warp,
+    mut take: impl FnMut(usize, usize, f32),
+) {
+    let first = [boxes.first[0].to_int::<L::I>(), boxes.first[1].to_int::<L::I>()];
+    let factors = three!(i => edges.across[i] >> 8 & 0xffff | edges.down[i] << 8);
+    let at_origin = three!(i => edges.value[i] - edges.across[i] * first[0] - edges.down[i] * first[1]);
+    let starts = L::M::from_bitmask(l, lanes).select(boxes.start, l.int(0));
+    let rows = |y: usize| boxes.size[1].simd_gt(y as i32).to_bitmask() & lanes;
+    let mut y = 0;
+    while rows(y) != 0 {
+        // A vector's worth of each lane's row, turned so that each vector holds one column of all lanes.
+        let positions: &[f32] = bytemuck::cast_slice(&warp.positions()[y * STRIDE..]);
+        let columns = l.gather(
+            #[inline(always)]
+            |lane| *positions[starts[lane] as usize..].first_chunk::<WARPED_SMALL>().expect("the tile has a margin"),
+        );
+        for (x, positions) in columns.into_iter().enumerate() {
+            let (in_box, positions) =
+                (boxes.size[0].simd_gt(x as i32).to_bitmask() & rows(y), positions.bitcast::<L::I>());
+            if in_box == 0 {
+                break;
+            }
+            let values = three!(i => at_origin[i] + dot::<L>(factors[i], positions));
+            let at = unpack::<L>(positions);
+            let keys = plane.keys::<L>(plane.row::<L>(at[1]), plane.column::<L>(at[0]));
+            for lane in Bits(in_box & !(values[0] | values[1] | values[2]).simd_lt(0).to_bitmask()) {
+                take(lane % L::N, starts[lane % L::N] as usize + y * STRIDE + x, keys[lane % L::N]);
+            }
+        }
+        y += 1;
+    }
+}
+
+/// Covers a triangle of any size, in blocks a vector wide and a band high.
+#[inline(always)]
+pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Warp, sink: &mut impl Sink) {
+    let [a, b, c] = triangle.corners;
+    let corners = if area(triangle.corners) > 0 { [a, b, c] } else { [a, c, b] }.map(|corner| corner.map(i64::from));
+    // Each edge is across·x + down·y + constant, with the top-left rule in the constant.
+    let edges = three!(i => {
+        let (from, to) = (corners[i], corners[(i + 1) % 3]);
+        let (across, down) = (from[1] - to[1], to[0] - from[0]);
+        [across, down, from[0] * to[1] - from[1] * to[0] - i64::from((across, down) < (0, 0))]
+    });
+    // Factors of up to 26 bits are split in two, so that all products fit 32.
+    let pair = |x: i64, y: i64| l.int((x as i32) & 0xffff | (y as i32) << 16);
+    let high = three!(i => pair(edges[i][0] >> 12, edges[i][1] >> 12));
+    let low = three!(i => pair(edges[i][0] & 0xfff, edges[i][1] & 0xfff));
+    let constants = three!(i => [(edges[i][2] >> 12).clamp(-1 << 30, 1 << 30) as i32, (edges[i][2] & 0xfff) as i32]);
+
+    let reach = (window.reach * 256.0).ceil() as i64;
+    let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
+        let values = corners.map(|corner| corner[axis]);
+        let (least, most) = (values[0].min(values[1]).min(values[2]), values[0].max(values[1]).max(values[2]));
+        [((least - reach + 255) >> 8).max(0), ((most + reach) >> 8).min(window.last[axis] as i64)]
+    });
+    let (plane, aligned) = (triangle.plane.splat(l), right - left >= 2 * L::N as i64);
+    let half = [128 * (L::N as i64 - 1), 128 * (BAND as i64 - 1)];
+    let spread = three!(i => edges[i][0].abs() * (half[0] + reach) + edges[i][1].abs() * (half[1] + reach));
+    let lift = (triangle.plane.slope[0].abs() + triangle.plane.slope[1].abs()) * (window.reach + 1.0 / 64.0);
+    for y in (top & -(BAND as i64)..bottom + 1).step_by(BAND) {
+        for x in (if aligned { left & -(L::N as i64) } else { left }..right + 1).step_by(L::N) {
+            let middle =
+                three!(i => edges[i][0] * (256 * x + half[0]) + edges[i][1] * (256 * y + half[1]) + edges[i][2]);
+            if (middle[0] + spread[0]) | (middle[1] + spread[1]) | (middle[2] + spread[2]) < 0 {
+                continue;
+            }
+            let (columns, place) = (l.ramp() + x as i32, y as usize * STRIDE + x as usize);
+            let block = sink.band(y as usize * STRIDE) + x as usize;
+            if aligned {
+                let column = plane.column::<L>(columns.to_float::<L::F>());
+                let rows = [plane.row::<L>(l.float(y as f32)), plane.row::<L>(l.float((y + BAND as i64 - 1) as f32))];
+                let doubt = (rows[0].abs() + rows[1].abs() + column.abs()) * 1e-5 + lift;
+                let keys = [
+                    plane.keys::<L>(rows[0].min(rows[1]) - doubt, column),
+                    plane.keys::<L>(rows[0].max(rows[1]) + doubt, column),
+                ];
+                if sink.hides(l, block, place, keys) {
+                    continue;
+                }
+            }
+            let solid = (middle[0] - spread[0]) | (middle[1] - spread[1]) | (middle[2] - spread[2]) >= 0;
+            for row in (top - y).max(0) as usize..(bottom + 1 - y).min(BAND as i64) as usize {
+                let positions = l.ints(warp.positions(), place + row * STRIDE);
+                let mut signs = l.int(right as i32) - columns;
+                if !solid {
+                    for i in 0..3 {
+                        signs |= dot::<L>(high[i], positions)
+                            + constants[i][0]
+                            + ((dot::<L>(low[i], positions) + constants[i][1]) >> 12);
+                    }
+                }
+                let at = unpack::<L>(positions);
+                let keys = plane.keys::<L>(plane.row::<L>(at[1]), plane.column::<L>(at[0]));
+                sink.run(l, place + row * STRIDE, keys, signs.simd_gt(-1), triangle.source);
+            }
+            if aligned {
+                sink.settle(l, block, place);
+            }
+        }
+    }
+}

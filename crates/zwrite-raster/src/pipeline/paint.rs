@@ -1,0 +1,233 @@
+//! From fragments that passed the depth test to colour: interpolate, shade, blend, write.
+//!
+//! A run that is mostly covered is shaded where it lies. Other fragments are first gathered into full vectors, so that
+//! tiny triangles waste no lanes.
+
+use std::borrow::Cow;
+
+use fearless_simd::prelude::*;
+
+use super::{Blend, DrawStats, FragmentShader, Fragments, State};
+use crate::lanes::{Bits, Kernel, Lanes};
+use crate::machine::dispatch;
+use crate::ordered::Triangles;
+use crate::tested::{DepthTest, Run};
+use crate::tile::{STRIDE, Source, Tile};
+use crate::weights::{Edgewise, Weights};
+use crate::{four, three};
+
+/// What a draw's painter needs to know about it.
+pub(super) struct Job<'a> {
+    pub triangles: &'a Triangles<'a>,
+    pub state: &'a State,
+    pub test: DepthTest,
+}
+
+/// A shader with its varyings, whatever their types.
+pub(super) trait Painter: Send + Sync {
+    fn discards(&self) -> bool;
+    /// Paints the runs onto the tile's colours. If it discards, it also does the depth test.
+    fn paint(&self, job: &Job, runs: &[Run], tile: &mut Tile) -> DrawStats;
+}
+
+pub(super) struct Shaded<'a, S, const N: usize> {
+    pub shader: S,
+    pub varyings: Cow<'a, [[f32; N]]>,
+}
+
+impl<S: FragmentShader<N> + Send, const N: usize> Painter for Shaded<'_, S, N> {
+    fn discards(&self) -> bool {
+        S::DISCARDS
+    }
+
+    fn paint(&self, job: &Job, runs: &[Run], tile: &mut Tile) -> DrawStats {
+        dispatch(Paint { shaded: self, job, runs, tile })
+    }
+}
+
+/// Channels from 0 to 1 as RGBA bytes, one pixel a lane. NaN becomes 0.
+#[inline(always)]
+pub fn pack_color<L: Lanes>(color: [L::F; 4]) -> L::I {
+    // Adding 2²³ rounds, and leaves the byte in the float's lowest bits.
+    let bytes = four!(i => (color[i].max_precise(0.0).min(1.0) * 255.0 + 8_388_608.0).bitcast::<L::I>());
+    bytes[0] & 0xff | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24
+}
+
+/// The inverse of [`pack_color`].
+#[inline(always)]
+pub fn unpack_color<L: Lanes>(pixels: L::I) -> [L::F; 4] {
+    four!(i => (pixels >> (8 * i as u32) & 0xff).to_float::<L::F>() * (1.0 / 255.0))
+}
+
+struct Paint<'a, S, const N: usize> {
+    shaded: &'a Shaded<'a, S, N>,
+    job: &'a Job<'a>,
+    runs: &'a [Run],
+    tile: &'a mut Tile,
+}
+
+/// The triangles of a vector of fragments.
+struct Corners<L: Lanes, const N: usize> {
+    weights: Weights<L>,
+    varyings: Edgewise<L, N>,
+    front: L::M,
+}
+
+/// Fragments at distinct places that wait to fill a vector.
+struct Loose {
+    places: [i32; 16],
+    keys: [f32; 16],
+    sources: [Source; 16],
+    count: usize,
+}
+
+/// What a vector of fragments finds in the tile, and then leaves there.
+struct Samples<L: Lanes> {
+    colors: L::I,
+    depths: L::F,
+}
+
+impl<S: FragmentShader<N>, const N: usize> Kernel for Paint<'_, S, N> {
+    type Output = DrawStats;
+
+    #[inline(always)]
+    fn run<L: Lanes>(mut self, l: L) -> DrawStats {
+        let mut loose = Loose { places: [-1; 16], keys: [0.0; 16], sources: [Source::default(); 16], count: 0 };
+        let (mut stats, mut runs) = (DrawStats::default(), self.runs);
+        let is_full = |run: &Run| run.lanes.count_ones() as usize > L::N / 4;
+        while let [run, rest @ ..] = runs {
+            if !is_full(run) {
+                for fragment in run.fragments() {
+                    if loose.count == L::N || l.ints(&loose.places, 0).simd_eq(fragment.place as i32).any_true() {
+                        self.paint_loose(l, &mut loose, &mut stats);
+                    }
+                    let lane = loose.count % 16;
+                    (loose.places[lane], loose.keys[lane], loose.sources[lane]) =
+                        (fragment.place as i32, fragment.key, run.source);
+                    loose.count += 1;
+                }
+                runs = rest;
+                continue;
+            }
+            // A triangle's own fragments never share a place, so only other triangles' must go first.
+            if loose.count > 0 && loose.sources[0] != run.source {
+                self.paint_loose(l, &mut loose, &mut stats);
+            }
+            let source = run.source;
+            let (face, front) = (self.job.triangles.faces[source.triangle()], L::M::splat(l, !source.is_back()));
+            let positions = three!(i => l.spread(self.job.triangles.positions[face[i] as usize]));
+            let corners = self.corners(positions, three!(i => l.spread(self.shaded.varyings[face[i] as usize])), front);
+            while let [run, rest @ ..] = runs
+                && run.source == source
+                && is_full(run)
+            {
+                let (place, rect) = (run.place as usize, self.tile.rect);
+                let pixel = [
+                    l.ramp().to_float::<L::F>() + (rect.x + place % STRIDE) as f32,
+                    l.float((rect.y + place / STRIDE) as f32),
+                ];
+                let held = Samples {
+                    colors: l.ints(&self.tile.planes.owners, place),
+                    depths: l.floats(&self.tile.planes.keys, place),
+                };
+                let live = L::M::from_bitmask(l, run.lanes.into());
+                let (left, kept) = self.shade(l, &corners, (pixel, l.floats(&run.keys, 0), live), held, &mut stats);
+                l.store_where(kept, left.colors, &mut self.tile.planes.owners[place..]);
+                if S::DISCARDS {
+                    l.store_where(
+                        kept,
+                        left.depths.bitcast(),
+                        bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]),
+                    );
+                }
+                runs = rest;
+            }
+        }
+        if loose.count > 0 {
+            self.paint_loose(l, &mut loose, &mut stats);
+        }
+        stats
+    }
+}
+
+impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
+    #[inline(always)]
+    fn corners<L: Lanes>(&self, positions: [[L::F; 4]; 3], varyings: [[L::F; N]; 3], front: L::M) -> Corners<L, N> {
+        let points = three!(i => self.job.triangles.point::<L>(positions[i]));
+        let weights = Weights::new(Edgewise::new(three!(i => [points[i].x, points[i].y, points[i].w])));
+        Corners { weights, varyings: Edgewise::new(varyings), front }
+    }
+
+    #[inline(always)]
+    fn paint_loose<L: Lanes>(&mut self, l: L, loose: &mut Loose, stats: &mut DrawStats) {
+        l.apart(
+            #[inline(always)]
+            || {
+                let (mut faces, mut back, mut pixel) = ([[0; 3]; 16], 0, [[0.0; 16]; 2]);
+                let (mut colors, mut depths, rect) = ([0; 16], [0.0; 16], self.tile.rect);
+                for lane in 0..L::N {
+                    let given = lane.min(loose.count - 1) % 16;
+                    let (source, place) = (loose.sources[given], loose.places[given] as usize);
+                    faces[lane] = self.job.triangles.faces[source.triangle()];
+                    back |= u64::from(source.is_back()) << lane;
+                    (pixel[0][lane], pixel[1][lane]) = ((rect.x + place % STRIDE) as i32 as f32, (rect.y + place / STRIDE) as i32 as f32);
+                    (colors[lane], depths[lane]) = (self.tile.planes.owners[place], self.tile.planes.keys[place]);
+                }
+                let positions = three!(i => l.gather(#[inline(always)] |lane| self.job.triangles.positions[faces[lane][i] as usize]));
+                let varyings = three!(i => l.gather(#[inline(always)] |lane| self.shaded.varyings[faces[lane][i] as usize]));
+                let corners = self.corners(positions, varyings, !L::M::from_bitmask(l, back));
+                let fragments = ([l.floats(&pixel[0], 0), l.floats(&pixel[1], 0)], l.floats(&loose.keys, 0), l.ramp().simd_lt(loose.count as i32));
+                let (left, kept) = self.shade(l, &corners, fragments, Samples { colors: l.ints(&colors, 0), depths: l.floats(&depths, 0) }, stats);
+                for lane in Bits(kept.to_bitmask()) {
+                    let (lane, place) = (lane % L::N, loose.places[lane % L::N] as usize);
+                    self.tile.planes.owners[place] = left.colors[lane];
+                    if S::DISCARDS {
+                        self.tile.planes.keys[place] = left.depths[lane];
+                    }
+                }
+                (loose.places, loose.count) = ([-1; 16], 0);
+            },
+        );
+    }
+
+    /// What the `live` fragments leave in place of `held`, and which of them leave anything.
+    #[inline(always)]
+    fn shade<L: Lanes>(
+        &self,
+        l: L,
+        corners: &Corners<L, N>,
+        (pixel, keys, mut live): ([L::F; 2], L::F, L::M),
+        held: Samples<L>,
+        stats: &mut DrawStats,
+    ) -> (Samples<L>, L::M) {
+        let Job { state, test, .. } = self.job;
+        if S::DISCARDS {
+            // Earlier fragments of this very draw may have been kept since these were first tested.
+            live &= test.compare.lanes(l, keys, held.depths);
+        }
+        let mut fragments = Fragments {
+            lanes: l,
+            varyings: corners.varyings.at(corners.weights.at(pixel)),
+            pixel,
+            depth: keys / test.steps.max(1.0),
+            front: corners.front,
+            kept: live,
+            weights: &corners.weights,
+            corners: &corners.varyings,
+        };
+        let mut color = self.shaded.shader.shade(&mut fragments);
+        let kept = if S::DISCARDS { fragments.kept } else { live };
+        stats.shaded += u64::from(live.to_bitmask().count_ones());
+        stats.passed += u64::from(kept.to_bitmask().count_ones());
+
+        if let Some(blend) = state.blend {
+            let (over, under) = (four!(i => color[i].max_precise(0.0).min(1.0)), unpack_color::<L>(held.colors));
+            let (own, through) =
+                if blend == Blend::Alpha { (over[3], -over[3] + 1.0) } else { (l.float(1.0), l.float(1.0)) };
+            color = four!(i => if i == 3 { over[3] } else { over[i] * own } + under[i] * through);
+        }
+        let channels = i32::from_le_bytes(state.color_write.map(|written| if written { 0xff } else { 0 }));
+        let colors = pack_color::<L>(color) & channels | held.colors & !channels;
+        (Samples { colors, depths: if test.write { keys } else { held.depths } }, kept)
+    }
+}

@@ -1,0 +1,87 @@
+//! Perspective-correct interpolation, straight from homogeneous corners, so that it needs no clipping.
+
+use fearless_simd::prelude::*;
+
+use crate::lanes::Lanes;
+use crate::three;
+
+/// A value at a triangle's first corner, and what it gains along the edges to the second and third.
+#[derive(Clone, Copy)]
+pub struct Edgewise<L: Lanes, const K: usize>(pub [[L::F; K]; 3]);
+
+impl<L: Lanes, const K: usize> Edgewise<L, K> {
+    /// From the values at the three corners.
+    #[inline(always)]
+    pub fn new([a, mut b, mut c]: [[L::F; K]; 3]) -> Self {
+        for k in 0..K {
+            (b[k], c[k]) = (b[k] - a[k], c[k] - a[k]);
+        }
+        Self([a, b, c])
+    }
+
+    /// The values where the second and third corner have these weights.
+    #[inline(always)]
+    pub fn at(&self, weights: [L::F; 2]) -> [L::F; K] {
+        let mut values = self.change(weights);
+        for k in 0..K {
+            values[k] += self.0[0][k];
+        }
+        values
+    }
+
+    /// What the values gain when those weights change by this much.
+    #[inline(always)]
+    pub fn change(&self, weights: [L::F; 2]) -> [L::F; K] {
+        let mut values = self.0[1];
+        for k in 0..K {
+            values[k] = values[k] * weights[0] + self.0[2][k] * weights[1];
+        }
+        values
+    }
+}
+
+/// The weights of a triangle's second and third corner, as functions of the pixel.
+#[derive(Clone, Copy)]
+pub struct Weights<L: Lanes> {
+    /// Each is a factor for x, a factor for y and a constant. The weights are the first two over the last.
+    planes: [[L::F; 3]; 3],
+}
+
+impl<L: Lanes> Weights<L> {
+    /// From the corners' (x, y, w), which land on the image at (x/w, y/w).
+    #[inline(always)]
+    pub fn new(Edgewise([a, ab, ac]): Edgewise<L, 3>) -> Self {
+        Self {
+            planes: three!(plane => {
+                let (p, q) = [(ac, a), (a, ab), (ab, ac)][plane];
+                three!(i => p[(i + 1) % 3] * q[(i + 2) % 3] - p[(i + 2) % 3] * q[(i + 1) % 3])
+            }),
+        }
+    }
+
+    #[inline(always)]
+    fn ratios(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], L::F) {
+        let [second, third, sum] = three!(i => self.planes[i][0] * x + (self.planes[i][1] * y + self.planes[i][2]));
+        let scale = L::F::splat(x.token(), 1.0) / sum;
+        ([second * scale, third * scale], scale)
+    }
+
+    /// The weights at a pixel position. Snapping lets a triangle cover samples just outside it, so they are kept to it.
+    #[inline(always)]
+    pub fn at(&self, position: [L::F; 2]) -> [L::F; 2] {
+        let ([second, third], _) = self.ratios(position);
+        let second = second.max_precise(0.0).min(1.0);
+        [second, third.max_precise(0.0).min(-second + 1.0)]
+    }
+
+    /// What a step of one pixel to the right, and one down, adds to the weights there.
+    #[inline(always)]
+    pub fn slopes(&self, position: [L::F; 2]) -> [[L::F; 2]; 2] {
+        let (weights, scale) = self.ratios(position);
+        let [second, third, sum] = self.planes;
+        [
+            [(second[0] - weights[0] * sum[0]) * scale, (third[0] - weights[1] * sum[0]) * scale],
+            [(second[1] - weights[0] * sum[1]) * scale, (third[1] - weights[1] * sum[1]) * scale],
+        ]
+    }
+}

@@ -1,0 +1,82 @@
+//! Blended surfaces, in the right order at each sample, however they intersect.
+
+use zwrite_raster::{Fragment, STRIDE, Source};
+
+use super::{Canvas, MOST_SAMPLES, spot};
+use crate::optics::Sight;
+use crate::shade::{Shader, Want};
+
+/// One triangle in one pixel.
+struct Layer {
+    place: u32,
+    /// The samples that it covers, and where its keys at them start in a list.
+    samples: u32,
+    first_key: usize,
+    source: Source,
+}
+
+/// Adds each sample's blended fragments to the canvas, from the front. Gives, for each sample by place, the share of
+/// light that they let through, and how many were shaded.
+pub(super) fn draw(
+    shader: &mut Shader,
+    sights: &[Sight],
+    fragments: &[Vec<Fragment>],
+    canvas: &mut Canvas,
+) -> (Vec<Vec<f32>>, u64) {
+    if fragments.iter().all(Vec::is_empty) {
+        return (Vec::new(), 0);
+    }
+    let (count, places) = (sights.len(), sights[0].rect.height * STRIDE);
+    let mut through = vec![vec![1.0; places]; count];
+
+    // A counting sort by pixel.
+    let mut ends = vec![0u32; places];
+    fragments.iter().flatten().for_each(|fragment| ends[fragment.place as usize] += 1);
+    let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    let mut sorted = vec![(Fragment::default(), 0u32); total as usize];
+    for (sample, fragments) in (0..).zip(fragments) {
+        for fragment in fragments {
+            sorted[ends[fragment.place as usize] as usize] = (*fragment, sample);
+            ends[fragment.place as usize] += 1;
+        }
+    }
+
+    let (mut layers, mut keys) = (Vec::new(), Vec::new());
+    for pixel in sorted.chunk_by_mut(|a, b| a.0.place == b.0.place) {
+        pixel.sort_unstable_by_key(|(fragment, _)| fragment.source);
+        for own in pixel.chunk_by(|a, b| a.0.source == b.0.source) {
+            let mut layer = Layer { place: own[0].0.place, samples: 0, first_key: keys.len(), source: own[0].0.source };
+            keys.resize(keys.len() + count, 0.0);
+            for (fragment, sample) in own {
+                (keys[layer.first_key + *sample as usize], layer.samples) = (fragment.key, layer.samples | 1 << sample);
+            }
+            layers.push(layer);
+        }
+    }
+    let spots: Vec<_> = layers
+        .iter()
+        .map(|layer| spot(sights, layer.place as usize, layer.samples, |i| keys[layer.first_key + i], layer.source))
+        .collect();
+    let mut colors = shader.shade(&spots, Want::Lit);
+
+    let (mut order, mut shares) = (Vec::new(), Vec::new());
+    for pixel in layers.chunk_by(|a, b| a.place == b.place) {
+        let place = pixel[0].place as usize;
+        order.clear();
+        order.extend(0..pixel.len());
+        shares.clear();
+        shares.resize(pixel.len(), 0.0);
+        for (sample, through) in through.iter_mut().enumerate().take(MOST_SAMPLES) {
+            // The last sample's order is nearly always right for this one too. Layers are listed in the tie rule's order.
+            let key = |layer: usize| keys[pixel[layer].first_key + sample];
+            order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));
+            for &layer in order.iter().filter(|&&layer| pixel[layer].samples >> sample & 1 != 0) {
+                shares[layer] += through[place] * colors[layer][3];
+                through[place] *= 1.0 - colors[layer][3];
+            }
+        }
+        colors.iter().zip(&shares).for_each(|(color, &share)| canvas.add(place, *color, share));
+        colors = &colors[pixel.len()..];
+    }
+    (through, layers.len() as u64)
+}

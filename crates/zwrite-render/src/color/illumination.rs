@@ -1,0 +1,97 @@
+//! A view's lights, in camera axes.
+
+use std::sync::Arc;
+
+use glam::{DMat3, DVec3, Vec3};
+use zwrite_scene::{Emitter, Light, Mipmaps};
+
+use super::occlusion::Occlusion;
+use super::shadow::{Shadows, aim};
+use crate::shade::vector::rows;
+use crate::stage::Stage;
+
+/// The default rig: a key light from above the left shoulder, a fill from the right and a rim from behind. Each is the
+/// way that it travels and its colour times its intensity.
+const RIG: [([f32; 3], [f32; 3]); 3] = [
+    ([0.45, 0.6, 0.66], [2.1, 2.05, 1.95]),
+    ([-0.8, 0.1, 0.59], [0.55, 0.58, 0.65]),
+    ([-0.3, 0.55, -0.78], [0.7, 0.7, 0.7]),
+];
+
+/// One light.
+#[derive(Default)]
+pub(crate) struct Lamp {
+    /// Times its intensity.
+    pub color: Vec3,
+    /// None for a directional light.
+    pub position: Option<Vec3>,
+    pub direction: Vec3,
+    pub inverse_range: f32,
+    /// What takes the cosine of the angle from its direction to 0 at the cone's outer edge and 1 at the inner.
+    pub cone: Option<[f32; 2]>,
+    /// The texture that it projects, and the map from a direction towards it to homogeneous uv.
+    pub slide: Option<(Arc<Mipmaps>, [[f32; 3]; 3])>,
+    pub shadows: Option<Shadows>,
+}
+
+pub(crate) struct Illumination {
+    pub lamps: Vec<Lamp>,
+    pub ambient: f32,
+    /// Whether the default rig's surroundings shine.
+    pub sky: bool,
+    pub exposure: f32,
+    pub occlusion: Option<Occlusion>,
+}
+
+impl Illumination {
+    pub(crate) fn new(stage: &Stage) -> Self {
+        let (lighting, lit) = (&stage.prepared.snapshot.lighting, !stage.options.unlit);
+        let sky = lighting.lights.is_empty() && lighting.ambient().is_none();
+        let rig = RIG.iter().filter(|_| sky).map(|&(direction, color)| Lamp {
+            color: color.into(),
+            direction: Vec3::from(direction).normalize(),
+            ..Lamp::default()
+        });
+        let own = lighting
+            .lights
+            .iter()
+            .zip(&stage.prepared.light_textures)
+            .filter(|_| lit)
+            .map(|(light, slide)| lamp(stage, light, slide));
+        let occlusion = (stage.options.ssao && lit).then(|| Occlusion::new(stage));
+        Self {
+            lamps: rig.chain(own).collect(),
+            ambient: lighting.ambient().unwrap_or(0.0),
+            sky,
+            exposure: lighting.exposure(),
+            occlusion,
+        }
+    }
+}
+
+fn lamp(stage: &Stage, light: &Light, slide: &Option<Arc<Mipmaps>>) -> Lamp {
+    let camera = stage.camera.cam_to_world().affine();
+    let turned = |vector: DVec3| (camera.matrix3.transpose() * vector).as_vec3();
+    let mut lamp = Lamp {
+        color: Vec3::from(light.color()) * light.intensity(),
+        inverse_range: light.range().map_or(0.0, f32::recip),
+        shadows: light.shadows().then(|| Shadows::new(stage, light)),
+        ..Lamp::default()
+    };
+    if let Emitter::Point { position } | Emitter::Spot { position, .. } = light.emitter() {
+        lamp.position = Some(turned(DVec3::from(position) - camera.translation));
+    }
+    if let Emitter::Directional { direction } | Emitter::Spot { direction, .. } = light.emitter() {
+        lamp.direction = turned(direction.into());
+    }
+    if let Emitter::Spot { direction, inner_degrees, outer_degrees, .. } = light.emitter() {
+        let [inner, outer] = [inner_degrees, outer_degrees].map(|degrees| libm::cos(degrees.to_radians()));
+        let scale = 1.0 / (inner - outer).max(0.001);
+        lamp.cone = Some([scale as f32, (-outer * scale) as f32]);
+        let focal = 0.5 / libm::tan(outer_degrees.to_radians());
+        let to_uv = DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, DVec3::new(0.5, 0.5, 1.0));
+        lamp.slide =
+            slide.clone().map(|slide| (slide, rows(to_uv * aim(direction.into()).transpose() * camera.matrix3)));
+    }
+    lamp
+}

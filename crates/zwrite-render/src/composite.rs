@@ -1,0 +1,109 @@
+//! Frames of separately rendered parts, merged by depth.
+
+use std::collections::HashMap;
+
+use zwrite_raster::parallel;
+
+use crate::{Frame, Output, RenderError};
+
+/// Pixels that a thread takes at a time.
+const CHUNK: usize = 1 << 15;
+
+/// The nearest frame wins at each pixel, and at a tie the earlier. Where none has a hit, the first one's pixel is kept.
+///
+/// The frames must be of one size, with the same outputs, among them depth or distance. If they have object IDs, no two
+/// may show the same one, unless `id_offsets` gives a number for each frame to add to its IDs.
+pub fn composite(frames: &[&Frame], id_offsets: Option<&[u32]>) -> Result<Frame, RenderError> {
+    let senseless = |message: String| Err(RenderError::Senseless(message));
+    let Some(&first) = frames.first() else { return senseless("there are no frames to composite".into()) };
+    let names = |frame: &Frame| {
+        let mut names: Vec<&str> = frame.outputs().map(Into::into).collect();
+        names.sort_unstable();
+        format!("{}x{} with {}", frame.width(), frame.height(), names.join(", "))
+    };
+    if let Some(i) = frames.iter().position(|frame| names(frame) != names(first)) {
+        return senseless(format!("frame {i} is {}, but frame 0 is {}", names(frames[i]), names(first)));
+    }
+    let Some(depths) = frames.iter().map(|frame| frame.depth().or(frame.distance())).collect::<Option<Vec<_>>>() else {
+        return senseless("frames need depth or distance to be composited".into());
+    };
+    match id_offsets {
+        Some(offsets) if offsets.len() != frames.len() => {
+            return senseless(format!("there are {} ID offsets for {} frames", offsets.len(), frames.len()));
+        }
+        _ => check_ids(frames, id_offsets)?,
+    }
+
+    // Where a lens sees sideways or backwards there is a distance but no depth.
+    let distances: Vec<_> = frames.iter().map(|frame| frame.distance()).collect();
+    let reach = |frame: usize, pixel: usize| match (depths[frame][pixel], distances[frame]) {
+        (depth, _) if depth > 0.0 => depth,
+        (_, Some(distances)) if distances[pixel] > 0.0 => distances[pixel],
+        _ => f32::INFINITY,
+    };
+    let mut winners = vec![0u32; first.width() * first.height()];
+    let covered = parallel::map(winners.chunks_mut(CHUNK).enumerate(), |(chunk, winners)| {
+        let mut nearest = vec![f32::INFINITY; winners.len()];
+        for frame in 0..frames.len() {
+            for (pixel, (winner, nearest)) in (chunk * CHUNK..).zip(winners.iter_mut().zip(&mut nearest)) {
+                if reach(frame, pixel) < *nearest {
+                    (*winner, *nearest) = (frame as u32, reach(frame, pixel));
+                }
+            }
+        }
+        nearest.iter().filter(|nearest| nearest.is_finite()).count() as u64
+    });
+
+    let mut merged = Frame::default();
+    for (output, image) in merged.target(first.width(), first.height(), &first.outputs().collect::<Vec<_>>()).images() {
+        let (size, parts): (_, Vec<&[u8]>) =
+            (output.pixel_bytes(), frames.iter().flat_map(|frame| frame.bytes(output)).collect());
+        parallel::for_each(
+            image.chunks_mut(CHUNK * size).zip(winners.chunks(CHUNK)).enumerate(),
+            |(chunk, (image, winners))| {
+                let mut done = 0;
+                for run in winners.chunk_by(u32::eq) {
+                    let (frame, to) = (run[0] as usize, &mut image[done * size..(done + run.len()) * size]);
+                    to.copy_from_slice(&parts[frame][(chunk * CHUNK + done) * size..][..to.len()]);
+                    if let Some(offsets) = id_offsets.filter(|_| output == Output::ObjectId) {
+                        bytemuck::cast_slice_mut::<_, u32>(to)
+                            .iter_mut()
+                            .filter(|id| **id != 0)
+                            .for_each(|id| *id += offsets[frame]);
+                    }
+                    done += run.len();
+                }
+            },
+        );
+    }
+    merged.stats.covered_pixels = covered.iter().sum();
+    for frame in frames {
+        merged.stats.triangles += frame.stats.triangles;
+        merged.stats.skipped += frame.stats.skipped;
+        merged.stats.shaded += frame.stats.shaded;
+    }
+    Ok(merged)
+}
+
+fn check_ids(frames: &[&Frame], offsets: Option<&[u32]>) -> Result<(), RenderError> {
+    let mut owners = HashMap::new();
+    for (i, frame) in frames.iter().enumerate() {
+        for own in frame.object_id().unwrap_or_default().chunk_by(u32::eq).map(|run| run[0]).filter(|&id| id != 0) {
+            let Some(id) = own.checked_add(offsets.map_or(0, |offsets| offsets[i])) else {
+                return Err(RenderError::Senseless(format!(
+                    "object ID {own} of frame {i} does not fit 32 bits with its offset"
+                )));
+            };
+            // Offsets that are given are the user's word that any IDs which still meet are meant to.
+            match owners.entry(id).or_insert(i) {
+                other if *other != i && offsets.is_none() => {
+                    return Err(RenderError::Senseless(format!(
+                        "frames {other} and {i} both show object ID {id}: give the objects distinct IDs, or give ID offsets"
+                    )));
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}

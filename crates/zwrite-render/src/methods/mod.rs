@@ -1,0 +1,135 @@
+//! The classic ways to find hidden surfaces, for comparison with the deferred z-buffer.
+//!
+//! They share its cameras, clipping, fill rule, tie rule and shading. Each draws on one thread, into a [`Sheet`].
+
+mod bsp;
+mod edge_table;
+mod painter;
+mod painter_objects;
+mod prepass;
+mod scanline;
+mod scanline_zbuffer;
+mod sheet;
+mod zbuffer;
+
+use zwrite_raster::{Soup, parallel};
+
+use crate::prepared::{Prepared, group};
+use crate::stage::Stage;
+use crate::{Frame, Options, Output, RenderError, Shot, Snapshot, Stats, Target};
+use sheet::Sheet;
+
+/// The most triangles, instances counted, that these methods take: each holds them all, projected.
+const MOST_TRIANGLES: usize = 20_000_000;
+
+/// A way to find what each pixel sees.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Method {
+    /// Finds each pixel's triangle first, nearest first with hidden ones culled, and then shades it once.
+    #[default]
+    Deferred,
+    /// Shades whatever passes the depth test, in the order given.
+    Zbuffer,
+    /// A pass for depth alone, then one that shades where depth is equal.
+    Prepass,
+    /// The textbook z-buffer: each face is filled row by row from an edge table, with its depth stepped along.
+    ScanlineZbuffer,
+    /// One edge table over all faces, with visibility settled span by span and no depth buffer.
+    Scanline,
+    /// A tree that splits crossing faces, walked back to front with no depth test.
+    Bsp,
+    /// Faces sorted by their farthest depth and drawn back to front. Wrong where faces cross or overlap in a cycle.
+    Painter,
+    /// Whole objects sorted by their depth, and faces within each. Wrong where objects interlock.
+    PainterObjects,
+}
+
+/// A view by one method, with what it took.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// The images.
+    pub frame: Frame,
+    /// How many times each pixel was shaded.
+    pub overdraw: Vec<u32>,
+    /// The memory that the method worked in, beside the scene and the images.
+    pub bytes: usize,
+}
+
+impl Snapshot {
+    /// Renders one view on one thread, so that methods can be compared, and says what that took.
+    pub fn survey(&self, shot: &Shot, options: &Options) -> Result<Survey, RenderError> {
+        options.check(&shot.camera)?;
+        let outputs = Options::new(options.outputs.iter().copied().chain([Output::Mask])).outputs;
+        parallel::alone(|| {
+            let (prepared, mut frame) = (Prepared::new(self, 1, &outputs, options), Frame::default());
+            let (stage, target) = (
+                Stage::new(&prepared, shot, options),
+                frame.target(shot.camera.width(), shot.camera.height(), &outputs),
+            );
+            if options.method != Method::Deferred {
+                let Drawn { stats, overdraw, bytes } = render(&stage, target)?;
+                frame.stats = stats;
+                return Ok(Survey { frame, overdraw, bytes });
+            }
+            frame.stats = stage.render(target)?;
+            let overdraw = frame.mask().into_iter().flatten().map(|&hit| hit.into()).collect();
+            Ok(Survey { frame, overdraw, bytes: prepared.looks.iter().map(|look| look.tree.bytes()).sum() })
+        })
+    }
+}
+
+pub(crate) struct Drawn {
+    pub stats: Stats,
+    overdraw: Vec<u32>,
+    bytes: usize,
+}
+
+/// Renders by any method but the deferred one.
+pub(crate) fn render(stage: &Stage, target: Target) -> Result<Drawn, RenderError> {
+    let (method, options) = (stage.options.method, stage.options);
+    let lit = target.outputs().any(|output| output == Output::Color);
+    let beyond = [
+        (lit && options.samples() > 1, "anti-aliasing"),
+        (options.layer != 0, "layers"),
+        (options.backdrop.is_some(), "a backdrop"),
+        (stage.camera.distorting_lens().is_some(), "lenses"),
+        (stage.prepared.looks.iter().any(|look| look.shape.splat_size().is_some()), "point clouds"),
+        (stage.groups & group::CUT_OUT != 0, "cut-out materials, unless solid makes them opaque"),
+        (lit && stage.groups & group::BLENDED != 0, "blended materials, unless solid makes them opaque"),
+        (stage.groups >= group::STATEFUL, "materials with a depth state of their own, unless solid makes them opaque"),
+    ];
+    if let Some(&(_, what)) = beyond.iter().find(|beyond| beyond.0) {
+        return Err(RenderError::Unsupported { method, what });
+    }
+    let limit = if method == Method::Bsp { bsp::MOST_TRIANGLES } else { MOST_TRIANGLES };
+    if stage.prepared.counts.triangles > limit as u64 {
+        return Err(RenderError::TooLarge { method, limit, what: "triangles" });
+    }
+
+    let (soup, pass) = (Soup::whole(stage.camera.projection(), &stage.instances), stage.pass(group::ALL));
+    Sheet::with(stage, target, |sheet| {
+        let own = match method {
+            Method::Zbuffer | Method::Deferred => zbuffer::draw(&soup, pass, sheet),
+            Method::Prepass => prepass::draw(&soup, pass, sheet),
+            Method::ScanlineZbuffer => scanline_zbuffer::draw(&soup, pass, sheet),
+            Method::Scanline => scanline::draw(&soup, pass, sheet),
+            Method::Bsp => bsp::draw(stage, &soup, pass, sheet)?,
+            Method::Painter => painter::draw(stage, &soup, pass, sheet),
+            Method::PainterObjects => painter_objects::draw(stage, &soup, pass, sheet),
+        };
+        Ok(own + soup.bytes())
+    })
+}

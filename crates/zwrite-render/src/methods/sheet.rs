@@ -1,0 +1,129 @@
+//! The image that a method draws on. Every fragment put on it is really shaded, as it would be in a forward renderer.
+
+use std::cmp::Reverse;
+
+use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View, dispatch};
+
+use super::Drawn;
+use crate::color::{Canvas, Illumination};
+use crate::optics::Sight;
+use crate::resolve::{Resolve, surface_looks};
+use crate::shade::{Shader, Spot, Want};
+use crate::stage::Stage;
+use crate::{Output, RenderError, Stats, Target};
+
+/// Fragments that are shaded at a time.
+const BATCH: usize = 1024;
+
+/// A fragment's place is its pixel's number, row by row.
+pub(super) struct Sheet<'a> {
+    pub width: usize,
+    pub height: usize,
+    /// The key of a pixel that shows nothing.
+    pub empty: f32,
+    /// What each pixel shows.
+    shown: Vec<(f32, Source)>,
+    overdraw: Vec<u32>,
+    /// These are used only if colour is wanted.
+    shader: Option<Shader<'a>>,
+    colors: Vec<[f32; 4]>,
+    waiting: Vec<Spot>,
+}
+
+/// What the depth test compares: the greater wins. The tie rule is part of it.
+pub(super) fn rank(key: f32, source: Source) -> (f32, Reverse<Source>) {
+    (key, Reverse(source))
+}
+
+impl Sheet<'_> {
+    /// Lets `draw` draw, and then writes the outputs. `draw` says how much memory it worked in.
+    pub(super) fn with(
+        stage: &Stage,
+        target: Target,
+        draw: impl FnOnce(&mut Sheet) -> Result<usize, RenderError>,
+    ) -> Result<Drawn, RenderError> {
+        let projection = *stage.camera.projection();
+        let ([width, height], empty) = (projection.size, projection.empty_key());
+        let tiling = Tiling::new(width, height, 1, 7);
+        let view = View::new(&projection, &[], tiling.into());
+        let sight = |index| Sight::of_pinhole(projection, &view, index, tiling.rect(index));
+        let (whole, illumination) =
+            (sight(0), target.outputs().any(|output| output == Output::Color).then(|| Illumination::new(stage)));
+        let mut sheet = Sheet {
+            width,
+            height,
+            empty,
+            shown: vec![(empty, Source::default()); width * height],
+            overdraw: vec![0; width * height],
+            shader: illumination.as_ref().map(|illumination| Shader::new(stage, &whole, Some(illumination))),
+            colors: vec![[0.0; 4]; if illumination.is_some() { width * height } else { 0 }],
+            waiting: Vec::new(),
+        };
+        let bytes = draw(&mut sheet)?;
+        sheet.shade_waiting();
+
+        let mut stats = stage.prepared.counts.clone();
+        for (index, mut target) in target.tiles(&tiling).into_iter().enumerate() {
+            let sight = &sight(index);
+            let places = (0..sight.rect.height).flat_map(|y| {
+                (0..sight.rect.width).map(move |x| (y * STRIDE + x, (sight.rect.y + y) * width + sight.rect.x + x))
+            });
+            let covered = places.filter(|&(_, pixel)| sheet.overdraw[pixel] > 0);
+            Tile::with(|tile| {
+                tile.clear(sight.rect, empty);
+                for (place, pixel) in covered.clone() {
+                    tile.set(Fragment { place: place as u32, key: sheet.shown[pixel].0, source: sheet.shown[pixel].1 });
+                }
+                stats.covered_pixels += dispatch(Resolve { stage, sight, tile, target: &mut target }) as u64;
+                surface_looks(stage, sight, tile, &mut target);
+            });
+            if illumination.is_some() {
+                Canvas::with(sight.rect, 1, |canvas| {
+                    covered.for_each(|(place, pixel)| canvas.add(place, sheet.colors[pixel], 1.0));
+                    canvas.finish(stage, &mut target);
+                });
+            }
+        }
+        let shaded = if illumination.is_some() { sheet.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
+        Ok(Drawn { stats: Stats { shaded, ..stats }, overdraw: sheet.overdraw, bytes })
+    }
+
+    /// Shades a fragment and shows it, whatever was there.
+    #[inline]
+    pub(super) fn put(&mut self, Fragment { place, key, source }: Fragment) {
+        self.shown[place as usize] = (key, source);
+        self.overdraw[place as usize] += 1;
+        if self.shader.is_some() {
+            self.waiting.push(Spot {
+                position: [place % self.width as u32, place / self.width as u32].map(|at| at as f32),
+                key,
+                source,
+            });
+            if self.waiting.len() == BATCH {
+                self.shade_waiting();
+            }
+        }
+    }
+
+    /// The depth test: puts a fragment if it is in front of what its pixel shows.
+    #[inline]
+    pub(super) fn put_if_nearer(&mut self, fragment: Fragment) {
+        let (key, source) = self.shown[fragment.place as usize];
+        if fragment.key > self.empty && rank(fragment.key, fragment.source) > rank(key, source) {
+            self.put(fragment);
+        }
+    }
+
+    /// The memory of the depth buffer, for a method that uses it as one.
+    pub(super) fn depth_bytes(&self) -> usize {
+        size_of_val(&self.shown[..])
+    }
+
+    fn shade_waiting(&mut self) {
+        let Some(shader) = &mut self.shader else { return };
+        for (spot, color) in self.waiting.iter().zip(shader.shade(&self.waiting, Want::Lit)) {
+            self.colors[spot.position[1] as usize * self.width + spot.position[0] as usize] = *color;
+        }
+        self.waiting.clear();
+    }
+}

@@ -1,0 +1,57 @@
+//! Whole jobs, from files to a folder, as the command runs them. Files are written atomically, and only those that the
+//! folder's `zwrite.json` accounts for are ever replaced.
+
+mod bop;
+mod compare;
+mod composite;
+mod files;
+mod render;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use zwrite_raster::parallel;
+
+use crate::Error;
+pub use bop::{Bop, Visibility};
+pub use compare::{Comparison, Measurement};
+pub use composite::composite_folders;
+pub use files::{Formats, Product, image};
+pub use render::{Batch, model_record};
+pub use zwrite_io::{Animation, Existing, ModelRecord};
+
+/// Hears how many of how many views are done, from any thread.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+/// What a job did.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// Views whose files were written.
+    pub written: usize,
+    /// Views that a resumed job had finished before.
+    pub kept: usize,
+    /// What the user should hear of.
+    pub warnings: Vec<String>,
+}
+
+/// Does `work` on each view, and stops at the first error. The first view makes what they all share, with every thread's
+/// help; the others get a thread each if there are enough of them, since encoding takes longer than rendering.
+fn each_view<T: Sync>(
+    views: &[T],
+    progress: Progress,
+    work: impl Fn(&T) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    let (done, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let step = |view: &T| {
+        if failure.get().is_none() {
+            match work(view) {
+                Ok(()) => progress(done.fetch_add(1, Relaxed) + 1, views.len()),
+                Err(error) => drop(failure.set(error)),
+            }
+        }
+    };
+    let (alone, shared) = views.split_at(if views.len() > parallel::available() { 1 } else { views.len() });
+    alone.iter().for_each(step);
+    parallel::for_each(shared, step);
+    failure.into_inner().map_or(Ok(()), Err)
+}

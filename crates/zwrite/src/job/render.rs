@@ -1,0 +1,186 @@
+use std::path::Path;
+use std::sync::OnceLock;
+
+use zwrite_io::{Animation, Existing, Folder, Manifest, ModelRecord};
+
+use super::files::write_view;
+use super::{Formats, Product, Progress, Report, each_view};
+use crate::picture::{DepthScale, lengths};
+use crate::{Camera, Error, Frame, Options, Output, RenderError, Scene, Snapshot, Stream, WriteError, explain_empty};
+
+/// Views of a scene, written to `<folder>/<output>/<view>.<extension>`.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    /// What each view gets: by default depth, its preview and colour.
+    pub products: Vec<Product>,
+    /// How it is rendered. The products take the place of its outputs.
+    pub options: Options,
+    /// The files' formats.
+    pub formats: Formats,
+    /// Also writes each picture's views as one animation, at so many frames a second.
+    pub animation: Option<(Animation, f64)>,
+    /// Does only every so many views, from this one on: `(0, 1)` is all of them.
+    pub shard: (usize, usize),
+    /// What to do about files that are in the folder already.
+    pub existing: Existing,
+    /// The files that the scene came from, for the record.
+    pub models: Vec<ModelRecord>,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        let products = vec![Product::Output(Output::Depth), Product::Preview, Product::Output(Output::Color)];
+        Self {
+            products,
+            options: Options::default(),
+            formats: Formats::default(),
+            animation: None,
+            shard: (0, 1),
+            existing: Existing::default(),
+            models: Vec::new(),
+        }
+    }
+}
+
+/// What `zwrite.json` says of a model: its file's name and a hash of what was read.
+pub fn model_record(path: &Path, model: &Scene) -> ModelRecord {
+    ModelRecord {
+        name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+        fingerprint: zwrite_io::fingerprint(model),
+    }
+}
+
+impl Batch {
+    /// Renders and writes the views.
+    pub fn run(&self, scene: &Scene, cameras: &[Camera], folder: &Path, progress: Progress) -> Result<Report, Error> {
+        let options = Options::new(self.products.iter().map(|product| product.source()));
+        let mut rendered = self.options.clone();
+        rendered.outputs = options.outputs_for(cameras);
+        self.check(cameras, &rendered)?;
+        let manifest = self.manifest(scene, cameras, &rendered);
+        let folder = Folder::open(
+            folder,
+            manifest,
+            Existing { shared: self.existing.shared || self.shard.1 > 1, ..self.existing },
+        )?;
+
+        let own: Vec<_> = folder.manifest().views().zip(cameras).skip(self.shard.0).step_by(self.shard.1).collect();
+        let unfinished = |(view, _): &&(&str, &Camera)| {
+            !folder.manifest().outputs.iter().all(|series| folder.has(&series.file(view)))
+        };
+        let (views, snapshot): (Vec<_>, _) = (own.iter().filter(unfinished).collect(), Snapshot::new(scene));
+        let mut report = Report {
+            written: views.len(),
+            kept: own.len() - views.len(),
+            warnings: snapshot.prepare(views.len(), &rendered),
+        };
+        let scale = self.common_scale(&snapshot, cameras, &rendered)?;
+        let (empty, skipped) = (OnceLock::new(), OnceLock::new());
+        let written = each_view(&views, progress, |&&(view, camera)| {
+            let mut frame = [Frame::default()];
+            snapshot.render_frames(&[camera.into()], &mut frame, &rendered)?;
+            if frame[0].stats.covered_pixels == 0 && rendered.layer == 0 && rendered.backdrop.is_none() {
+                empty.get_or_init(|| explain_empty(scene, camera).map(|why| format!("view {view}: {why}")));
+            }
+            skipped.get_or_init(|| frame[0].stats.skipped);
+            write_view(&folder, view, &frame[0], scale)
+        });
+        written.map_err(|error| for_all_views(error, scene, cameras))?;
+        report.warnings.extend(empty.into_inner().flatten());
+        report.warnings.extend(
+            skipped
+                .into_inner()
+                .filter(|&count| count > 0)
+                .map(|count| format!("{count} triangles have no area or are not finite, and were skipped")),
+        );
+
+        for ((product, file), (animation, fps)) in
+            self.animations().zip(self.animation.into_iter().cycle()).filter(|((_, file), _)| !folder.has(file))
+        {
+            let mut options = rendered.clone();
+            options.outputs = vec![product.source()];
+            let frames = Stream::new(snapshot.clone(), cameras.iter(), options)
+                .flatten()
+                .map(|frame| product.picture(&frame, scale));
+            folder.write(&file, &[&animation.encode(cameras[0].projection().size, cameras.len(), fps, frames)?])?;
+        }
+        Ok(report)
+    }
+
+    fn check(&self, cameras: &[Camera], options: &Options) -> Result<(), RenderError> {
+        let one_size = cameras.iter().all(|camera| camera.projection().size == cameras[0].projection().size);
+        let problem = match self.animation {
+            _ if cameras.is_empty() || self.products.is_empty() => "a job needs a camera and an output",
+            _ if self.shard.0 >= self.shard.1 => "a shard's number must be less than the number of shards",
+            Some(_) if !one_size || self.shard.1 > 1 => "an animation needs views of one size, all in one shard",
+            Some(_) if self.animations().next().is_none() => {
+                "an animation needs color, albedo or preview among the outputs"
+            }
+            Some((_, fps)) if !(0.01..=600.0).contains(&fps) => "an animation needs from 0.01 to 600 frames a second",
+            _ => return cameras.iter().try_for_each(|camera| options.check(camera)),
+        };
+        Err(RenderError::Senseless(problem.into()))
+    }
+
+    /// Each picture that is animated, and its file.
+    fn animations(&self) -> impl Iterator<Item = (Product, String)> {
+        let pictures = self.products.iter().copied().filter(|product| product.is_picture());
+        pictures.filter_map(|product| Some((product, format!("{product}.{}", self.animation?.0))))
+    }
+
+    /// One depth scale for all the frames of an animation, so that it does not flicker.
+    fn common_scale(
+        &self,
+        snapshot: &Snapshot,
+        cameras: &[Camera],
+        options: &Options,
+    ) -> Result<Option<DepthScale>, RenderError> {
+        let (mut options, mut scale) = (options.clone(), None);
+        options.outputs = vec![Output::Depth];
+        let wanted = self.animation.is_some() && self.products.contains(&Product::Preview);
+        for frame in Stream::new(snapshot.clone(), cameras.iter().filter(|_| wanted), options) {
+            scale = lengths(&frame?).and_then(DepthScale::of).into_iter().chain(scale).reduce(DepthScale::union);
+        }
+        Ok(scale)
+    }
+
+    fn manifest(&self, scene: &Scene, cameras: &[Camera], options: &Options) -> Manifest {
+        let mut manifest = Manifest::new(cameras);
+        // Distance goes with depth wherever a lens makes depth alone say too little.
+        let added =
+            options.outputs.contains(&Output::Distance) && self.products.contains(&Product::Output(Output::Depth));
+        for product in self.products.iter().copied().chain(added.then_some(Product::Output(Output::Distance))) {
+            let series = self.formats.series(product);
+            manifest.outputs.extend((!manifest.outputs.contains(&series)).then_some(series));
+        }
+        (manifest.models, manifest.other_files) =
+            (self.models.clone(), self.animations().map(|(_, file)| file).collect());
+        let backdrop =
+            options.backdrop.as_ref().map(|backdrop| zwrite_io::fingerprint_of(bytemuck::cast_slice(&backdrop.values)));
+        manifest.settings = serde_json::json!({
+            "command": "render",
+            "zwrite": env!("CARGO_PKG_VERSION"),
+            "scene": zwrite_io::fingerprint(scene),
+            "cull": options.cull.to_string(),
+            "layer": options.layer,
+            "backdrop": backdrop,
+            "method": options.method.to_string(),
+            "antialias": options.antialias,
+            "ssao": options.ssao,
+            "unlit": options.unlit,
+            "solid": options.solid,
+            "fps": self.animation.map(|(_, fps)| fps),
+        });
+        manifest
+    }
+}
+
+/// Makes an error about depth that is too great for 16 bits name a scale that fits every view, not just the one.
+fn for_all_views(error: Error, scene: &Scene, cameras: &[Camera]) -> Error {
+    let (Error::Write(WriteError::DepthRange { largest, steps, .. }), Some(bounds)) = (&error, scene.bounds()) else {
+        return error;
+    };
+    let corners = zwrite_scene::corners(bounds.map(Into::into));
+    let reach = |camera: &Camera| corners.map(|corner| corner.distance(camera.cam_to_world().affine().translation));
+    WriteError::depth_range(*largest, *steps, cameras.iter().flat_map(reach).fold((*largest).into(), f64::max)).into()
+}
