@@ -4,6 +4,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
+use crate::plane::OVERSHOOT;
 use crate::projection::{BoxTransform, apply};
 use crate::three;
 use crate::tree::Node;
@@ -69,12 +70,13 @@ pub(crate) fn footprints<L: Lanes>(
             last[axis] = (projected[axis] + radius).floor().min(last[axis]);
         }
         seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
-        return Footprints { seen: seen.to_bitmask(), first, last, key: -nearest, radius: widest };
+        let key = nearest.abs() * (OVERSHOOT + ROUNDING) - nearest;
+        return Footprints { seen: seen.to_bitmask(), first, last, key, radius: widest };
     }
 
     // A point d from the centre lands (row − middle·depth row)·d / depth from where the centre does.
     let in_front = nearest.simd_gt(projected[2].abs() * (1.0 / 1024.0) + 1e-30);
-    let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + ROUNDING) / nearest);
+    let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + OVERSHOOT + ROUNDING) / nearest);
     let middle = [projected[0] * scale, projected[1] * scale];
     let (mut sides, mut doubt) = ([half; 2], [scale; 2]);
     for axis in 0..2 {

@@ -1,6 +1,6 @@
 //! The vector types that every kernel is written against, once for all instruction sets.
 
-use fearless_simd::{Fallback, f32x4, f32x16, i32x16, mask32x16, prelude::*};
+use fearless_simd::{Fallback, f32x4, i32x4, mask32x4, prelude::*};
 
 /// An instruction set together with the vector width that suits it.
 pub trait Lanes: Simd {
@@ -109,13 +109,12 @@ macro_rules! lanes {
     };
 }
 
-// Plain loops are given AVX-512's width, so that the tests run the 16-lane logic on every machine.
-lanes!(Fallback, 16, f32x16, i32x16, mask32x16, i16x32, u8x64);
+lanes!(Fallback, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use super::*;
-    use fearless_simd::{f32x8, i32x4, i32x8, mask32x4, mask32x8};
+    use fearless_simd::{f32x8, f32x16, i32x8, i32x16, mask32x8, mask32x16};
 
     lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, i16x32, u8x64);
     lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, i16x16, u8x32);
@@ -123,12 +122,7 @@ mod x86 {
 }
 
 #[cfg(target_arch = "aarch64")]
-mod arm {
-    use super::*;
-    use fearless_simd::{i32x4, mask32x4};
-
-    lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
-}
+lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 
 /// Work that is compiled once for each instruction set. `run`, and all that it calls with vectors, must be
 /// `#[inline(always)]`: a function that is not inlined is compiled for the baseline and is many times slower.

@@ -8,9 +8,12 @@ use fearless_simd::prelude::*;
 use crate::lanes::Lanes;
 use crate::window::Window;
 
+/// Snapping lets a triangle cover samples just outside it, so its keys may pass its corners' by this share of them.
+pub(crate) const OVERSHOOT: f32 = 1.0 / 16384.0;
+
 /// `key(x, y) = clamp((key + slope[1]·(y − origin[1])) + slope[0]·(x − origin[0]), least, most)`.
 ///
-/// The clamp keeps a sliver from extrapolating past its own vertices.
+/// The clamp keeps a sliver from extrapolating far past its own vertices.
 #[derive(Clone, Copy, Debug, Default)]
 #[allow(missing_docs, reason = "the formula explains the fields")]
 pub struct Plane<T> {

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use crate::clip::{self, Corner, Polygon};
 use crate::coverage::{self, Edges, Sink, Wide};
 use crate::lanes::{Bits, Lanes, max3, min3};
-use crate::plane::Plane;
+use crate::plane::{OVERSHOOT, Plane};
 use crate::projection::Point;
 use crate::three;
 use crate::tile::Source;
@@ -199,9 +199,12 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
     let inverse_area = l.float(1.0) / (dx[0] * dy[1] - dx[1] * dy[0]);
     let slope =
         [(dkey[0] * dy[1] - dkey[1] * dy[0]) * inverse_area, (dx[0] * dkey[1] - dx[1] * dkey[0]) * inverse_area];
-    let mut plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least: min3(key), most: max3(key) };
-    let error = (width * height * inverse_area).abs() * (plane.most - plane.least);
-    let sound = error.simd_le(plane.least.abs().min(plane.most.abs()) * MOST_CONDITION).to_bitmask();
+    let (least, most) = (min3(key), max3(key));
+    let (range, smaller) = (most - least, least.abs().min(most.abs()));
+    let sound = ((width * height * inverse_area).abs() * range).simd_le(smaller * MOST_CONDITION).to_bitmask();
+    let overshoot = (range * 0.125).min(smaller * OVERSHOOT);
+    let (least, most) = ((least - overshoot).max(frustum.keys[0]), (most + overshoot).min(frustum.keys[1]));
+    let mut plane = Plane { origin: [px[0], py[0]], key: pkey[0], slope, least, most };
     careful |= live & !sound;
     live &= sound;
     sink.bias(l, &mut plane);

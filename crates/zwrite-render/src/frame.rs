@@ -1,3 +1,5 @@
+use std::sync::OnceLock;
+
 use crate::{Output, RenderError, Target};
 
 /// Counts from one view.
@@ -17,12 +19,14 @@ pub struct Stats {
 }
 
 /// The images of one view, each row by row from the top. An output that was not asked for is `None`.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct Frame {
     width: usize,
     height: usize,
     /// Held as words, which suit the alignment of every output.
     images: Vec<(Output, Vec<u32>)>,
+    /// The mask as truth values, made when it is first asked for, so that asking again is free.
+    mask: OnceLock<Vec<bool>>,
     /// Counts from the view.
     pub stats: Stats,
 }
@@ -31,7 +35,7 @@ macro_rules! images {
     ($($name:ident: $output:ident, $pixel:ty;)*) => {$(
         #[doc = concat!("See [`Output::", stringify!($output), "`].")]
         pub fn $name(&self) -> Option<&[$pixel]> {
-            self.bytes(Output::$output).map(bytemuck::checked::cast_slice)
+            self.bytes(Output::$output).map(bytemuck::cast_slice)
         }
     )*};
 }
@@ -45,7 +49,7 @@ impl Frame {
             let kept = old.iter().position(|image| image.0 == output && image.1.len() == words);
             kept.map_or_else(|| (output, vec![0; words]), |at| old.swap_remove(at))
         }));
-        (self.width, self.height) = (width, height);
+        (self.width, self.height, self.mask) = (width, height, OnceLock::new());
         Target::new(self.images.iter_mut().map(|(output, words)| {
             (*output, &mut bytemuck::cast_slice_mut(words)[..width * height * output.pixel_bytes()])
         }))
@@ -96,10 +100,15 @@ impl Frame {
         self.images
     }
 
+    /// See [`Output::Mask`].
+    pub fn mask(&self) -> Option<&[bool]> {
+        let bytes = self.bytes(Output::Mask)?;
+        Some(self.mask.get_or_init(|| bytes.iter().map(|&byte| byte != 0).collect()))
+    }
+
     images! {
         depth: Depth, f32;
         distance: Distance, f32;
-        mask: Mask, bool;
         object_id: ObjectId, u32;
         triangle_id: TriangleId, i32;
         barycentric: Barycentric, [f32; 3];
@@ -109,6 +118,12 @@ impl Frame {
         shading_normal: ShadingNormal, [f32; 3];
         albedo: Albedo, [u8; 4];
         color: Color, [u8; 4];
+    }
+}
+
+impl PartialEq for Frame {
+    fn eq(&self, other: &Self) -> bool {
+        (self.width, self.height, &self.images, &self.stats) == (other.width, other.height, &other.images, &other.stats)
     }
 }
 

@@ -102,7 +102,7 @@ impl Entry<'_> {
                 "-o" => offset.iter_mut().zip(numbers).for_each(|(to, from)| *to = from),
                 "-clamp" if numbers.is_empty() && text.keyword() == "on" => mapping.wrap = [Wrap::Clamp; 2],
                 "-blendu" | "-blendv" | "-cc" | "-imfchan" | "-type" | "-colorspace" if numbers.is_empty() => {
-                    drop(text.word())
+                    text.word();
                 }
                 _ => {}
             }

@@ -9,7 +9,7 @@ use zwrite_scene::{Attribute, Surface};
 use super::polygons::Polygons;
 use super::{Parts, mtl};
 use crate::assets::Assets;
-use crate::error::{Parsed, fault};
+use crate::error::Parsed;
 use crate::file;
 use crate::text::Scanner;
 
@@ -157,7 +157,7 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
     let vertices = Vertices::from(&joined(&mut parts, |part| &mut part.positions));
     if faces == 0 {
         if parts.iter().any(|part| part.has_lines) {
-            return Err(fault!("it has lines or curves, but no faces"));
+            assets.warn("it has lines or curves but no faces, so only its vertices are drawn, as points".into());
         }
         let normals =
             Some(joined(&mut parts, |part| &mut part.values[1])).filter(|normals| normals.len() == vertices.len());

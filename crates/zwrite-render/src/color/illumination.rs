@@ -13,9 +13,9 @@ use crate::stage::Stage;
 /// The default rig: a key light from above the left shoulder, a fill from the right and a rim from behind. Each is the
 /// way that it travels and its colour times its intensity.
 const RIG: [([f32; 3], [f32; 3]); 3] = [
-    ([0.45, 0.6, 0.66], [2.1, 2.05, 1.95]),
-    ([-0.8, 0.1, 0.59], [0.55, 0.58, 0.65]),
-    ([-0.3, 0.55, -0.78], [0.7, 0.7, 0.7]),
+    ([0.55, 0.72, 0.42], [2.4, 2.35, 2.25]),
+    ([-0.6, 0.0, 0.8], [0.42, 0.44, 0.5]),
+    ([-0.3, 0.55, -0.78], [0.6, 0.6, 0.6]),
 ];
 
 /// One light.

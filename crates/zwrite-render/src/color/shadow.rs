@@ -113,11 +113,11 @@ impl DepthMap {
             |axis| (point.0[axis] / texel + centre).max_precise(1.0).min((side - 3) as f32),
         );
 
-        // What the triangle's own depth gains with each texel, to first order and no steeper than 83°.
+        // What the triangle's own depth gains with each texel, to first order and no steeper than 88°.
         let across = if flat { -facing.0[2] } else { -facing.dot(point) / point.0[2] };
         let slope = [0, 1].map(
             #[inline(always)]
-            |axis| (facing.0[axis] / across.max(0.02)).max(-8.0).min(8.0) * texel,
+            |axis| (facing.0[axis] / across.max(0.02)).max(-30.0).min(30.0) * texel,
         );
         let steep = (slope[0].abs() + slope[1].abs()) * if flat { 0.0 } else { 16.0 / focal };
         let depth = point.0[2] - texel * 0.25 - steep - point.0[2].abs() * 2e-6;

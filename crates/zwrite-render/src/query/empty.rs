@@ -30,7 +30,7 @@ pub fn explain_empty(scene: &Scene, camera: &Camera) -> Option<String> {
         format!("the scene is nearer than near, which is {}", camera.near())
     } else if let Some(far) = camera.far().filter(|&far| seen.iter().all(|point| point.z > far)) {
         format!("the scene is beyond far, which is {far}")
-    } else if pixels < 3.0 {
+    } else if pixels < 3.0 && (distance > 100.0 * size || camera.is_orthographic()) {
         format!(
             "the scene is too small to see, {size:.3e} across at a distance of {distance:.3e}: is it in metres and the camera in millimetres, a thousand times too small?"
         )

@@ -99,5 +99,5 @@ fn sky<L: Lanes>(point: &Point<L>, diffuse: V3<L>, head_on: V3<L>) -> V3<L> {
     let edge = (grazing * grazing) * (grazing * grazing) * grazing * (-point.roughness + 1.0);
     let fresnel = V3(three!(i => head_on.0[i] + (-head_on.0[i] + 1.0) * edge));
     let mirrored = fresnel.scaled(brightness(mirrored_up + 0.15, point.roughness * 1.5 + 0.08));
-    diffuse.scaled(point.normal.0[1] * -0.1 + 0.24) + mirrored
+    diffuse.scaled(point.normal.0[1] * -0.08 + 0.18) + mirrored
 }

@@ -1,0 +1,10 @@
+//! The tests of the Rust interface, in one program so that it is linked once.
+
+mod cameras;
+mod damaged_files;
+mod geometry;
+mod machines;
+mod methods;
+mod pipeline;
+mod random;
+mod reference;
