@@ -52,19 +52,22 @@ def particles():
     for depth_write in (True, False):
         target = cleared()
         draw(target, sphere(0.5), (0.3, 0.5, 1))
-        target.draw_sprites(centres, 48, (1, 0.55, 0.15, 0.8), texture=glow, blend="add", depth_write=depth_write)
+        target.draw_sprites(centres, 48, (1, 0.6, 0.15, 1), texture=glow, blend="alpha", depth_write=depth_write)
         yield target.color
 
 
 def fighting():
-    """A red wall is drawn a tenth of a millimetre behind a white one, so no red should show."""
-    wall, where = box((2, 1.6, 0)), {"turn": (0.2, 0.5, 0.1)}
+    """Three red walls are drawn just behind three white ones, so no red should show."""
+    wall = box((2, 0.5, 0))
     for storage in ("unorm8", "unorm16", "unorm24", "float32"):
         flipped = storage == "float32"
-        target, through = cleared(storage, 0.0 if flipped else 1.0), projection(0.004, flipped)
+        target, through = cleared(storage, 0.0 if flipped else 1.0), projection(0.05, flipped)
         compare = "greater_equal" if flipped else "less_equal"
-        draw(target, wall, (1, 1, 1), pose(**where), through, compare=compare)
-        draw(target, wall, (1, 0.1, 0.1), pose((0, 0, -1e-4), **where), through, compare=compare)
+        for height, gap in [(0.65, 0.4), (0, 1.5e-3), (-0.65, 6e-6)]:
+            where = pose((0, height, 0), (0.1, 0.4, 0))
+            farther = pose((0, 0, -gap), scale=1 + gap / 3.2) @ where  # straight away from the eye
+            draw(target, wall, (1, 1, 1), where, through, compare=compare)
+            draw(target, (wall[0] * 0.9, wall[1]), (1, 0.1, 0.1), farther, through, compare=compare)
         yield target.color
 
 

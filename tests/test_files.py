@@ -252,3 +252,20 @@ def test_lost_frames_are_reported_and_views_can_be_picked(tmp_path):
         with pytest.warns(zw.ZwriteWarning, match="1 lost frames.*11"):
             cameras = zw.read_cameras(tmp_path, size=(4, 3), intrinsics=np.eye(3), views=views)
         assert [camera.name for camera in cameras] == names
+
+
+def test_a_misspelt_declaration_in_a_ply_header_is_an_error(tmp_path):
+    header = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
+    faces = "element\u00a0face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 2\n1 0 2\n1 1 2\n3 0 1 2\n"
+    (tmp_path / "a.ply").write_text(header + faces, "utf-8")
+    with pytest.raises(zw.ReadError, match=r"line 7.*no PLY keyword"):
+        zw.load(tmp_path / "a.ply")
+
+
+def test_binary_ply_may_turn_from_triangles_to_polygons(tmp_path):
+    header = b"ply\nformat binary_little_endian 1.0\nelement vertex 4\nproperty float x\nproperty float y\n"
+    header += b"property float z\nelement face 3\nproperty list uchar int vertex_indices\nend_header\n"
+    vertices = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], "<f4").tobytes()
+    faces = [bytes([len(face)]) + np.array(face, "<i4").tobytes() for face in ([2, 1, 0], [0, 1, 2, 3], [3, 2, 1])]
+    (tmp_path / "a.ply").write_bytes(header + vertices + b"".join(faces))
+    assert zw.load_mesh(tmp_path / "a.ply").faces.tolist() == [[2, 1, 0], [0, 1, 2], [0, 2, 3], [3, 2, 1]]

@@ -91,7 +91,7 @@ def _metallic_roughness(given: Any, textured: bool) -> Material:
         or_one(given.metallicFactor),
         or_one(given.roughnessFactor),
         emissive=(0, 0, 0) if given.emissiveFactor is None else given.emissiveFactor,
-        alpha_mode=(given.alphaMode or "opaque").lower(),
+        alpha_mode=str(given.alphaMode or "opaque").lower(),  # type: ignore[arg-type]  # Material checks it.
         alpha_cutoff=given.alphaCutoff,
         double_sided=bool(given.doubleSided),
         **textures,

@@ -145,10 +145,7 @@ impl Frame {
         let (size, outputs): (_, Vec<_>) = (self.size(py)?, self.images.iter().map(|image| image.0).collect());
         let flat = |array: Bound<'py, PyUntypedArray>| {
             let view = if size.len() == 3 { array.get_item(index)? } else { array.into_any() };
-            view.call_method1("reshape", (-1,))?
-                .call_method1("view", ("u1",))?
-                .extract::<numpy::PyReadonlyArray1<u8>>()
-                .map_err(PyErr::from)
+            view.call_method1("reshape", (-1,))?.call_method1("view", ("u1",))?.extract::<numpy::PyReadonlyArray1<u8>>()
         };
         let arrays = self.arrays_for(py, &outputs, &size)?.into_iter().map(flat).collect::<PyResult<Vec<_>>>()?;
         let images = outputs

@@ -112,11 +112,8 @@ impl Mesh {
         let mut surface = surface(normals, colors, material)?;
         surface.uvs = [attribute::<2>("uvs", uvs)?.map(Arc::new), attribute::<2>("uvs2", uvs2)?.map(Arc::new)];
         if let Some(face_colors) = face_colors {
-            if surface
-                .colors
-                .replace(Arc::new(Attribute::per_face(&colors::linear("face_colors", face_colors)?)))
-                .is_some()
-            {
+            let given = Attribute::per_face(&colors::linear("face_colors", face_colors)?);
+            if surface.colors.replace(Arc::new(given)).is_some() {
                 bad_value!("give colors or face_colors, not both");
             }
         }

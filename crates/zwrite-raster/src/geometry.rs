@@ -52,8 +52,13 @@ impl From<&[[f32; 3]]> for Vertices {
 impl From<&[[f64; 3]]> for Vertices {
     fn from(vertices: &[[f64; 3]]) -> Self {
         let values = vertices.as_flattened();
-        Self(if values.iter().all(|&value| f64::from(value as f32) == value || value.is_nan()) {
-            Coordinates::Narrow(values.iter().map(|&value| value as f32).chain([0.0]).collect())
+        let narrow = |some: &[f64]| {
+            some.iter().fold(true, |all, &value| all & ((f64::from(value as f32) == value) | value.is_nan()))
+        };
+        Self(if values.chunks(1024).all(narrow) {
+            let mut narrowed = memory::reserve(values.len() + 1);
+            narrowed.extend(values.iter().map(|&value| value as f32).chain([0.0]));
+            Coordinates::Narrow(narrowed)
         } else {
             Coordinates::Wide(memory::concat(&[values, &[0.0]]))
         })

@@ -59,6 +59,12 @@ impl<L: Lanes> Weights<L> {
         }
     }
 
+    /// Zero at every pixel.
+    #[inline(always)]
+    pub(crate) fn constant(l: L) -> Self {
+        Self { planes: [l.spread([0.0; 3]), l.spread([0.0; 3]), l.spread([0.0, 0.0, 1.0])] }
+    }
+
     #[inline(always)]
     fn ratios(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], L::F) {
         let [second, third, sum] = three!(i => self.planes[i][0] * x + (self.planes[i][1] * y + self.planes[i][2]));

@@ -12,6 +12,8 @@ pub(crate) struct Limits<'a> {
     sight: &'a Sight<'a>,
     /// By place, the keys that a fragment must exceed; empty if the projection's own do.
     floors: Vec<f32>,
+    /// The key of a sample that sees nothing.
+    empty: f32,
     /// The near plane, where the projection has not clipped to it, and whether it is a sphere.
     near: Option<(f64, bool)>,
 }
@@ -21,7 +23,8 @@ impl<'a> Limits<'a> {
         let (camera, backdrop, projection) = (stage.camera, stage.options.backdrop.as_ref(), &sight.projection);
         let lens = sight.warp.and(camera.lens());
         let round = lens.is_some_and(|lens| lens.is_fisheye());
-        let mut limits = Self { sight, floors: Vec::new(), near: lens.map(|_| (camera.near(), round)) };
+        let empty = projection.empty_key();
+        let mut limits = Self { sight, floors: Vec::new(), empty, near: lens.map(|_| (camera.near(), round)) };
         let far = lens.and(camera.far());
         if backdrop.is_none() && far.is_none() && sight.missing.is_empty() {
             return limits;
@@ -36,7 +39,6 @@ impl<'a> Limits<'a> {
                 .find(|&key| projection.depth(key) >= limit)
                 .unwrap_or(key)
         };
-        let empty = projection.empty_key();
         limits.floors = vec![empty; sight.rect.height * STRIDE];
         if let Some(Backdrop { values, is_distance }) = backdrop {
             for y in 0..sight.rect.height {
@@ -70,7 +72,7 @@ impl<'a> Limits<'a> {
     }
 
     pub(crate) fn clear(&self, tile: &mut Tile) {
-        tile.clear(self.sight.rect, self.sight.projection.empty_key());
+        tile.clear(self.sight.rect, self.empty);
         for (y, floors) in self.floors.chunks(STRIDE).enumerate() {
             tile.keys_mut(y).copy_from_slice(&floors[..self.sight.rect.width]);
         }
@@ -84,8 +86,7 @@ impl<'a> Limits<'a> {
 
     #[inline]
     pub(crate) fn allow(&self, fragment: &Fragment) -> bool {
-        let floor =
-            self.floors.get(fragment.place as usize).copied().unwrap_or_else(|| self.sight.projection.empty_key());
+        let floor = self.floors.get(fragment.place as usize).copied().unwrap_or(self.empty);
         fragment.key > floor && !self.is_too_near(fragment.place as usize, fragment.key)
     }
 

@@ -126,7 +126,7 @@ pub struct Mipmaps {
     /// Where each level starts in `texels`. Those past the last repeat it.
     pub starts: [i32; 16],
     pub levels: usize,
-    /// RGBA, where [`Self::ONE`] is 1.
+    /// RGBA, where [`Self::ONE`] is 1. Each row ends with its first texel again, so any two neighbours are one load.
     pub texels: Vec<[i16; 4]>,
 }
 
@@ -138,28 +138,30 @@ impl Mipmaps {
         let data: [i16; 256] = std::array::from_fn(|byte| byte as i16 * 128);
         let color = if srgb { srgb::byte_table().map(|value| (value * Self::ONE).round() as i16) } else { data };
         let (mut width, mut height) = (picture.width, picture.height);
-        let mut texels = memory::reserve(width * height * 4 / 3 + width + height);
-        texels.extend(picture.pixels.iter().map(|pixel| {
-            let [r, g, b, a] = pixel.map(usize::from);
-            [color[r], color[g], color[b], data[a]]
-        }));
+        let mut texels = memory::reserve(width * height * 4 / 3 + 2 * width + 3 * height);
+        for row in picture.pixels.chunks_exact(width) {
+            texels.extend(row.iter().chain(&row[..1]).map(|pixel| {
+                let [r, g, b, a] = pixel.map(usize::from);
+                [color[r], color[g], color[b], data[a]]
+            }));
+        }
         let (mut starts, mut levels) = ([0; 16], 1);
         while width.max(height) > 1 {
             let smaller = halved(&texels[starts[levels - 1] as usize..], width, height);
             starts[levels..].fill(texels.len() as i32);
-            texels.extend(smaller);
             (width, height, levels) = ((width / 2).max(1), (height / 2).max(1), levels + 1);
+            smaller.chunks_exact(width).for_each(|row| texels.extend(row.iter().chain(&row[..1])));
         }
         Self { width: picture.width, height: picture.height, starts, levels, texels }
     }
 }
 
-/// The next level: each texel is the mean of the area that it covers.
+/// The next level, without its rows' repeats: each texel is the mean of the area that it covers.
 fn halved(texels: &[[i16; 4]], width: usize, height: usize) -> Vec<[i16; 4]> {
     if width.is_multiple_of(2) && height.is_multiple_of(2) {
         let mut smaller = Vec::with_capacity(width * height / 4);
-        for rows in texels.chunks_exact(2 * width) {
-            let (upper, lower) = (rows[..width].as_chunks::<2>().0, rows[width..].as_chunks::<2>().0);
+        for rows in texels.chunks_exact(2 * (width + 1)) {
+            let (upper, lower) = (rows[..width].as_chunks::<2>().0, rows[width + 1..].as_chunks::<2>().0);
             smaller.extend(upper.iter().zip(lower).map(|([a, b], [c, d])| {
                 std::array::from_fn(|i| {
                     ((i32::from(a[i]) + i32::from(b[i]) + i32::from(c[i]) + i32::from(d[i]) + 2) / 4) as i16
@@ -182,7 +184,7 @@ fn halved(texels: &[[i16; 4]], width: usize, height: usize) -> Vec<[i16; 4]> {
         let mut sum = [0.5; 4];
         for (row, down) in taps(height, y) {
             for (column, across) in taps(width, x) {
-                (0..4).for_each(|i| sum[i] += f32::from(texels[row * width + column][i]) * (down * across));
+                (0..4).for_each(|i| sum[i] += f32::from(texels[row * (width + 1) + column][i]) * (down * across));
             }
         }
         sum.map(|sum| sum as i16)

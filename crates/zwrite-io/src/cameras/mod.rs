@@ -84,7 +84,7 @@ fn in_file(path: &Path, options: &CameraOptions, warnings: &mut Vec<String>) -> 
         "scene_camera" | "scene_gt" => crate::bop::read_cameras(folder, options, warnings),
         _ => file::parse(path, |bytes| match extension.as_str() {
             "glb" | "gltf" => gltf::read(bytes, options),
-            _ if !file::text(bytes).trim_start().starts_with(['{', '[']) => {
+            _ if extension != "json" && !file::text(bytes).trim_start().starts_with(['{', '[']) => {
                 poses::read_trajectory(&file::text(bytes), options, warnings)
             }
             _ => match file::json::<serde_json::Value>(bytes)? {

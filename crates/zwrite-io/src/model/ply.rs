@@ -93,7 +93,11 @@ impl Rows {
         }
 
         let (mut row, strips) = ([0.0; UNUSED + 1], element.name == "tristrips");
-        for _ in 0..element.count {
+        if corners.is_some() && !strips {
+            let taken = values.plain_triangles(&element.properties, element.count, &mut self.polygons.corners);
+            self.polygons.sizes.resize(taken, 3);
+        }
+        for _ in self.polygons.sizes.len()..element.count {
             values.start_row();
             for (i, (property, &column)) in element.properties.iter().zip(&columns).enumerate() {
                 let Some(length) = property.length else {
@@ -123,11 +127,21 @@ impl Rows {
             }
             values.end_row();
             let four = |first: usize| [row[first] as f32, row[first + 1] as f32, row[first + 2] as f32, 0.0];
-            self.positions.extend(positions.then(|| [row[0], row[1], row[2]]));
-            self.normals.extend(normals.then(|| four(NORMAL)));
-            self.colors.extend(colors.then(|| four(COLOR)));
-            self.uvs.extend(uvs.then(|| [row[UV] as f32, 1.0 - row[UV + 1] as f32, 0.0, 0.0]));
-            self.textures.extend(textures.then(|| row[TEXTURE] as u32));
+            if positions {
+                self.positions.push([row[0], row[1], row[2]]);
+            }
+            if normals {
+                self.normals.push(four(NORMAL));
+            }
+            if colors {
+                self.colors.push(four(COLOR));
+            }
+            if uvs {
+                self.uvs.push([row[UV] as f32, 1.0 - row[UV + 1] as f32, 0.0, 0.0]);
+            }
+            if textures {
+                self.textures.push(row[TEXTURE] as u32);
+            }
             if corner_uvs.is_some() {
                 self.uvs.resize(self.polygons.corners.len(), [0.0; 4]);
             }

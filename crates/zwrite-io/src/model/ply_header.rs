@@ -94,6 +94,10 @@ impl Header {
                     element.properties.push(Property { name, length, kind });
                 }
                 "end_header" => break,
+                // Writers leave stray remarks here, but to pass over a misspelt declaration would lose what it declares.
+                word if word.contains("element") || word.contains("property") => {
+                    return Err(text.fault(format!("{word:?} is no PLY keyword")));
+                }
                 _ => {}
             }
         }
@@ -111,6 +115,10 @@ pub(super) trait Values {
     fn number(&mut self, kind: Type) -> Parsed<f64>;
     /// A list's length, or a vertex's number.
     fn index(&mut self, kind: Type) -> Parsed<usize>;
+    /// Takes as many as it can, of at most `count` rows, if they are nothing but triangles in the usual encoding.
+    fn plain_triangles(&mut self, _properties: &[Property], _count: usize, _corners: &mut Vec<u32>) -> usize {
+        0
+    }
     /// The most rows of `properties` that can be left.
     fn room(&self, properties: &[Property]) -> usize;
 }
@@ -183,6 +191,18 @@ impl<const BIG_ENDIAN: bool> Values for Binary<'_, BIG_ENDIAN> {
             _ => self.number(kind)? as i64,
         };
         usize::try_from(value).map_err(|_| fault!("{value} is no length or vertex number"))
+    }
+
+    fn plain_triangles(&mut self, properties: &[Property], count: usize, corners: &mut Vec<u32>) -> usize {
+        if BIG_ENDIAN || !matches!(properties, [Property { length: Some(Type::U8), kind: Type::I32 | Type::U32, .. }]) {
+            return 0;
+        }
+        let rows = self.0.as_chunks::<13>().0;
+        let taken = rows.iter().take(count).take_while(|row| row[0] == 3 && (row[4] | row[8] | row[12]) < 128).count();
+        let indices = |row: &[u8; 13]| [0, 1, 2].map(|i| u32::from_le_bytes(row[1..].as_chunks().0[i]));
+        corners.extend(rows[..taken].iter().flat_map(indices));
+        self.0 = &self.0[13 * taken..];
+        taken
     }
 
     fn room(&self, properties: &[Property]) -> usize {

@@ -1,7 +1,7 @@
 //! From fragments that passed the depth test to colour: interpolate, shade, blend, write.
 //!
-//! A run that is mostly covered is shaded where it lies. Other fragments are first gathered into full vectors, so that
-//! tiny triangles waste no lanes.
+//! A triangle whose runs are well filled is shaded where it lies. Other fragments are first gathered into full vectors,
+//! so that tiny triangles waste no lanes.
 
 use std::borrow::Cow;
 
@@ -93,54 +93,37 @@ impl<S: FragmentShader<N>, const N: usize> Kernel for Paint<'_, S, N> {
     #[inline(always)]
     fn run<L: Lanes>(mut self, l: L) -> DrawStats {
         let mut loose = Loose { places: [-1; 16], keys: [0.0; 16], sources: [Source::default(); 16], count: 0 };
-        let (mut stats, mut runs) = (DrawStats::default(), self.runs);
-        let is_full = |run: &Run| run.lanes.count_ones() as usize > L::N / 4;
-        while let [run, rest @ ..] = runs {
-            if !is_full(run) {
-                for fragment in run.fragments() {
-                    if loose.count == L::N || l.ints(&loose.places, 0).simd_eq(fragment.place as i32).any_true() {
-                        self.paint_loose(l, &mut loose, &mut stats);
+        let mut stats = DrawStats::default();
+        for runs in self.runs.chunk_by(|a, b| a.source == b.source) {
+            let source = runs[0].source;
+            if runs.iter().map(|run| run.lanes.count_ones() as usize).sum::<usize>() <= runs.len() * L::N / 5 + 1 {
+                for run in runs {
+                    for fragment in run.fragments() {
+                        if loose.count == L::N || l.ints(&loose.places, 0).simd_eq(fragment.place as i32).any_true() {
+                            self.paint_loose(l, &mut loose, &mut stats);
+                        }
+                        let lane = loose.count % 16;
+                        (loose.places[lane], loose.keys[lane], loose.sources[lane]) =
+                            (fragment.place as i32, fragment.key, source);
+                        loose.count += 1;
                     }
-                    let lane = loose.count % 16;
-                    (loose.places[lane], loose.keys[lane], loose.sources[lane]) =
-                        (fragment.place as i32, fragment.key, run.source);
-                    loose.count += 1;
                 }
-                runs = rest;
                 continue;
             }
-            // A triangle's own fragments never share a place, so only other triangles' must go first.
-            if loose.count > 0 && loose.sources[0] != run.source {
+            if loose.count > 0 {
                 self.paint_loose(l, &mut loose, &mut stats);
             }
-            let source = run.source;
             let (face, front) = (self.job.triangles.faces[source.triangle()], L::M::splat(l, !source.is_back()));
-            let positions = three!(i => l.spread(self.job.triangles.positions[face[i] as usize]));
-            let corners = self.corners(positions, three!(i => l.spread(self.shaded.varyings[face[i] as usize])), front);
-            while let [run, rest @ ..] = runs
-                && run.source == source
-                && is_full(run)
-            {
-                let (place, rect) = (run.place as usize, self.tile.rect);
-                let pixel = [
-                    l.ramp().to_float::<L::F>() + (rect.x + place % STRIDE) as f32,
-                    l.float((rect.y + place / STRIDE) as f32),
-                ];
-                let held = Samples {
-                    colors: l.ints(&self.tile.planes.owners, place),
-                    depths: l.floats(&self.tile.planes.keys, place),
-                };
-                let live = L::M::from_bitmask(l, run.lanes.into());
-                let (left, kept) = self.shade(l, &corners, (pixel, l.floats(&run.keys, 0), live), held, &mut stats);
-                l.store_where(kept, left.colors, &mut self.tile.planes.owners[place..]);
-                if S::DISCARDS {
-                    l.store_where(
-                        kept,
-                        left.depths.bitcast(),
-                        bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]),
-                    );
-                }
-                runs = rest;
+            let varyings = three!(i => self.shaded.varyings[face[i] as usize]);
+            // A particle's varyings are the same all over, so it needs no weights, and much of its shading is done once.
+            if varyings[0] == varyings[1] && varyings[0] == varyings[2] {
+                let varyings = Edgewise([l.spread(varyings[0]), l.spread([0.0; N]), l.spread([0.0; N])]);
+                let corners = Corners { weights: Weights::constant(l), varyings, front };
+                self.paint_runs::<L, true>(l, &corners, runs, &mut stats);
+            } else {
+                let positions = three!(i => l.spread(self.job.triangles.positions[face[i] as usize]));
+                let corners = self.corners(positions, three!(i => l.spread(varyings[i])), front);
+                self.paint_runs::<L, false>(l, &corners, runs, &mut stats);
             }
         }
         if loose.count > 0 {
@@ -156,6 +139,38 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         let points = three!(i => self.job.triangles.point::<L>(positions[i]));
         let weights = Weights::new(Edgewise::new(three!(i => [points[i].x, points[i].y, points[i].w])));
         Corners { weights, varyings: Edgewise::new(varyings), front }
+    }
+
+    /// Paints one triangle's runs where they lie.
+    #[inline(always)]
+    fn paint_runs<L: Lanes, const FLAT: bool>(
+        &mut self,
+        l: L,
+        corners: &Corners<L, N>,
+        runs: &[Run],
+        stats: &mut DrawStats,
+    ) {
+        for run in runs {
+            let (place, rect) = (run.place as usize, self.tile.rect);
+            let pixel = [
+                (l.ramp() + (rect.x + place % STRIDE) as i32).to_float::<L::F>(),
+                l.float((rect.y + place / STRIDE) as i32 as f32),
+            ];
+            let held = Samples {
+                colors: l.ints(&self.tile.planes.owners, place),
+                depths: l.floats(&self.tile.planes.keys, place),
+            };
+            let fragments = (pixel, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes.into()));
+            let (left, kept) = self.shade::<L, FLAT>(l, corners, fragments, held, stats);
+            l.store_where(kept, left.colors, &mut self.tile.planes.owners[place..]);
+            if S::DISCARDS {
+                l.store_where(
+                    kept,
+                    left.depths.bitcast(),
+                    bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]),
+                );
+            }
+        }
     }
 
     #[inline(always)]
@@ -177,7 +192,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
                 let varyings = three!(i => l.gather(#[inline(always)] |lane| self.shaded.varyings[faces[lane][i] as usize]));
                 let corners = self.corners(positions, varyings, !L::M::from_bitmask(l, back));
                 let fragments = ([l.floats(&pixel[0], 0), l.floats(&pixel[1], 0)], l.floats(&loose.keys, 0), l.ramp().simd_lt(loose.count as i32));
-                let (left, kept) = self.shade(l, &corners, fragments, Samples { colors: l.ints(&colors, 0), depths: l.floats(&depths, 0) }, stats);
+                let (left, kept) = self.shade::<L, false>(l, &corners, fragments, Samples { colors: l.ints(&colors, 0), depths: l.floats(&depths, 0) }, stats);
                 for lane in Bits(kept.to_bitmask()) {
                     let (lane, place) = (lane % L::N, loose.places[lane % L::N] as usize);
                     self.tile.planes.owners[place] = left.colors[lane];
@@ -192,7 +207,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
 
     /// What the `live` fragments leave in place of `held`, and which of them leave anything.
     #[inline(always)]
-    fn shade<L: Lanes>(
+    fn shade<L: Lanes, const FLAT: bool>(
         &self,
         l: L,
         corners: &Corners<L, N>,
@@ -207,7 +222,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         }
         let mut fragments = Fragments {
             lanes: l,
-            varyings: corners.varyings.at(corners.weights.at(pixel)),
+            varyings: if FLAT { corners.varyings.0[0] } else { corners.varyings.at(corners.weights.at(pixel)) },
             pixel,
             depth: keys / test.steps.max(1.0),
             front: corners.front,

@@ -95,8 +95,10 @@ pub(crate) fn background(stage: &Stage, [x, y]: [usize; 2], row: &mut [[u8; 4]])
 pub(crate) fn encode<L: Lanes>(color: [L::F; 4]) -> L::I {
     let [r, g, b] = three!(i => {
         let s = color[i].sqrt();
-        let curve = (((((s * -0.947_778_85 + 3.419_090_2) * s - 5.003_747_4) * s + 3.898_842_1) * s - 1.899_614_1) * s + 1.575_292_4) * s;
-        color[i].simd_le(0.003_130_8).select(color[i] * 12.92, curve - 0.042_233_083)
+        // The even powers come from the colour itself, so they need not wait for the root.
+        let even = ((color[i] * -0.947_778_8 - 5.003_747_4) * color[i] - 1.899_614_1) * color[i] - 0.042_233_083;
+        let odd = (color[i] * 3.419_090_2 + 3.898_842) * color[i] + 1.575_292_4;
+        color[i].simd_le(0.003_130_8).select(color[i] * 12.92, odd * s + even)
     });
     pack_color::<L>([r, g, b, color[3]])
 }

@@ -11,6 +11,8 @@ use super::LensTile;
 const STEP: usize = 4;
 /// The most that interpolation may add to a pixel's error, in pixels.
 const SMOOTH: f64 = 0.004;
+/// How strongly a fit is drawn to the camera's own focal length, in square pixels.
+const PULL: f64 = 10.0;
 
 /// A pixel of the tile, and its unit ray if it has one.
 type Node = (DVec2, Option<DVec3>);
@@ -123,12 +125,12 @@ fn homography(nodes: &[Node], focal: f64) -> Option<DMat3> {
     let right = (DVec3::X - axis * axis.x).try_normalize().unwrap_or(DVec3::Z);
     let frame = DMat3::from_cols(right * focal, axis.cross(right) * focal, axis).transpose();
 
-    // With (a, b) on the plane across the axis, u·(1 + g·a + h·b) = p·a + q·b + r, and likewise v. A slight pull towards
-    // u = a and v = b settles tiles that have too few rays.
-    let mut system = [[0.0; 9]; 8];
+    // With (a, b) on the plane across the axis, u·(1 + g·a + h·b) = p·a + q·b + r, and likewise v. A pull towards
+    // u = a and v = b settles tiles with few rays, and keeps a single row of them from being fitted by a flattened map.
+    let (mut system, tilt) = ([[0.0; 9]; 8], 1e-2 * focal * focal + 100.0 * PULL);
     for (unknown, row) in system.iter_mut().enumerate() {
-        row[unknown] = if unknown < 6 { 1e-6 } else { 1e-2 * focal * focal };
-        row[8] = if unknown == 0 || unknown == 4 { 1e-6 } else { 0.0 };
+        row[unknown] = [PULL, PULL, 1e-6, PULL, PULL, 1e-6, tilt, tilt][unknown];
+        row[8] = if unknown == 0 || unknown == 4 { PULL } else { 0.0 };
     }
     for (pixel, ray) in some() {
         let (seen, DVec2 { x: u, y: v }) = (frame * ray, pixel - centre);

@@ -272,8 +272,7 @@ impl<L: Lanes> Sample<'_, L> {
         let (l, subject, patch) = (self.l, self.subject, self.patch);
         let mut normal = facing;
         if subject.look.normals.is_some() {
-            normal = V3::first(patch.attributes[NORMALS].at(self.weights)).mapped(&subject.normals).unit();
-            normal = normal.or(normal.dot(normal).simd_gt(0.5), facing);
+            normal = V3::first(patch.attributes[NORMALS].at(self.weights)).mapped(&subject.normals).unit_or(facing);
         }
         let side = l.float(1.0).copysign(normal.dot(facing));
         let (Some(texels), Some(map)) = (self.texture(Slot::Normal, false), subject.material().map(Slot::Normal))
@@ -300,7 +299,6 @@ impl<L: Lanes> Sample<'_, L> {
         let tangent = (tangent - normal.scaled(normal.dot(tangent))).unit();
         let [x, y, z] =
             three!(i => (texels[i] * 2.0 - 1.0) * if i < 2 { subject.material().finish().normal_scale } else { 1.0 });
-        let bent = (tangent.scaled(x) + normal.cross(tangent).scaled(y * hand) + normal.scaled(z)).unit();
-        bent.or(bent.dot(bent).simd_gt(0.5), normal).scaled(side)
+        (tangent.scaled(x) + normal.cross(tangent).scaled(y * hand) + normal.scaled(z)).unit_or(normal).scaled(side)
     }
 }

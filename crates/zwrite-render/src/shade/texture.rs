@@ -1,6 +1,6 @@
 //! Trilinear texture filtering, in linear space.
 
-use zwrite_raster::simd_library::{i16x8, i32x4, i64x2, prelude::*};
+use zwrite_raster::simd_library::{i16x8, i32x4, prelude::*};
 use zwrite_raster::{Lanes, four, transpose};
 use zwrite_scene::{Mapping, Mipmaps, Wrap};
 
@@ -70,24 +70,23 @@ fn filter<L: Lanes>(
     let coarse_share = detail - level.to_float::<L::F>();
     let levels = if coarse_share.simd_gt(0.0).any_true() { 2 } else { 1 };
 
-    // Each of up to four rows gives two texels, with their weights packed side by side.
-    let (mut places, mut weights, mut total) = ([[[0; 16]; 2]; 4], [[0; 16]; 4], l.int(0));
+    // Each level gives a pair of texels in each of two rows. A column's two weights are packed side by side.
+    let (mut sums, mut total) = ([i32x4::splat(l, 0); 16], l.int(0));
     for coarse in 0..levels {
-        let level = level + coarse as i32;
-        let (mut texels, mut shares, mut sides) = ([[l.int(0); 2]; 2], [l.float(0.0); 2], [l.int(0); 2]);
+        let level = level + coarse;
+        let (mut texels, mut shares, mut sides) = ([l.int(0); 2], [l.float(0.0); 2], [l.int(0); 2]);
         for axis in 0..2 {
             sides[axis] = (l.int(size[axis]) >> level).max(1);
-            let along = uv[axis] * sides[axis].to_float::<L::F>() - 0.5;
-            let (before, last) = (along.floor().to_int::<L::I>(), sides[axis] - 1);
-            shares[axis] = along - along.floor();
+            let side = sides[axis].to_float::<L::F>();
+            let mut along = uv[axis] * side - 0.5;
+            if mapping.wrap[axis] != Wrap::Repeat {
+                along = along.max(0.0).min(side - 1.0);
+            }
+            let before = along.floor().to_int::<L::I>();
+            (texels[axis], shares[axis]) = (before + (sides[axis] & before >> 31), along - along.floor());
             if mapping.nearest {
                 shares[axis] = detail.simd_eq(0.0).select((shares[axis] + 0.5).floor(), shares[axis]);
             }
-            texels[axis] = if mapping.wrap[axis] == Wrap::Repeat {
-                [before + (sides[axis] & before >> 31), (before + 1) & before.simd_lt(last).to_vector()]
-            } else {
-                [before.max(0), (before + 1).min(last)]
-            };
         }
         let start = if level.simd_eq(level[0]).all_true() {
             l.int(mipmaps.starts[level[0] as usize % 16])
@@ -98,31 +97,35 @@ fn filter<L: Lanes>(
                 |lane| mipmaps.starts[level[lane] as usize % 16],
             )
         };
-        let share = if coarse == 1 { coarse_share } else { -coarse_share + 1.0 } * WHOLE;
-        for row in 0..2 {
-            let (first, share) =
-                (start + texels[1][row] * sides[0], share * if row == 1 { shares[1] } else { -shares[1] + 1.0 });
-            let (both, right) = ((share + 0.5).to_int::<L::I>(), (share * shares[0] + 0.5).to_int::<L::I>());
-            ((both - right) | right << 16).store_slice(&mut weights[2 * coarse + row][..L::N]);
-            (first + texels[0][0]).store_slice(&mut places[2 * coarse + row][0][..L::N]);
-            (first + texels[0][1]).store_slice(&mut places[2 * coarse + row][1][..L::N]);
+        let (first, stride) = (start + texels[0], sides[0] + 1);
+        let down = texels[1] * stride;
+        let places = [first + down, first + ((down + stride) & (texels[1] + 1).simd_lt(sides[1]).to_vector())];
+        let (share, mut weights) =
+            (if coarse == 1 { coarse_share } else { -coarse_share + 1.0 } * WHOLE, [l.int(0); 2]);
+        for column in 0..2 {
+            let share = share * if column == 1 { shares[0] } else { -shares[0] + 1.0 };
+            let (both, lower) = ((share + 0.5).to_int::<L::I>(), (share * shares[1] + 0.5).to_int::<L::I>());
+            weights[column] = (both - lower) | lower << 16;
             total += both;
+        }
+        // Read back from memory, a lane costs one load; taken out of its vector, it costs several steps.
+        let stored = (places, weights);
+        let ([upper, lower], [left, right]) = std::hint::black_box(&stored);
+        for lane in 0..L::N {
+            let pair = |place: i32| {
+                let place = place as u32 as usize;
+                i16x8::from_slice(l, mipmaps.texels[place..place + 2].as_flattened())
+            };
+            let (upper, lower) = (pair(upper.as_slice()[lane]), pair(lower.as_slice()[lane]));
+            let spread = |weights: &L::I| i32x4::splat(l, weights.as_slice()[lane]).bitcast::<i16x8<L>>();
+            sums[lane] += upper.zip_low(lower).pairwise_dot_product(spread(left))
+                + upper.zip_high(lower).pairwise_dot_product(spread(right));
         }
     }
 
-    let (texels, mut channels) = (&mipmaps.texels[..], [[0; 16]; 4]);
+    let mut channels = [[0; 16]; 4];
     for first in (0..L::N).step_by(4) {
-        let mut sums = [i32x4::splat(l, 0); 4];
-        for row in 0..2 * levels {
-            for i in 0..4 {
-                let texel = |side: usize| {
-                    i64x2::from_slice(l, &[bytemuck::cast(texels[places[row][side][first + i] as u32 as usize]), 0])
-                };
-                let pair = texel(0).bitcast::<i16x8<L>>().zip_low(texel(1).bitcast::<i16x8<L>>());
-                sums[i] += pair.pairwise_dot_product(i32x4::splat(l, weights[row][first + i]).bitcast::<i16x8<L>>());
-            }
-        }
-        for (channel, sums) in channels.iter_mut().zip(transpose(sums)) {
+        for (channel, sums) in channels.iter_mut().zip(transpose(four!(i => sums[first + i]))) {
             sums.store_slice(&mut channel[first..first + 4]);
         }
     }

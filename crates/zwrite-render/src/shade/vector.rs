@@ -40,6 +40,13 @@ impl<L: Lanes> V3<L> {
         self.scaled(L::F::splat(length.token(), 1.0) / length)
     }
 
+    /// Of unit length, or `other` if it has no direction.
+    #[inline(always)]
+    pub(crate) fn unit_or(self, other: Self) -> Self {
+        let squared = self.dot(self);
+        self.unit().or(squared.simd_gt(1e-30) & squared.simd_lt(f32::MAX), other)
+    }
+
     /// The product of a matrix, given row by row, and this.
     #[inline(always)]
     pub(crate) fn mapped(self, rows: &[[f32; 3]; 3]) -> Self {

@@ -91,7 +91,7 @@ impl Batch {
             skipped
                 .into_inner()
                 .filter(|&count| count > 0)
-                .map(|count| format!("{count} triangles have no area or are not finite, and were skipped")),
+                .map(|count| format!("triangles skipped for having no area or not being finite: {count}")),
         );
 
         for ((product, file), (animation, fps)) in

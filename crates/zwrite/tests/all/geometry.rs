@@ -172,7 +172,7 @@ fn depth_on_tilted_planes_is_within_1e_5_from_a_tenth_of_a_millimetre_to_100_kil
     let (mut rng, mut worst) = (Rng::with_seed(2), 0.0f64);
     for distance in [1e-4, 1e-2, 1.0, 1e3, 1e5] {
         for (degrees, reach, cells) in [0.0f64, 45.0, 80.0].into_iter().flat_map(|degrees| {
-            [(degrees, 0.3, 1), (degrees, 3.0, 40), (degrees, 1e4, 1), (degrees, 0.2, 150), (degrees, 0.1, 300)]
+            [(degrees, 0.3, 1), (degrees, 3.0, 40), (degrees, 1e4, 1), (degrees, 0.2, 150), (degrees, 0.2, 250)]
         }) {
             let tilt =
                 DMat3::from_rotation_z(3.0 * random::signed(&mut rng)) * DMat3::from_rotation_x(degrees.to_radians());

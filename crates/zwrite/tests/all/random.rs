@@ -128,7 +128,7 @@ pub(crate) fn ball(rng: &mut Rng, rings: u32, centre: DVec3) -> (Vec<[f64; 3]>, 
         );
     }
     let at = |ring: u32, step: u32| {
-        if ring % rings == 0 { ring / rings } else { 2 + (ring - 1) * 2 * rings + step % (2 * rings) }
+        if ring.is_multiple_of(rings) { ring / rings } else { 2 + (ring - 1) * 2 * rings + step % (2 * rings) }
     };
     let quads = (0..rings).flat_map(|ring| {
         (0..2 * rings).map(move |step| [at(ring, step), at(ring + 1, step), at(ring + 1, step + 1), at(ring, step + 1)])
