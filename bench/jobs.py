@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,15 @@ def python(*arguments):
 def loading():
     mesh = trimesh.Trimesh(*shapes.knot(2500, 200), process=False)
     with tempfile.TemporaryDirectory() as folder:
-        for name in ["text.obj", "text.ply", "binary.stl", "binary.ply", "binary.glb"]:
+        for name in ["text.obj", "text.ply", "text.stl", "binary.stl", "binary.ply", "binary.glb"]:
             path = Path(folder, name)
-            mesh.export(path, **({"encoding": "ascii"} if name == "text.ply" else {}))
-            ours, theirs = (lambda path=path: zw.load(path)), (lambda path=path: trimesh.load(path, process=False))
-            beside(f"a million triangles, {name}", ours, "trimesh", theirs, rounds=1 if "text" in name else 3)
+            mesh.export(
+                path, **{"text.ply": {"encoding": "ascii"}, "text.stl": {"file_type": "stl_ascii"}}.get(name, {})
+            )
+            # By default trimesh also merges vertices, which takes longer than reading a binary file.
+            for process in [False] if "text" in name else [False, True]:
+                ours, theirs = partial(zw.load, path), partial(trimesh.load, path, process=process)
+                beside(f"a million triangles, {name}{', merging' * process}", ours, "trimesh", theirs, rounds=1)
         shapes.write_ply(Path(folder, "large.ply"), shapes.knot(10_000, 500))
         alone("ten million triangles, binary.ply", lambda: zw.load(Path(folder, "large.ply")))
 
