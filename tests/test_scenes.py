@@ -308,8 +308,10 @@ def test_lenses_agree_with_opencv():
 def test_a_lens_that_sees_backwards_composites_and_takes_backdrops():
     camera = zw.Camera.from_intrinsics([[20, 0, 40], [0, 20, 40], [0, 0, 1]], 81, 81, lens=zw.Lens.fisheye())
     outer, inner = (scene_of(zw.Mesh(*shapes.sphere(radius))) for radius in (3, 2))
+    # Rays are placed to 1/256 pixel, so the exact depth is asked of a flat patch and not of the sphere's own corner.
+    inner.add(zw.Mesh([[-0.1, -0.1, 1.99], [0.1, -0.1, 1.99], [0, 0.1, 1.99]], [[0, 1, 2]]))
     frame = zw.composite([outer.render(camera), inner.render(camera)])
-    assert (frame.depth[0, 0], frame.depth[40, 40]) == (0, pytest.approx(2))
+    assert (frame.depth[0, 0], frame.depth[40, 40]) == (0, pytest.approx(1.99))
     assert np.allclose(frame.distance, 2, rtol=0.01)
     assert not outer.render(camera, "mask", backdrop_distance=2.5).mask.any()
     assert list(outer.render(camera, "mask", backdrop_depth=2.5).mask[[0, 40], 40]) == [True, False]
