@@ -1,3 +1,5 @@
+//! What can be wrong with a scene's parts, and the checks that they share.
+
 use zwrite_raster::{GeometryError, MAX_IMAGE_SIZE};
 
 /// Why a mesh, pose, camera or object cannot be made.

@@ -1,3 +1,5 @@
+//! Lights, and the rest of what decides how a scene is lit.
+
 use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
@@ -60,12 +62,14 @@ impl Light {
 
     /// The same light in a linear colour.
     pub fn with_color(self, color: [f32; 3]) -> Result<Self, SceneError> {
-        not_negative("color", &color).map(|()| Self { color, ..self })
+        not_negative("color", &color)?;
+        Ok(Self { color, ..self })
     }
 
     /// The same light, fading to nothing at this distance. A directional light has no distance.
     pub fn with_range(self, range: f32) -> Result<Self, SceneError> {
-        in_range("range", range.into(), range > 0.0, "above 0").map(|_| Self { range: Some(range), ..self })
+        in_range("range", range.into(), range > 0.0, "above 0")?;
+        Ok(Self { range: Some(range), ..self })
     }
 
     /// The same light, casting shadows or not.
@@ -159,7 +163,9 @@ impl Lighting {
 
     /// Sets or unsets [`ambient`](Self::ambient).
     pub fn set_ambient(&mut self, ambient: Option<f32>) -> Result<(), SceneError> {
-        not_negative("ambient", ambient.as_slice()).map(|()| self.ambient = ambient)
+        not_negative("ambient", ambient.as_slice())?;
+        self.ambient = ambient;
+        Ok(())
     }
 
     /// Has every light cast shadows. The default rig follows the camera and casts none, so a sun high above takes its
@@ -180,6 +186,8 @@ impl Lighting {
 
     /// Sets [`exposure`](Self::exposure).
     pub fn set_exposure(&mut self, exposure: f32) -> Result<(), SceneError> {
-        not_negative("exposure", &[exposure]).map(|()| self.exposure = exposure)
+        not_negative("exposure", &[exposure])?;
+        self.exposure = exposure;
+        Ok(())
     }
 }

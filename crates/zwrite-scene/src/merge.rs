@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, DMat3, Vec3};
 use rustc_hash::FxHashMap;
 use zwrite_raster::{GeometryError, MAX_TRIANGLES};
 
 use crate::{Attribute, Material, Mesh, SceneError, Shape, Surface};
+
+/// Places in [`Surface::attributes`].
+const NORMALS: usize = 0;
+const TANGENTS: usize = 1;
+const COLORS: usize = 2;
 
 impl Mesh {
     /// One new mesh from shapes under maps, which may flatten them. Point clouds are left out if there are triangles.
@@ -59,26 +64,31 @@ fn wound(rows: &[[u32; 3]], map: &DAffine3, first: usize) -> impl Iterator<Item 
 
 /// One of the parts' attributes, by its place in [`Surface::attributes`].
 fn attribute(parts: &[&(&Shape, DAffine3)], kind: usize) -> Option<Attribute> {
-    let (normals, tangents, colors) = (0, 1, 2);
     let all = || parts.iter().filter_map(|(shape, _)| shape.surface().attributes()[kind].as_ref());
     all().next()?;
     let mut merged = Attribute { values: Vec::new(), corners: all().any(|own| own.corners.is_some()).then(Vec::new) };
+    // A part without colours is white.
+    let absent = if kind == COLORS { [1.0; 4] } else { [0.0; 4] };
     for (shape, map) in parts {
-        let missing = || {
-            Arc::new(Attribute { values: vec![[f32::from(kind == colors); 4]; shape.vertices().len()], corners: None })
-        };
+        let missing = || Arc::new(Attribute { values: vec![absent; shape.vertices().len()], corners: None });
         let own = shape.surface().attributes()[kind].clone().unwrap_or_else(missing);
         if let Some(corners) = &mut merged.corners {
             corners.extend(wound(own.rows(shape.faces()), map, merged.values.len()));
         }
-        let turn = if kind == normals { map.matrix3.inverse().transpose() } else { map.matrix3 };
-        let sign = map.matrix3.determinant().signum() as f32;
-        let turned = |value: &[f32; 4]| {
-            (turn * Vec3::from_slice(value).as_dvec3()).normalize_or_zero().as_vec3().extend(value[3] * sign)
-        };
-        merged
-            .values
-            .extend(own.values.iter().map(|value| if kind <= tangents { turned(value).into() } else { *value }));
+        match kind {
+            NORMALS => merged.values.extend(turned(&own.values, map.matrix3.inverse().transpose(), map)),
+            TANGENTS => merged.values.extend(turned(&own.values, map.matrix3, map)),
+            _ => merged.values.extend(&own.values),
+        }
     }
     Some(merged)
+}
+
+/// Unit directions after `turn`. The fourth value is a handedness, which flips if `map` mirrors.
+fn turned(values: &[[f32; 4]], turn: DMat3, map: &DAffine3) -> impl Iterator<Item = [f32; 4]> {
+    let sign = map.matrix3.determinant().signum() as f32;
+    values.iter().map(move |value| {
+        let direction = (turn * Vec3::from_slice(value).as_dvec3()).normalize_or_zero();
+        direction.as_vec3().extend(value[3] * sign).into()
+    })
 }

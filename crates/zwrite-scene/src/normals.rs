@@ -30,14 +30,22 @@ impl Fans {
             geometry.vertices().len().min(geometry.faces().len()),
             Default::default(),
         );
+        // Adding 0 turns -0 into 0. The rotation helps the hash with floats whose low bits are all zero.
         let point_of = |vertex: [f64; 3]| {
             let next = seen.len() as u32;
             *seen.entry(vertex.map(|value| (value + 0.0).to_bits().rotate_left(32))).or_insert(next)
         };
         let points: Vec<u32> = geometry.vertices().iter().map(point_of).collect();
+
+        // A counting sort. Point p's count goes at p + 2, so that the running sum puts its start at p + 1; placing its
+        // corners then moves that on to its end, which is the start of point p + 1.
         let mut starts = vec![0; seen.len() + 2];
-        geometry.faces().iter().flatten().for_each(|&vertex| starts[points[vertex as usize] as usize + 2] += 1);
-        (2..starts.len()).for_each(|point| starts[point] += starts[point - 1]);
+        for &vertex in geometry.faces().as_flattened() {
+            starts[points[vertex as usize] as usize + 2] += 1;
+        }
+        for point in 2..starts.len() {
+            starts[point] += starts[point - 1];
+        }
         let mut corners = vec![(0, 0); 3 * geometry.faces().len()];
         for (corner, &vertex) in geometry.faces().as_flattened().iter().enumerate() {
             let next = &mut starts[points[vertex as usize] as usize + 1];
@@ -87,8 +95,10 @@ pub(crate) fn generate(geometry: &Geometry, fans: &Fans, smoothing: Smoothing, g
         (values, rows)
     });
 
-    let (mut values, mut corners) = (given.map_or(Vec::new(), |given| given.values.clone()), vec![[0; 3]; count]);
-    let (given_rows, mut order) = (given.map(|given| given.rows(geometry.faces())), fans.corners.iter());
+    let mut values = given.map_or(Vec::new(), |given| given.values.clone());
+    let mut corners = vec![[0; 3]; count];
+    let given_rows = given.map(|given| given.rows(geometry.faces()));
+    let mut order = fans.corners.iter();
     for (made, rows) in parts {
         for (row, &(face, corner)) in rows.into_iter().zip(&mut order) {
             let (face, corner) = (face as usize, usize::from(corner));

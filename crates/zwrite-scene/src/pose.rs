@@ -1,3 +1,5 @@
+//! Where an object or a camera is.
+
 use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 
 use crate::SceneError;

@@ -39,19 +39,26 @@ impl Lens {
     fn new(fisheye: bool, coefficients: &[f64]) -> Result<Self, SceneError> {
         crate::error::finite("coefficients", coefficients)?;
         let k = std::array::from_fn(|i| coefficients.get(i).copied().unwrap_or(0.0));
-        let mut lens =
-            Self { fisheye, k, given: coefficients.len(), widest: if fisheye { PI } else { FRAC_PI_2 - 1e-3 } };
-        let rises = |angle: f64| {
-            Some(lens.radial(lens.spread(angle))).is_some_and(|(radius, slope)| radius >= 0.0 && slope > 0.0)
-        };
-        let step = lens.widest / 512.0;
-        if let Some(falling) = (1..=512).map(|i| f64::from(i) * step).find(|&angle| !rises(angle)) {
-            let halve = |(low, high): (f64, f64), _| {
-                if rises(low.midpoint(high)) { (low.midpoint(high), high) } else { (low, low.midpoint(high)) }
-            };
-            lens.widest = (0..40).fold((falling - step, falling), halve).0;
-        }
+        let limit = if fisheye { PI } else { FRAC_PI_2 - 1e-3 };
+        let mut lens = Self { fisheye, k, given: coefficients.len(), widest: limit };
+        lens.widest = lens.turning_angle(limit).unwrap_or(limit);
         Ok(lens)
+    }
+
+    /// The angle at which the radial polynomial first turns back, if it does up to `limit`: a scan, then bisection.
+    fn turning_angle(&self, limit: f64) -> Option<f64> {
+        let rises = |angle: f64| {
+            let (radius, slope) = self.radial(self.spread(angle));
+            radius >= 0.0 && slope > 0.0
+        };
+        let step = limit / 512.0;
+        let mut high = (1..=512).map(|i| f64::from(i) * step).find(|&angle| !rises(angle))?;
+        let mut low = high - step;
+        for _ in 0..40 {
+            let middle = low.midpoint(high);
+            (low, high) = if rises(middle) { (middle, high) } else { (low, middle) };
+        }
+        Some(low)
     }
 
     /// Whether it is the fisheye model.
@@ -144,6 +151,8 @@ impl Lens {
             return ((self.radial(spread).0 - radius).abs() < 1e-9)
                 .then(|| (point.normalize_or_zero() * sine).extend(cosine));
         }
+
+        // The tangential and prism parts, by Newton's method in the plane from there.
         let mut guess = point.normalize_or_zero() * spread.min(0.98 * limit);
         for _ in 0..20 {
             let (landed, derivative) = self.bend(guess);

@@ -1,3 +1,5 @@
+//! The camera: its intrinsics, pose and planes, and the maps between the world and its image.
+
 mod framing;
 mod lens;
 
@@ -88,13 +90,8 @@ impl Camera {
 
     /// A centred pinhole camera at the origin, with square pixels and this angle from the image's top to its bottom.
     pub fn perspective(width: usize, height: usize, fov_y_degrees: f64) -> Result<Self, SceneError> {
-        let fov = in_range(
-            "fov_y_degrees",
-            fov_y_degrees,
-            fov_y_degrees > 0.0 && fov_y_degrees < 180.0,
-            "between 0 and 180",
-        )?;
-        Self::centred(width, height, height as f64 / 2.0 / libm::tan(fov.to_radians() / 2.0), false)
+        in_range("fov_y_degrees", fov_y_degrees, fov_y_degrees > 0.0 && fov_y_degrees < 180.0, "between 0 and 180")?;
+        Self::centred(width, height, height as f64 / 2.0 / libm::tan(fov_y_degrees.to_radians() / 2.0), false)
     }
 
     /// A centred orthographic camera at the origin, with square pixels, that sees `view_height` from top to bottom.
