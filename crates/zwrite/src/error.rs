@@ -1,3 +1,5 @@
+//! The one error type over all the crates'.
+
 /// Any of zwrite's errors, so that `?` works on them all.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use zwrite_io::{BopView, Existing, Folder, Manifest, read_bop_scene};
 use zwrite_raster::parallel;
@@ -79,26 +79,18 @@ impl Bop {
                 .flat_map(|i| ["mask", "mask_visib"].map(|kind| mask_file(kind, view, i)))
                 .collect::<Vec<_>>()
         };
-        (manifest.models, manifest.other_files) =
-            (records, views.iter().flat_map(masks).chain([INFO.into()]).collect());
+        manifest.models = records;
+        manifest.other_files = views.iter().flat_map(masks).chain([INFO.into()]).collect();
         manifest.settings =
             serde_json::json!({ "command": "bop", "visibility": visibility.to_string(), "delta": self.delta });
-        let (folder, info) = (Folder::open(folder, manifest, self.existing)?, Mutex::new(BTreeMap::new()));
+        let folder = Folder::open(folder, manifest, self.existing)?;
+
+        let info = Mutex::new(BTreeMap::new());
         each_view(&views, progress, |view| {
             let masks = self.masks(view, &meshes, visibility)?;
             masks.iter().enumerate().try_for_each(|(i, mask)| write_masks(&folder, view, i, mask))?;
-            let entry = |mask: &InstanceMask| {
-                serde_json::json!({
-                    "bbox_obj": mask.bbox_obj,
-                    "bbox_visib": mask.bbox_visib,
-                    "px_count_all": mask.px_count_all,
-                    "px_count_valid": mask.px_count_valid,
-                    "px_count_visib": mask.px_count_visib,
-                    "visib_fract": mask.visib_fract(),
-                })
-            };
-            let line = format!("  \"{}\": {}", view.id, masks.iter().map(entry).collect::<serde_json::Value>());
-            drop(info.lock().map(|mut info| info.insert(view.id, line)));
+            let line = format!("  \"{}\": {}", view.id, masks.iter().map(info_entry).collect::<serde_json::Value>());
+            info.lock().unwrap_or_else(PoisonError::into_inner).insert(view.id, line);
             Ok(())
         })?;
         let lines: Vec<String> = info.into_inner().unwrap_or_default().into_values().collect();
@@ -112,7 +104,8 @@ impl Bop {
             (Some(Visibility::Exact), _) | (None, 0) => Ok(Visibility::Exact),
             (_, with_depth) if with_depth == views.len() => Ok(Visibility::Sensor),
             (_, with_depth) => Err(RenderError::Senseless(format!(
-                "only {with_depth} of the {} images have sensor depth, and one run never mixes two rules: give --visibility exact, or pick those images with --views",
+                "only {with_depth} of the {} images have sensor depth, and one run never mixes two rules: \
+                 give --visibility exact, or pick those images with --views",
                 views.len()
             ))),
         }
@@ -140,15 +133,25 @@ impl Bop {
     }
 }
 
+fn info_entry(mask: &InstanceMask) -> serde_json::Value {
+    serde_json::json!({
+        "bbox_obj": mask.bbox_obj,
+        "bbox_visib": mask.bbox_visib,
+        "px_count_all": mask.px_count_all,
+        "px_count_valid": mask.px_count_valid,
+        "px_count_visib": mask.px_count_visib,
+        "visib_fract": mask.visib_fract(),
+    })
+}
+
 fn write_masks(folder: &Folder, view: &BopView, instance: usize, mask: &InstanceMask) -> Result<(), Error> {
     let ([width, height], rect) = (view.camera.projection().size, mask.rect);
     for (kind, cropped) in [("mask", &mask.mask), ("mask_visib", &mask.mask_visib)] {
         let mut pixels = vec![0; width * height];
         for (y, row) in rect.rows().zip(cropped.chunks(rect.width.max(1))) {
-            pixels[y * width..][rect.columns()]
-                .iter_mut()
-                .zip(row)
-                .for_each(|(pixel, &set)| *pixel = if set { 255 } else { 0 });
+            for (pixel, &set) in pixels[y * width..][rect.columns()].iter_mut().zip(row) {
+                *pixel = if set { 255 } else { 0 };
+            }
         }
         let image = Image { width, height, channels: 1, samples: Samples::U8(pixels.into()) };
         folder.write(&mask_file(kind, view, instance), &[&image.encode(Format::Png, 1.0)?[1]])?;

@@ -1,13 +1,15 @@
 //! The hidden-surface methods side by side, on one view.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use strum::VariantArray;
 use zwrite_io::{Existing, Folder, Manifest};
 
 use crate::picture::{self, Board};
-use crate::{Camera, Cull, Error, Format, Image, Method, Options, Output, RenderError, Scene, Shot, Snapshot, Survey};
+use crate::{
+    Camera, Cull, Error, Format, Frame, Image, Method, Options, Output, RenderError, Scene, Shot, Snapshot, Survey,
+};
 
 /// The sheet's file.
 const SHEET: &str = "compare.png";
@@ -15,6 +17,8 @@ const SHEET: &str = "compare.png";
 const HOTTEST: u32 = 6;
 /// The most pixels across one picture of the sheet.
 const WIDEST: usize = 640;
+/// The fewest pixels across one column of the sheet, so that its labels fit.
+const NARROWEST: usize = 260;
 
 /// How one method did.
 #[derive(Clone, Debug)]
@@ -73,16 +77,7 @@ impl Comparison {
                     .map(|survey| (survey, start.elapsed().as_secs_f64() * 1e3))
             };
             let ((_, first_milliseconds), (survey, milliseconds)) = (timed()?, timed()?);
-            let seen = |frame: &crate::Frame| {
-                frame
-                    .object_id()
-                    .into_iter()
-                    .flatten()
-                    .copied()
-                    .zip(frame.triangle_id().into_iter().flatten().copied())
-                    .collect::<Vec<_>>()
-            };
-            let wrong = seen(&survey.frame).into_iter().zip(seen(&right)).map(|(own, right)| own != right).collect();
+            let wrong = seen(&survey.frame).zip(seen(&right)).map(|(own, right)| own != right).collect();
             Ok(Measurement { survey, milliseconds, first_milliseconds, wrong })
         };
         let methods = Method::VARIANTS.iter().map(|&method| (method, measure(method))).collect();
@@ -91,10 +86,10 @@ impl Comparison {
 
     /// For each method: its picture, its wrong pixels in red, and its overdraw as a heat map.
     pub fn sheet(&self) -> Board {
-        let (full_width, shrink) =
-            (self.camera.width(), self.camera.width().max(self.camera.height()).div_ceil(WIDEST));
+        let full_width = self.camera.width();
+        let shrink = full_width.max(self.camera.height()).div_ceil(WIDEST);
         let [width, height] = self.camera.projection().size.map(|side| side.div_ceil(shrink));
-        let cell = [width.max(260) + 6, height + 2 * Board::LINE + 10];
+        let cell = [width.max(NARROWEST) + 6, height + 2 * Board::LINE + 10];
         // Each pixel of the sheet stands for a square of the image, and a wrong pixel anywhere in that shows.
         let square = |i: usize| {
             let (x, y) = (i % width * shrink, i / width * shrink);
@@ -104,14 +99,19 @@ impl Comparison {
         let shrunk = |picture: &[[u8; 4]]| {
             (0..width * height).flat_map(|i| square(i).next()).map(|pixel| picture[pixel]).collect::<Vec<_>>()
         };
+        // Two methods go side by side, with three pictures each.
         let mut board = Board::new([6 * cell[0], self.methods.len().div_ceil(2) * cell[1]]);
         for (i, (method, result)) in self.methods.iter().enumerate() {
             let at = |column: usize, line: usize| {
                 [(i % 2 * 3 + column) * cell[0] + 3, i / 2 * cell[1] + 4 + line * Board::LINE]
             };
             board.label(at(0, 0), &method.to_string());
-            let Ok(own) = result.as_ref().inspect_err(|error| board.label(at(0, 2), &error.to_string())) else {
-                continue;
+            let own = match result {
+                Ok(own) => own,
+                Err(error) => {
+                    board.label(at(0, 2), &error.to_string());
+                    continue;
+                }
             };
             let color = shrunk(own.survey.frame.color().unwrap_or_default());
             let marked = |(i, &[r, g, b, a]): (usize, &[u8; 4])| {
@@ -134,11 +134,18 @@ impl Comparison {
     }
 
     /// Writes the sheet to `compare.png` in a folder, and gives its path.
-    pub fn save(&self, folder: &Path, existing: Existing) -> Result<std::path::PathBuf, Error> {
-        let (mut manifest, sheet) = (Manifest::new([&self.camera]), self.sheet());
-        (manifest.settings, manifest.other_files) = (serde_json::json!({ "command": "compare" }), vec![SHEET.into()]);
-        Folder::open(folder, manifest, existing)?
-            .write(SHEET, &[&Image::color(sheet.size, &sheet.pixels).encode(Format::Png, 1.0)?[1]])?;
+    pub fn save(&self, folder: &Path, existing: Existing) -> Result<PathBuf, Error> {
+        let mut manifest = Manifest::new([&self.camera]);
+        manifest.settings = serde_json::json!({ "command": "compare" });
+        manifest.other_files = vec![SHEET.into()];
+        let sheet = self.sheet();
+        let png = Image::color(sheet.size, &sheet.pixels).encode(Format::Png, 1.0)?.concat();
+        Folder::open(folder, manifest, existing)?.write(SHEET, &[&png])?;
         Ok(folder.join(SHEET))
     }
+}
+
+/// The object and triangle at each pixel.
+fn seen(frame: &Frame) -> impl Iterator<Item = (&u32, &i32)> {
+    frame.object_id().unwrap_or_default().iter().zip(frame.triangle_id().unwrap_or_default())
 }

@@ -99,28 +99,31 @@ pub fn image(frame: &Frame, output: Output) -> Option<Image<'_>> {
     Some(Image { width: frame.width(), height: frame.height(), channels: output.channels(), samples })
 }
 
+/// What a manifest's series holds, if zwrite knows both its name and its extension.
+pub(super) fn recognise(series: &Series) -> Option<(Product, Format)> {
+    Some((series.name.parse().ok()?, series.extension.parse().ok()?))
+}
+
 /// Writes one view's files, once all of them are known to be writable.
 pub(super) fn write_view(folder: &Folder, view: &str, frame: &Frame, scale: Option<DepthScale>) -> Result<(), Error> {
-    let wanted = folder.manifest().outputs.iter().filter_map(|series| {
-        Some((series, series.name.parse::<Product>().ok()?, series.extension.parse::<Format>().ok()?))
-    });
-    let wanted: Vec<_> = wanted.collect();
-    let previews: Vec<_> = wanted
-        .iter()
-        .map(|&(_, product, _)| (product == Product::Preview).then(|| product.picture(frame, scale)))
-        .collect();
-    let size = [frame.width(), frame.height()];
-    let images = wanted.iter().zip(&previews).map(|(wanted, preview)| {
-        preview.as_ref().map(|pixels| Image::color(size, pixels)).or_else(|| image(frame, wanted.1.source()))
-    });
-    let images: Vec<_> =
-        wanted.iter().zip(images).filter_map(|(&(series, _, format), image)| Some((series, format, image?))).collect();
-    let files = parallel::map(&images, |(series, format, image)| {
+    let wanted: Vec<_> =
+        folder.manifest().outputs.iter().filter_map(|series| Some((series, recognise(series)?))).collect();
+    let has_preview = wanted.iter().any(|(_, (product, _))| *product == Product::Preview);
+    let preview = if has_preview { Product::Preview.picture(frame, scale) } else { Vec::new() };
+    let mut images = Vec::new();
+    for (series, (product, format)) in wanted {
+        let image = match product {
+            Product::Preview => Some(Image::color([frame.width(), frame.height()], &preview)),
+            Product::Output(output) => image(frame, output),
+        };
+        images.extend(image.map(|image| (series, format, image)));
+    }
+
+    let encoded = parallel::map(&images, |(series, format, image)| {
         Ok((series.file(view), image.encode(*format, series.steps_per_unit.unwrap_or(1.0))?))
     });
-    files
-        .into_iter()
-        .collect::<Result<Vec<_>, Error>>()?
-        .iter()
-        .try_for_each(|(file, [head, body])| Ok(folder.write(file, &[head, body])?))
+    for (file, [head, body]) in encoded.into_iter().collect::<Result<Vec<_>, Error>>()? {
+        folder.write(&file, &[&head, &body])?;
+    }
+    Ok(())
 }

@@ -1,3 +1,5 @@
+//! Views of a scene, rendered into a folder.
+
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -58,17 +60,15 @@ impl Batch {
         rendered.outputs = options.outputs_for(cameras);
         self.check(cameras, &rendered)?;
         let manifest = self.manifest(scene, cameras, &rendered);
-        let folder = Folder::open(
-            folder,
-            manifest,
-            Existing { shared: self.existing.shared || self.shard.1 > 1, ..self.existing },
-        )?;
+        let existing = Existing { shared: self.existing.shared || self.shard.1 > 1, ..self.existing };
+        let folder = Folder::open(folder, manifest, existing)?;
 
         let own: Vec<_> = folder.manifest().views().zip(cameras).skip(self.shard.0).step_by(self.shard.1).collect();
         let unfinished = |(view, _): &&(&str, &Camera)| {
             !folder.manifest().outputs.iter().all(|series| folder.has(&series.file(view)))
         };
-        let (views, snapshot): (Vec<_>, _) = (own.iter().filter(unfinished).collect(), Snapshot::new(scene));
+        let views: Vec<_> = own.iter().filter(unfinished).collect();
+        let snapshot = Snapshot::new(scene);
         let mut report = Report {
             written: views.len(),
             kept: own.len() - views.len(),
@@ -87,24 +87,31 @@ impl Batch {
         });
         written.map_err(|error| for_all_views(error, scene, cameras))?;
         report.warnings.extend(empty.into_inner().flatten());
-        report.warnings.extend(
-            skipped
-                .into_inner()
-                .filter(|&count| count > 0)
-                .map(|count| format!("triangles skipped for having no area or not being finite: {count}")),
-        );
-
-        for ((product, file), (animation, fps)) in
-            self.animations().zip(self.animation.into_iter().cycle()).filter(|((_, file), _)| !folder.has(file))
-        {
-            let mut options = rendered.clone();
-            options.outputs = vec![product.source()];
-            let frames = Stream::new(snapshot.clone(), cameras.iter(), options)
-                .flatten()
-                .map(|frame| product.picture(&frame, scale));
-            folder.write(&file, &[&animation.encode(cameras[0].projection().size, cameras.len(), fps, frames)?])?;
+        if let Some(count @ 1..) = skipped.into_inner() {
+            report.warnings.push(format!("triangles skipped for having no area or not being finite: {count}"));
         }
+        self.animate(&folder, &snapshot, cameras, &rendered, scale)?;
         Ok(report)
+    }
+
+    /// Writes the animations that the folder lacks.
+    fn animate(
+        &self,
+        folder: &Folder,
+        snapshot: &Snapshot,
+        cameras: &[Camera],
+        options: &Options,
+        scale: Option<DepthScale>,
+    ) -> Result<(), Error> {
+        let Some((animation, fps)) = self.animation else { return Ok(()) };
+        for (product, file) in self.animations().filter(|(_, file)| !folder.has(file)) {
+            let mut options = options.clone();
+            options.outputs = vec![product.source()];
+            let frames = Stream::new(snapshot.clone(), cameras.iter(), options).flatten();
+            let pictures = frames.map(|frame| product.picture(&frame, scale));
+            folder.write(&file, &[&animation.encode(cameras[0].projection().size, cameras.len(), fps, pictures)?])?;
+        }
+        Ok(())
     }
 
     fn check(&self, cameras: &[Camera], options: &Options) -> Result<(), RenderError> {
@@ -135,11 +142,16 @@ impl Batch {
         cameras: &[Camera],
         options: &Options,
     ) -> Result<Option<DepthScale>, RenderError> {
-        let (mut options, mut scale) = (options.clone(), None);
+        if self.animation.is_none() || !self.products.contains(&Product::Preview) {
+            return Ok(None);
+        }
+        let mut options = options.clone();
         options.outputs = vec![Output::Depth];
-        let wanted = self.animation.is_some() && self.products.contains(&Product::Preview);
-        for frame in Stream::new(snapshot.clone(), cameras.iter().filter(|_| wanted), options) {
-            scale = lengths(&frame?).and_then(DepthScale::of).into_iter().chain(scale).reduce(DepthScale::union);
+        let mut scale = None;
+        for frame in Stream::new(snapshot.clone(), cameras.iter(), options) {
+            if let Some(own) = lengths(&frame?).and_then(DepthScale::of) {
+                scale = Some(own.union(scale.unwrap_or(own)));
+            }
         }
         Ok(scale)
     }
@@ -151,10 +163,12 @@ impl Batch {
             options.outputs.contains(&Output::Distance) && self.products.contains(&Product::Output(Output::Depth));
         for product in self.products.iter().copied().chain(added.then_some(Product::Output(Output::Distance))) {
             let series = self.formats.series(product);
-            manifest.outputs.extend((!manifest.outputs.contains(&series)).then_some(series));
+            if !manifest.outputs.contains(&series) {
+                manifest.outputs.push(series);
+            }
         }
-        (manifest.models, manifest.other_files) =
-            (self.models.clone(), self.animations().map(|(_, file)| file).collect());
+        manifest.models = self.models.clone();
+        manifest.other_files = self.animations().map(|(_, file)| file).collect();
         let backdrop =
             options.backdrop.as_ref().map(|backdrop| zwrite_io::fingerprint_of(bytemuck::cast_slice(&backdrop.values)));
         manifest.settings = serde_json::json!({

@@ -1,9 +1,12 @@
 //! Outputs as pictures for people to look at, and labels on them.
 
+mod board;
+
 use colorous::Gradient;
-use font8x8::legacy::BASIC_LEGACY;
 
 use crate::{Frame, Output};
+
+pub use board::Board;
 
 /// What shows where nothing is hit.
 const NOTHING: [u8; 4] = [24, 24, 28, 255];
@@ -46,11 +49,12 @@ impl DepthScale {
 
     /// The picture of some depths.
     pub fn paint(self, depths: &[f32]) -> Vec<[u8; 4]> {
+        let colors = table(colorous::PLASMA, 1.0, 0.0);
         // Rounding must not be blown up into a pattern where all is at one depth.
-        let (colors, span) =
-            (table(colorous::PLASMA, 1.0, 0.0), (logarithm(self.far) - logarithm(self.near)).max(1 << 14));
-        let step =
-            |depth: f32| (((logarithm(depth) - logarithm(self.near)) * ((255 << 32) / span)) >> 32).clamp(0, 255);
+        let span = (logarithm(self.far) - logarithm(self.near)).max(1 << 14);
+        // Steps of the table for each unit of the logarithm, with 32 bits of fraction.
+        let rate = (255 << 32) / span;
+        let step = |depth: f32| (((logarithm(depth) - logarithm(self.near)) * rate) >> 32).clamp(0, 255);
         depths.iter().map(|&depth| if depth > 0.0 { colors[step(depth) as usize] } else { NOTHING }).collect()
     }
 }
@@ -104,62 +108,7 @@ pub fn of(frame: &Frame, output: Output) -> Option<Vec<[u8; 4]>> {
 /// A heat map of counts, from dark for one to bright for `most` or more.
 pub fn heat(counts: &[u32], most: u32) -> Vec<[u8; 4]> {
     let colors = table(colorous::INFERNO, 0.22, 1.0);
-    counts
-        .iter()
-        .map(
-            |&count| {
-                if count == 0 { NOTHING } else { colors[((count.min(most) - 1) * 255 / (most - 1).max(1)) as usize] }
-            },
-        )
-        .collect()
-}
-
-/// An opaque image that pictures and labels are put on.
-#[derive(Clone, Debug)]
-pub struct Board {
-    /// Pixels across and down.
-    pub size: [usize; 2],
-    /// RGBA, row by row.
-    pub pixels: Vec<[u8; 4]>,
-}
-
-impl Board {
-    /// The height of a line of text.
-    pub const LINE: usize = 12;
-
-    /// A dark one.
-    pub fn new(size: [usize; 2]) -> Self {
-        Self { size, pixels: vec![NOTHING; size[0] * size[1]] }
-    }
-
-    /// Lays a picture of this width over it, with its top-left corner at a pixel. What does not fit is cut off.
-    pub fn paste(&mut self, [x, y]: [usize; 2], width: usize, picture: &[[u8; 4]]) {
-        for (row, from) in self.pixels.chunks_mut(self.size[0]).skip(y).zip(picture.chunks(width)) {
-            for (pixel, over) in row.iter_mut().skip(x).zip(from) {
-                let mix = |i: usize| {
-                    ((u32::from(over[i]) * u32::from(over[3]) + u32::from(pixel[i]) * u32::from(255 - over[3]) + 127)
-                        / 255) as u8
-                };
-                *pixel = if over[3] == 255 { *over } else { [mix(0), mix(1), mix(2), 255] };
-            }
-        }
-    }
-
-    /// Writes a line of ASCII text, 8 pixels a letter, on a dark strip.
-    pub fn label(&mut self, corner: [usize; 2], text: &str) {
-        let (glyphs, width): (Vec<_>, _) = (
-            text.chars().map(|letter| BASIC_LEGACY[if letter.is_ascii() { letter } else { '?' } as usize]).collect(),
-            8 * text.chars().count() + 4,
-        );
-        let inked = |x: usize, y: usize| {
-            glyphs
-                .get(x.wrapping_sub(2) / 8)
-                .and_then(|glyph| glyph.get(y.wrapping_sub(2)))
-                .is_some_and(|row| row >> ((x - 2) % 8) & 1 != 0)
-        };
-        let strip: Vec<_> = (0..width * Self::LINE)
-            .map(|i| if inked(i % width, i / width) { [235, 235, 235, 255] } else { [24, 24, 28, 200] })
-            .collect();
-        self.paste(corner, width, &strip);
-    }
+    let most = most.max(1);
+    let step = |count: u32| u64::from(count.min(most) - 1) * 255 / u64::from((most - 1).max(1));
+    counts.iter().map(|&count| if count == 0 { NOTHING } else { colors[step(count) as usize] }).collect()
 }

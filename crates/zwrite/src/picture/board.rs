@@ -1,0 +1,61 @@
+//! Pictures and lines of text, laid on one image.
+
+use font8x8::legacy::BASIC_LEGACY;
+
+use super::NOTHING;
+
+/// A letter's side, and the margin round a label's letters, in pixels.
+const GLYPH: usize = 8;
+const MARGIN: usize = 2;
+const INK: [u8; 4] = [235, 235, 235, 255];
+const STRIP: [u8; 4] = [24, 24, 28, 200];
+
+/// An opaque image that pictures and labels are put on.
+#[derive(Clone, Debug)]
+pub struct Board {
+    /// Pixels across and down.
+    pub size: [usize; 2],
+    /// RGBA, row by row.
+    pub pixels: Vec<[u8; 4]>,
+}
+
+impl Board {
+    /// The height of a line of text.
+    pub const LINE: usize = GLYPH + 2 * MARGIN;
+
+    /// A dark one.
+    pub fn new(size: [usize; 2]) -> Self {
+        Self { size, pixels: vec![NOTHING; size[0] * size[1]] }
+    }
+
+    /// Lays a picture of this width over it, with its top-left corner at a pixel. What does not fit is cut off.
+    pub fn paste(&mut self, [x, y]: [usize; 2], width: usize, picture: &[[u8; 4]]) {
+        for (row, from) in self.pixels.chunks_mut(self.size[0]).skip(y).zip(picture.chunks(width)) {
+            for (pixel, &over) in row.iter_mut().skip(x).zip(from) {
+                *pixel = if over[3] == 255 { over } else { blend(over, *pixel) };
+            }
+        }
+    }
+
+    /// Writes a line of ASCII text, 8 pixels a letter, on a dark strip.
+    pub fn label(&mut self, corner: [usize; 2], text: &str) {
+        let width = GLYPH * text.chars().count() + 2 * MARGIN;
+        let mut strip = vec![STRIP; width * Self::LINE];
+        for (place, letter) in text.chars().enumerate() {
+            let glyph = BASIC_LEGACY[if letter.is_ascii() { letter } else { '?' } as usize];
+            for (y, bits) in glyph.into_iter().enumerate() {
+                for x in (0..GLYPH).filter(|x| bits >> x & 1 != 0) {
+                    strip[(MARGIN + y) * width + MARGIN + place * GLYPH + x] = INK;
+                }
+            }
+        }
+        self.paste(corner, width, &strip);
+    }
+}
+
+/// `over`, by its straight alpha, on an opaque `under`.
+fn blend(over: [u8; 4], under: [u8; 4]) -> [u8; 4] {
+    let alpha = u32::from(over[3]);
+    let mix = |i: usize| ((u32::from(over[i]) * alpha + u32::from(under[i]) * (255 - alpha) + 127) / 255) as u8;
+    [mix(0), mix(1), mix(2), 255]
+}
