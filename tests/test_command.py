@@ -57,6 +57,19 @@ def test_every_output_is_written_from_a_given_camera(run, knot, tmp_path):
         assert np.array_equal(image, getattr(frame, name) * (255 if name == "mask" else 1)), name
 
 
+def test_a_backdrop_is_a_depth_or_an_image_of_the_cameras_size(run, knot, tmp_path):
+    view = knot, *SMALL, "--eye", "0,0,3", "--outputs", "depth"
+    np.save(tmp_path / "wall.npy", np.full((48, 64), 3, "f4"))
+    np.save(tmp_path / "short.npy", np.full((47, 64), 3, "f4"))
+    run("render", *view, "-o", "number", "--backdrop-depth", "3")
+    run("render", *view, "-o", "image", "--backdrop-depth", "wall.npy")
+    depth = np.load(tmp_path / "number/depth/0000.npy")
+    assert 2 < depth.max() <= 3
+    assert np.array_equal(np.load(tmp_path / "image/depth/0000.npy"), depth)
+    assert "the cameras' size" in run("render", *view, "--backdrop-depth", "short.npy", status=1).stderr
+    assert "at least 0" in run("render", *view, "--backdrop-depth=-1", status=2).stderr
+
+
 def test_depth_that_does_not_fit_16_bits_names_a_scale_that_does(run, knot, tmp_path):
     arguments = "render", knot, "-o", "out", "--orbit", 3, *SMALL, "--depth-format", "png", "--steps-per-unit"
     fitting = run(*arguments, 1e6, status=1).stderr.split("--steps-per-unit ")[1].split(",")[0]

@@ -1,3 +1,5 @@
+//! `zwrite bop`: a BOP scene's masks and counts.
+
 use std::path::PathBuf;
 
 use zwrite::CameraOptions;
@@ -35,15 +37,11 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let (cameras, existing) = (
-            CameraOptions { size: self.size, views: self.views, ..CameraOptions::default() },
-            Existing { overwrite: self.overwrite, ..Existing::default() },
-        );
         let job = Bop {
             visibility: self.visibility,
             delta: self.delta,
-            cameras,
-            existing,
+            cameras: CameraOptions { size: self.size, views: self.views, ..CameraOptions::default() },
+            existing: Existing { overwrite: self.overwrite, ..Existing::default() },
             ..Bop::new(self.scene, self.models)
         };
         report::job(&self.output, |progress| job.run(&self.output, progress))

@@ -22,16 +22,19 @@ pub(crate) struct Cameras {
     #[arg(long, value_name = "PATH", conflicts_with_all = ["orbit", "eye", "fov", "orthographic"])]
     cameras: Option<PathBuf>,
     /// So many views round the model [default: 1]
-    #[arg(long, value_name = "N", conflicts_with = "eye", value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
+    #[arg(long, value_name = "N", conflicts_with = "eye")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000_000))]
     orbit: Option<u32>,
     /// Where the camera stands
     #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse::numbers::<3>)]
     eye: Option<[f64; 3]>,
     /// What it looks at [default: the model's middle]
-    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse::numbers::<3>, requires = "eye")]
+    #[arg(long, value_name = "X,Y,Z", allow_hyphen_values = true, value_parser = parse::numbers::<3>)]
+    #[arg(requires = "eye")]
     pub target: Option<[f64; 3]>,
     /// In pixels; for a camera file, only if that has none
-    #[arg(long, value_name = "FX,FY,CX,CY", allow_hyphen_values = true, value_parser = parse::numbers::<4>, conflicts_with_all = ["fov", "orthographic"])]
+    #[arg(long, value_name = "FX,FY,CX,CY", allow_hyphen_values = true, value_parser = parse::numbers::<4>)]
+    #[arg(conflicts_with_all = ["fov", "orthographic"])]
     intrinsics: Option<[f64; 4]>,
     /// The angle from the image's top to its bottom [default: 45]
     #[arg(long, value_name = "DEGREES", value_parser = parse::positive, conflicts_with = "orthographic")]
@@ -40,7 +43,8 @@ pub(crate) struct Cameras {
     #[arg(long, value_name = "HEIGHT", value_parser = parse::positive)]
     orthographic: Option<f64>,
     /// OpenCV's distortion coefficients
-    #[arg(long, value_name = "K1,K2,P1,P2,...", allow_hyphen_values = true, value_parser = opencv_lens, conflicts_with = "fisheye")]
+    #[arg(long, value_name = "K1,K2,P1,P2,...", allow_hyphen_values = true, value_parser = opencv_lens)]
+    #[arg(conflicts_with = "fisheye")]
     lens: Option<Lens>,
     /// OpenCV's fisheye coefficients
     #[arg(long, value_name = "K1,K2,K3,K4", allow_hyphen_values = true, value_parser = parse::numbers::<4>)]
@@ -78,18 +82,9 @@ impl Cameras {
         let cameras = match &self.cameras {
             Some(path) => {
                 let Self { size, intrinsics, pixel_origin, world, scale, .. } = *self;
-                let file = zwrite::read_cameras(
-                    path,
-                    &CameraOptions {
-                        size,
-                        intrinsics,
-                        pixel_origin,
-                        world,
-                        scale,
-                        object: self.bop_object,
-                        views: self.views.clone(),
-                    },
-                )?;
+                let (object, views) = (self.bop_object, self.views.clone());
+                let options = CameraOptions { size, intrinsics, pixel_origin, world, scale, object, views };
+                let file = zwrite::read_cameras(path, &options)?;
                 report::warn(&file.warnings);
                 file.cameras
             }
@@ -98,7 +93,11 @@ impl Cameras {
         let lens = self.fisheye.map(Lens::fisheye).transpose()?.or(self.lens.clone());
         let finish = |camera: Camera| {
             let (near, far) = (self.near.unwrap_or(camera.near()), self.far.or(camera.far()));
-            lens.iter().cloned().try_fold(camera.with_planes(Some(near), far)?, Camera::with_lens)
+            let camera = camera.with_planes(Some(near), far)?;
+            match &lens {
+                Some(lens) => camera.with_lens(lens.clone()),
+                None => Ok(camera),
+            }
         };
         cameras.into_iter().map(finish).collect::<Result<_, _>>().map_err(report::usage)
     }
@@ -117,12 +116,11 @@ impl Cameras {
 
     /// Poses what [`read`](Self::read) gave.
     pub(crate) fn pose(&self, cameras: Vec<Camera>, scene: &Scene) -> anyhow::Result<Vec<Camera>> {
+        if self.cameras.is_some() {
+            return Ok(cameras);
+        }
         let Some(eye) = self.eye else {
-            return Ok(if self.cameras.is_some() {
-                cameras
-            } else {
-                zwrite::orbit(scene, self.orbit.unwrap_or(1) as usize, &cameras[0], self.up)?
-            });
+            return Ok(zwrite::orbit(scene, self.orbit.unwrap_or(1) as usize, &cameras[0], self.up)?);
         };
         let middle = || scene.bounds().map(|[low, high]| [0, 1, 2].map(|axis| low[axis].midpoint(high[axis])));
         let pose = zwrite::look_at(eye, self.target.or_else(middle).unwrap_or_default(), self.up)

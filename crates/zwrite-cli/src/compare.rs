@@ -1,3 +1,5 @@
+//! `zwrite compare`: the hidden-surface methods as a table or JSON, and a sheet.
+
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -32,13 +34,16 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let (cameras, (scene, _)) = (self.cameras.read()?, self.reading.load(&[self.model])?);
+        let cameras = self.cameras.read()?;
+        let (scene, _) = self.reading.load(&[self.model])?;
         let cameras = self.cameras.pose(cameras, &scene)?;
         if cameras.len() > 1 {
             report::warn(&[format!("only the first of the {} views is compared", cameras.len())]);
         }
         let comparison = Comparison::new(&scene, &cameras[0], self.cull)?;
-        report::warn(zwrite::explain_empty(&scene, &cameras[0]).filter(|_| comparison.covered_pixels == 0).as_slice());
+        if comparison.covered_pixels == 0 {
+            report::warn(zwrite::explain_empty(&scene, &cameras[0]).as_slice());
+        }
         report::print(if self.json { format!("{:#}", json(&comparison)) } else { table(&comparison) })?;
         let sheet = comparison.save(&self.output, Existing { overwrite: self.overwrite, ..Existing::default() })?;
         report::tell("wrote ", sheet.display());
@@ -58,9 +63,12 @@ fn json(comparison: &Comparison) -> serde_json::Value {
                 "bytes": own.survey.bytes,
                 "wrong_pixels": own.wrong_pixels(),
             }),
-            Err(error) => {
-                json!({ "milliseconds": null, "fragments_shaded": null, "wrong_pixels": null, "skipped": error.to_string() })
-            }
+            Err(error) => json!({
+                "milliseconds": null,
+                "fragments_shaded": null,
+                "wrong_pixels": null,
+                "skipped": error.to_string(),
+            }),
         };
     }
     all

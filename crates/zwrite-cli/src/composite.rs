@@ -1,3 +1,5 @@
+//! `zwrite composite`: folders of renders merged by depth.
+
 use std::path::PathBuf;
 
 use zwrite::job::{Existing, composite_folders};

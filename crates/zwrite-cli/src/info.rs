@@ -1,6 +1,8 @@
+//! `zwrite info`: facts about this machine and a model.
+
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use zwrite::{Object, Scene};
 
 use crate::models::Reading;
@@ -28,26 +30,42 @@ impl Arguments {
             ("threads", json!(zwrite::threads())),
         ];
         let scene = self.model.map(|model| self.reading.load(&[model])).transpose()?.map(|(scene, _)| scene);
-        facts.extend(scene.iter().flat_map(describe));
-        let objects = || scene.iter().flat_map(Scene::objects).map(|(_, object)| object);
-        if self.json {
-            let entry = |object: &Object| json!({ "id": object.id(), "name": object.name, "triangles": object.mesh.shape().faces().len() });
-            facts.extend(scene.iter().map(|_| ("object_list", objects().map(entry).collect())));
-            return report::print(format!("{:#}", facts.into_iter().collect::<serde_json::Value>()));
+        if let Some(scene) = &scene {
+            facts.extend(describe(scene));
         }
-        let mut lines: Vec<_> = facts
-            .iter()
-            .map(|(name, value)| format!("{name:11}{}", value.as_str().map_or(value.to_string(), String::from)))
-            .collect();
-        lines.extend(objects().take(LISTED).map(|object| {
-            format!("{:>9}  {} ({} triangles)", object.id(), plain(&object.name), object.mesh.shape().faces().len())
-        }));
-        lines.extend(objects().nth(LISTED).map(|_| "           and more, which --json lists".into()));
+        if self.json {
+            facts.extend(scene.as_ref().map(|scene| ("object_list", object_entries(scene))));
+            return report::print(format!("{:#}", facts.into_iter().collect::<Value>()));
+        }
+        let line = |(name, value): (&str, Value)| match value {
+            Value::String(text) => format!("{name:11}{text}"),
+            other => format!("{name:11}{other}"),
+        };
+        let lines: Vec<_> = facts.into_iter().map(line).chain(scene.iter().flat_map(object_lines)).collect();
         report::print(lines.join("\n"))
     }
 }
 
-fn describe(scene: &Scene) -> [(&'static str, serde_json::Value); 6] {
+fn triangles(object: &Object) -> usize {
+    object.mesh.shape().faces().len()
+}
+
+fn object_entries(scene: &Scene) -> Value {
+    let entry = |object: &Object| json!({ "id": object.id(), "name": object.name, "triangles": triangles(object) });
+    scene.objects().map(|(_, object)| entry(object)).collect()
+}
+
+fn object_lines(scene: &Scene) -> Vec<String> {
+    let line =
+        |object: &Object| format!("{:>9}  {} ({} triangles)", object.id(), plain(&object.name), triangles(object));
+    let mut lines: Vec<_> = scene.objects().take(LISTED).map(|(_, object)| line(object)).collect();
+    if scene.objects().len() > LISTED {
+        lines.push("           and more, which --json lists".into());
+    }
+    lines
+}
+
+fn describe(scene: &Scene) -> [(&'static str, Value); 6] {
     let shapes = || scene.objects().map(|(_, object)| object.mesh.shape());
     let vertices = |cloud: bool| {
         shapes()

@@ -42,31 +42,35 @@ enum Command {
     },
 }
 
-/// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong usage.
-pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
-    let result = Command::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(|command| {
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
         zwrite::check_environment().map_err(report::usage)?;
-        match command {
-            Command::Render(arguments) => arguments.run(),
-            Command::Bop(arguments) => arguments.run(),
-            Command::Composite(arguments) => arguments.run(),
-            Command::Compare(arguments) => arguments.run(),
-            Command::View(arguments) => arguments.run(),
-            Command::Info(arguments) => arguments.run(),
-            Command::Completions { shell } => {
+        match self {
+            Self::Render(arguments) => arguments.run(),
+            Self::Bop(arguments) => arguments.run(),
+            Self::Composite(arguments) => arguments.run(),
+            Self::Compare(arguments) => arguments.run(),
+            Self::View(arguments) => arguments.run(),
+            Self::Info(arguments) => arguments.run(),
+            Self::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "zwrite", &mut script);
+                clap_complete::generate(shell, &mut Self::command(), "zwrite", &mut script);
                 report::print(String::from_utf8_lossy(&script))
             }
         }
-    });
-    match result.map_err(anyhow::Error::downcast::<clap::Error>) {
-        Ok(()) => 0,
-        Err(Ok(usage)) => {
+    }
+}
+
+/// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong usage.
+pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
+    let result = Command::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(Command::run);
+    let Err(error) = result else { return 0 };
+    match error.downcast::<clap::Error>() {
+        Ok(usage) => {
             let _ = usage.print();
             usage.exit_code() as u8
         }
-        Err(Err(error)) => {
+        Err(error) => {
             report::tell("error: ", &error);
             1
         }

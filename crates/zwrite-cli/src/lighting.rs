@@ -101,17 +101,21 @@ fn background(text: &str) -> anyhow::Result<Background> {
 
 impl Lighting {
     /// Gives a scene these lights, but for their shadows, and gives the options that go with them.
-    pub(crate) fn apply(&self, scene: &mut Scene) -> anyhow::Result<Options> {
+    pub(crate) fn apply_without_shadows(&self, scene: &mut Scene) -> anyhow::Result<Options> {
         let lighting = &mut scene.lighting;
-        lighting.lights.retain(|_| !self.no_model_lights);
+        if self.no_model_lights {
+            lighting.lights.clear();
+        }
         lighting.lights.extend(self.sun.iter().chain(&self.point_light).cloned());
         let slide = self.spot_texture.as_ref().map(zwrite::read_texture).transpose()?.map(zwrite::Texture::from);
         for light in &self.spot_light {
-            lighting.lights.push(slide.iter().cloned().try_fold(light.clone(), Light::with_texture)?);
+            lighting.lights.push(match &slide {
+                Some(slide) => light.clone().with_texture(slide.clone())?,
+                None => light.clone(),
+            });
         }
-        lighting.set_ambient(
-            self.ambient.map(|ambient| ambient as f32).or((!lighting.lights.is_empty()).then_some(AMBIENT)),
-        )?;
+        let usual_ambient = (!lighting.lights.is_empty()).then_some(AMBIENT);
+        lighting.set_ambient(self.ambient.map(|ambient| ambient as f32).or(usual_ambient))?;
         lighting.set_exposure(self.exposure as f32)?;
         lighting.background = self.background.as_deref().map(background).transpose()?.unwrap_or_default();
         let mut options = Options::default().with_ssao(self.ssao);
@@ -120,8 +124,8 @@ impl Lighting {
     }
 
     /// The same, with their shadows.
-    pub(crate) fn apply_all(&self, scene: &mut Scene, up: Up) -> anyhow::Result<Options> {
-        let options = self.apply(scene)?;
+    pub(crate) fn apply(&self, scene: &mut Scene, up: Up) -> anyhow::Result<Options> {
+        let options = self.apply_without_shadows(scene)?;
         if self.shadows {
             scene.lighting.cast_shadows(up);
         }

@@ -30,8 +30,8 @@ impl Reading {
         let splat_size = self
             .point_world_size
             .map_or(SplatSize::Pixels(self.point_size as f32), |side| SplatSize::World(side as f32));
-        let (options, mut scene, mut records) =
-            (LoadOptions { asset_root: self.asset_root.clone(), splat_size }, Scene::new(), Vec::new());
+        let options = LoadOptions { asset_root: self.asset_root.clone(), splat_size };
+        let (mut scene, mut records) = (Scene::new(), Vec::new());
         for path in paths {
             let model = options.load(path)?;
             report::warn(&model.warnings);

@@ -1,8 +1,10 @@
+//! `zwrite render`: models and cameras to a folder of images.
+
 use std::path::PathBuf;
 
 use strum::VariantNames;
 use zwrite::job::{Animation, Batch, Existing, Formats, Product};
-use zwrite::{Cull, Format, Image, Method, Output, Samples};
+use zwrite::{Camera, Cull, Format, Image, Method, Output, Samples};
 
 use crate::cameras::Cameras;
 use crate::lighting::Lighting;
@@ -31,7 +33,8 @@ pub(crate) struct Arguments {
     #[arg(long, default_value = "png", value_parser = parse::among::<Format>(["png", "tga", "jpg"]))]
     image_format: Format,
     /// Also write the views of each picture as one animation, DIR/<output>.<format>
-    #[arg(long, value_name = "FORMAT", value_parser = parse::among::<Animation>(["png", "gif"]), conflicts_with = "shard")]
+    #[arg(long, value_name = "FORMAT", value_parser = parse::among::<Animation>(["png", "gif"]))]
+    #[arg(conflicts_with = "shard")]
     animate: Option<Animation>,
     /// The animation's frames a second
     #[arg(long, default_value = "25", value_parser = parse::positive, requires = "animate")]
@@ -75,25 +78,13 @@ impl Arguments {
         let cameras = self.cameras.pose(cameras, &scene)?;
         let mut options = self
             .lighting
-            .apply_all(&mut scene, self.cameras.up)?
+            .apply(&mut scene, self.cameras.up)?
             .with_cull(self.cull)
             .with_layer(self.layer)
             .with_method(self.method);
         options.solid = self.solid;
         if let Some(backdrop) = &self.backdrop_depth {
-            options = options.with_backdrop_depth(match parse::not_negative(backdrop) {
-                Ok(depth) => vec![depth as f32],
-                Err(_) => match zwrite::read_image(backdrop.as_ref(), self.steps_per_unit)? {
-                    Image { width, channels: 1, samples: Samples::F32(depths), .. }
-                        if cameras.iter().all(|camera| camera.width() == width) =>
-                    {
-                        depths.into()
-                    }
-                    _ => anyhow::bail!(
-                        "{backdrop}: a backdrop must be a float32 or 16-bit depth image of the cameras' size"
-                    ),
-                },
-            });
+            options = options.with_backdrop_depth(backdrop_depths(backdrop, self.steps_per_unit, &cameras)?);
         }
         let batch = Batch {
             products: self.outputs,
@@ -109,5 +100,19 @@ impl Arguments {
             models,
         };
         report::job(&self.output, |progress| batch.run(&scene, &cameras, &self.output, progress))
+    }
+}
+
+/// One depth, or those of an image file.
+fn backdrop_depths(text: &str, steps_per_unit: f64, cameras: &[Camera]) -> anyhow::Result<Vec<f32>> {
+    if parse::number(text).is_ok() {
+        let depth = parse::not_negative(text).map_err(|why| report::usage(format!("--backdrop-depth: {why}")))?;
+        return Ok(vec![depth as f32]);
+    }
+    let image = zwrite::read_image(text.as_ref(), steps_per_unit)?;
+    let fits = cameras.iter().all(|camera| camera.width() == image.width && camera.height() == image.height);
+    match image.samples {
+        Samples::F32(depths) if image.channels == 1 && fits => Ok(depths.into()),
+        _ => anyhow::bail!("{text}: a backdrop must be a float32 or 16-bit depth image of the cameras' size"),
     }
 }

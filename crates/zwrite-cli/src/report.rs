@@ -49,13 +49,9 @@ pub(crate) fn job(folder: &Path, run: impl FnOnce(Progress) -> Result<Report, zw
     bar.finish_and_clear();
     let Report { written, kept, warnings } = report?;
     warn(&warnings);
-    let (views, kept) = (
-        if written == 1 { "view" } else { "views" },
-        if kept > 0 { format!(", and kept {kept} from before") } else { String::new() },
-    );
-    tell(
-        "",
-        format!("wrote {written} {views} to {} in {:.2} s{kept}", folder.display(), start.elapsed().as_secs_f64()),
-    );
+    let views = if written == 1 { "view" } else { "views" };
+    let kept = if kept > 0 { format!(", and kept {kept} from before") } else { String::new() };
+    let seconds = start.elapsed().as_secs_f64();
+    tell("", format!("wrote {written} {views} to {} in {seconds:.2} s{kept}", folder.display()));
     Ok(())
 }

@@ -25,11 +25,12 @@ pub(super) struct Controls {
 impl Controls {
     /// Starts where `camera` is, as a centred pinhole of the same height of view.
     pub(super) fn new(camera: &Camera, scene: &Scene, target: Option<[f64; 3]>, up: Up) -> Self {
-        let (pose, [low, high]) =
-            (camera.cam_to_world().affine(), scene.bounds().unwrap_or([[-1.0; 3], [1.0; 3]]).map(DVec3::from));
-        let (eye, forward, diameter) = (pose.translation, pose.matrix3.z_axis, low.distance(high).max(1e-9));
-        let target =
-            target.map_or(eye + forward * forward.dot(low.midpoint(high) - eye).max(0.05 * diameter), DVec3::from);
+        let pose = camera.cam_to_world().affine();
+        let (eye, forward) = (pose.translation, pose.matrix3.z_axis);
+        let [low, high] = scene.bounds().unwrap_or([[-1.0; 3], [1.0; 3]]).map(DVec3::from);
+        let diameter = low.distance(high).max(1e-9);
+        let middle_depth = forward.dot(low.midpoint(high) - eye).max(0.05 * diameter);
+        let target = target.map_or(eye + forward * middle_depth, DVec3::from);
         let fov = if camera.is_orthographic() {
             45.0
         } else {
@@ -45,6 +46,7 @@ impl Controls {
             diameter,
             flying: false,
         };
+        // A camera that looks along `up` is moved a little off that line.
         if controls.camera().is_err() {
             controls.eye += pose.matrix3.y_axis * 0.02 * eye.distance(target);
         }

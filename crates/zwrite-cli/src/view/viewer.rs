@@ -116,17 +116,15 @@ impl Viewer {
         options.solid = options.method != Method::Deferred;
         options.antialias = if moving || options.solid { Some(1) } else { options.antialias };
         self.picture = Board::new(self.controls.size);
-        let rendered = self
-            .controls
-            .camera()
-            .map_err(Into::into)
-            .and_then(|camera| self.scene.render_into(camera, options, &mut self.frame));
-        self.outcome = rendered
-            .as_ref()
-            .map_or_else(ToString::to_string, |()| format!("{:.1} ms", start.elapsed().as_secs_f64() * 1e3));
-        if rendered.is_ok() {
-            report::warn(&self.frame.stats.warnings);
-            self.picture.paste([0, 0], self.frame.width(), &picture::of(&self.frame, self.output).unwrap_or_default());
+        let camera = self.controls.camera().map_err(Into::into);
+        match camera.and_then(|camera| self.scene.render_into(camera, options, &mut self.frame)) {
+            Ok(()) => {
+                self.outcome = format!("{:.1} ms", start.elapsed().as_secs_f64() * 1e3);
+                report::warn(&self.frame.stats.warnings);
+                let pixels = picture::of(&self.frame, self.output).unwrap_or_default();
+                self.picture.paste([0, 0], self.frame.width(), &pixels);
+            }
+            Err(error) => self.outcome = error.to_string(),
         }
     }
 
@@ -153,11 +151,9 @@ impl Viewer {
     /// The picture with its labels.
     pub(super) fn labelled(&self, pointer: Option<[usize; 2]>) -> Board {
         let (mut board, status) = (self.picture.clone(), self.status(pointer));
-        status
-            .iter()
-            .filter(|line| !line.is_empty())
-            .enumerate()
-            .for_each(|(i, line)| board.label([4, 4 + i * Board::LINE], line));
+        for (i, line) in status.iter().filter(|line| !line.is_empty()).enumerate() {
+            board.label([4, 4 + i * Board::LINE], line);
+        }
         for (i, line) in KEYS.iter().rev().enumerate().filter(|_| self.help) {
             board.label([4, board.size[1].saturating_sub(4 + (i + 1) * Board::LINE)], line);
         }

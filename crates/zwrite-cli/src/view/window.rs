@@ -62,6 +62,11 @@ impl App {
         Ok(())
     }
 
+    fn fail(&mut self, error: anyhow::Error, events: &ActiveEventLoop) {
+        self.failure.get_or_insert(error);
+        events.exit();
+    }
+
     fn moved(&mut self) {
         (self.stale, self.settles) = (true, Some(Instant::now() + SETTLING));
     }
@@ -116,17 +121,17 @@ impl App {
 
 impl ApplicationHandler for App {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        self.failure = self.open(events).inspect_err(|_| events.exit()).err();
+        if let Err(error) = self.open(events) {
+            self.fail(error, events);
+        }
     }
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         match event {
             WindowEvent::RedrawRequested => {
-                self.failure = self
-                    .draw()
-                    .map_err(|error| anyhow!("cannot draw to the window: {error}"))
-                    .inspect_err(|_| events.exit())
-                    .err();
+                if let Err(error) = self.draw() {
+                    self.fail(anyhow!("cannot draw to the window: {error}"), events);
+                }
                 return;
             }
             WindowEvent::CloseRequested | WindowEvent::Destroyed => events.exit(),
