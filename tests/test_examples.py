@@ -105,11 +105,15 @@ def test_the_packages_docstring_is_right():
     assert doctest.testmod(zw) == (0, 5)
 
 
+def test_each_output_in_the_manual_is_a_frames_attribute_with_that_type():
+    table = (ROOT / "docs/conventions.md").read_text("utf-8")
+    types = dict(re.findall(r"^\| `(\w+)` \| (\w+) \(H, W", table, re.M))
+    assert len(types) == 12
+    for name, element in types.items():
+        assert getattr(zw.Scene().render(zw.Camera.perspective(4, 4), name), name).dtype == element
+
+
 def test_the_stubs_match_the_module(tmp_path):
-    # A frame has an attribute only for each output that it holds, so those are checked on a real one.
-    outputs = re.findall(r"^\| `(\w+)` \| \w+ \(H, W", (ROOT / "docs/conventions.md").read_text("utf-8"), re.M)
-    assert sorted(zw.Scene().render(zw.Camera.perspective(4, 4), outputs).outputs) == sorted(outputs)
-    (tmp_path / "allowed").write_text("\n".join(f"zwrite._zwrite.Frame.{name}" for name in outputs))
-    command = [sys.executable, "-m", "mypy.stubtest", "zwrite._zwrite", "--allowlist", "allowed"]
+    command = [sys.executable, "-m", "mypy.stubtest", "zwrite._zwrite"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

@@ -1,18 +1,21 @@
 //! NumPy arrays in and out. Any numeric type, order and stride is accepted.
 
 use bytemuck::Pod;
-use numpy::{Element, PyArray1, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray, prelude::*};
+use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDyn, PyUntypedArray, prelude::*};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::{intern, types::PyModule};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyModule, PyTuple};
 
-use crate::errors::{OrRaise, bad_value};
+use crate::errors::bad_value;
 
 /// Stands for any length in a shape.
 pub(crate) const ANY: usize = usize::MAX;
 
-pub(crate) fn numpy(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
-    py.import(intern!(py, "numpy"))
+pub(crate) fn numpy(py: Python<'_>) -> PyResult<&Bound<'_, PyModule>> {
+    static NUMPY: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(NUMPY.get_or_try_init(py, || py.import("numpy").map(Bound::unbind))?.bind(py))
 }
 
 /// An argument that NumPy can view as real numbers.
@@ -44,9 +47,8 @@ impl<'a, 'py> Numbers<'a, 'py> {
 
     pub(crate) fn has_shape(&self, shape: &[usize]) -> bool {
         let fits = |(&have, &want)| have == want || want == ANY;
-        // An empty list stands for no rows.
-        self.shape().len() == shape.len() && self.shape().iter().zip(shape).all(fits)
-            || self.shape() == [0] && shape.len() == 2 && shape[0] == ANY
+        let is_list_of_no_rows = self.shape() == [0] && matches!(shape, [ANY, _]);
+        is_list_of_no_rows || (self.shape().len() == shape.len() && self.shape().iter().zip(shape).all(fits))
     }
 
     /// Checks that it has one of `shapes`.
@@ -66,21 +68,26 @@ impl<'a, 'py> Numbers<'a, 'py> {
         self.array.cast::<PyArrayDyn<T>>().is_ok()
     }
 
-    /// Lends its values, row by row, as `T`. They are copied only if they are not laid out so already.
-    pub(crate) fn with<T: Element, R>(&self, work: impl FnOnce(&[T]) -> R) -> PyResult<R> {
+    /// The array as `T`, row by row and aligned. It is copied only if it is not laid out so already.
+    fn packed<T: Element>(&self) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+        if let Ok(array) = self.array.cast::<PyArrayDyn<T>>()
+            && array.is_c_contiguous()
+            && array.data().is_aligned()
+        {
+            return Ok(array.clone());
+        }
         let py = self.array.py();
-        let ready = self
-            .array
-            .cast::<PyArrayDyn<T>>()
-            .ok()
-            .filter(|array| array.is_c_contiguous() && array.data().is_aligned());
-        let array: PyReadonlyArrayDyn<T> = match ready {
-            Some(array) => array.try_readonly()?,
-            None => {
-                numpy(py)?.call_method1(intern!(py, "require"), (&self.array, T::get_dtype(py), "CA"))?.extract()?
-            }
-        };
-        Ok(work(array.as_slice()?))
+        Ok(numpy(py)?.call_method1(intern!(py, "require"), (&self.array, T::get_dtype(py), "CA"))?.cast_into()?)
+    }
+
+    /// Lends its values, row by row, as `T`.
+    pub(crate) fn with<T: Element, R>(&self, work: impl FnOnce(&[T]) -> R) -> PyResult<R> {
+        Ok(work(self.packed()?.try_into_readonly()?.as_slice()?))
+    }
+
+    /// A copy of its values. For a matrix or a vector that costs less than the bookkeeping of a loan.
+    pub(crate) fn to_f64s(&self) -> PyResult<Vec<f64>> {
+        Ok(self.packed()?.to_vec()?)
     }
 
     /// A copy of its values, in groups such as `[f32; 3]`.
@@ -98,9 +105,10 @@ impl<'a, 'py> Numbers<'a, 'py> {
         } else {
             self.with(|values: &[i64]| narrowed(values, |value| value as u32, i64::from))?
         };
-        Ok(bytemuck::cast_vec(
-            indices.map_err(|bad| format!("{} holds {bad}, which is no index", self.name)).or_raise()?,
-        ))
+        match indices {
+            Ok(indices) => Ok(bytemuck::cast_vec(indices)),
+            Err(bad) => bad_value!("{} holds {bad}, which is no index", self.name),
+        }
     }
 }
 
@@ -123,12 +131,25 @@ pub(crate) fn shape_text(shape: &[usize]) -> String {
 
 /// An N×N matrix, row by row.
 pub(crate) fn matrix<const N: usize>(name: &str, value: &Bound<PyAny>) -> PyResult<[[f64; N]; N]> {
-    Ok(Numbers::new(name, value)?.shaped(&[&[N, N]])?.to_vec::<f64, _>()?[0])
+    let values = Numbers::new(name, value)?.shaped(&[&[N, N]])?.to_f64s()?;
+    Ok(std::array::from_fn(|row| values.as_chunks().0[row]))
 }
 
 /// N numbers.
 pub(crate) fn vector<const N: usize>(name: &str, value: &Bound<PyAny>) -> PyResult<[f64; N]> {
-    Ok(Numbers::new(name, value)?.shaped(&[&[N]])?.to_vec::<f64, _>()?[0])
+    Ok(Numbers::new(name, value)?.shaped(&[&[N]])?.to_f64s()?.as_chunks().0[0])
+}
+
+/// N whole numbers of pixels.
+pub(crate) fn pixels<const N: usize>(name: &str, value: &Bound<PyAny>) -> PyResult<[usize; N]> {
+    let values: Vec<u32> = Numbers::new(name, value)?.shaped(&[&[N]])?.indices()?;
+    Ok(std::array::from_fn(|i| values[i] as usize))
+}
+
+/// A new array whose values are yet to be written.
+pub(crate) fn empty<'py>(shape: &[usize], element: Bound<'py, PyArrayDescr>) -> PyResult<Bound<'py, PyUntypedArray>> {
+    let py = element.py();
+    Ok(numpy(py)?.call_method1(intern!(py, "empty"), (PyTuple::new(py, shape)?, element))?.cast_into()?)
 }
 
 /// A new array that takes over `values`.

@@ -1,13 +1,15 @@
+//! `Camera`, and the functions that pose one.
+
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 use zwrite::{Pose, SceneError, Up};
 
-use crate::Any;
 use crate::arguments::{choice, each_keyword, number, pose, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::errors::{OrRaise, bad_type, bad_value};
 use crate::lens::Lens;
 use crate::scene::Scene;
+use crate::{Any, pickle};
 
 /// A pinhole or orthographic camera with an image size and a rigid pose. It cannot be changed.
 ///
@@ -25,7 +27,8 @@ fn finish(
     keywords: Option<&Bound<PyDict>>,
 ) -> PyResult<Camera> {
     let mut camera = camera.or_raise()?;
-    let (mut posed, mut axes, mut planes) = (None, zwrite::Axes::OpenCv, [None; 2]);
+    let (mut posed, mut axes) = (None, zwrite::Axes::OpenCv);
+    let (mut near, mut far) = (None, None);
     each_keyword(keywords, |key, value| {
         match key {
             "cam_to_world" | "world_to_cam" if posed.is_some() => {
@@ -38,8 +41,8 @@ fn finish(
                 let origin = choice(key, &value.to_string())?;
                 camera = camera.clone().with_pixel_origin(if given_k { origin } else { zwrite::PixelOrigin::Center });
             }
-            "near" => planes[0] = Some(number(key, value)?),
-            "far" => planes[1] = Some(number(key, value)?),
+            "near" => near = Some(number(key, value)?),
+            "far" => far = Some(number(key, value)?),
             "name" => camera = camera.clone().with_name(value.to_string()),
             "lens" => {
                 let Ok(lens) = value.cast::<Lens>() else { bad_type!(key, "a Lens", value) };
@@ -50,9 +53,12 @@ fn finish(
         Ok(true)
     })?;
     let (name, cam_to_world) = posed.unwrap_or(("cam_to_world", Pose::IDENTITY));
-    Ok(Camera(
-        camera.with_pose_in(axes, cam_to_world).or_raise_for(name)?.with_planes(planes[0], planes[1]).or_raise()?,
-    ))
+    let camera = camera.with_pose_in(axes, cam_to_world).or_raise_for(name)?;
+    camera.with_planes(near, far).map(Camera).or_raise()
+}
+
+fn image_size(width: &Any, height: &Any) -> PyResult<(usize, usize)> {
+    Ok((whole("width", width)?, whole("height", height)?))
 }
 
 #[pymethods]
@@ -62,31 +68,24 @@ impl Camera {
     #[pyo3(signature = (K, width, height, **keywords))]
     #[allow(non_snake_case)]
     fn from_intrinsics(K: &Any, width: &Any, height: &Any, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        let camera =
-            zwrite::Camera::from_intrinsics(arrays::matrix("K", K)?, whole("width", width)?, whole("height", height)?);
-        finish(camera, true, keywords)
+        let (width, height) = image_size(width, height)?;
+        finish(zwrite::Camera::from_intrinsics(arrays::matrix("K", K)?, width, height), true, keywords)
     }
 
     /// A centred pinhole camera with square pixels and this angle from the image's top to its bottom.
     #[staticmethod]
     #[pyo3(signature = (width, height, fov_y_degrees = 45.0, **keywords))]
     fn perspective(width: &Any, height: &Any, fov_y_degrees: f64, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        finish(
-            zwrite::Camera::perspective(whole("width", width)?, whole("height", height)?, fov_y_degrees),
-            false,
-            keywords,
-        )
+        let (width, height) = image_size(width, height)?;
+        finish(zwrite::Camera::perspective(width, height, fov_y_degrees), false, keywords)
     }
 
     /// A centred orthographic camera with square pixels that sees view_height from top to bottom.
     #[staticmethod]
     #[pyo3(signature = (width, height, view_height = 2.0, **keywords))]
     fn orthographic(width: &Any, height: &Any, view_height: f64, keywords: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        finish(
-            zwrite::Camera::orthographic(whole("width", width)?, whole("height", height)?, view_height),
-            false,
-            keywords,
-        )
+        let (width, height) = image_size(width, height)?;
+        finish(zwrite::Camera::orthographic(width, height, view_height), false, keywords)
     }
 
     /// The 3x3 intrinsics. An orthographic camera's take (x, y, 1) to a pixel.
@@ -157,7 +156,7 @@ impl Camera {
 
     /// World points (..., 3) as (u, v, z): where each falls on the image, and its depth.
     fn project<'py>(&self, points: &Any<'py>) -> PyResult<Any<'py>> {
-        map_points(points.py(), Numbers::new("points", points)?, &[], |point| self.0.project(point))
+        map_points(points.py(), Numbers::new("points", points)?, &[&[ANY, 3]], |point| self.0.project(point))
     }
 
     /// World points from a depth image (H, W), from a distance image, or from rows of (u, v, z).
@@ -170,7 +169,7 @@ impl Camera {
             (Some(depth), None) => {
                 let numbers = Numbers::new("depth", depth)?;
                 if !numbers.has_shape(&size) {
-                    return map_points(depth.py(), numbers, &size, |point| self.0.unproject(point));
+                    return map_points(depth.py(), numbers, &[&size, &[ANY, 3]], |point| self.0.unproject(point));
                 }
                 (depth.py(), numbers.with(|image: &[f64]| self.0.unproject_depth(image))?)
             }
@@ -185,7 +184,8 @@ impl Camera {
 
     /// The same view at another image size.
     fn resized(&self, width: &Any, height: &Any) -> PyResult<Self> {
-        self.0.clone().resized(whole("width", width)?, whole("height", height)?).map(Self).or_raise()
+        let (width, height) = image_size(width, height)?;
+        self.0.clone().resized(width, height).map(Self).or_raise()
     }
 
     /// For (N, 2, 3) world boxes, each two opposite corners, whether each may be seen past this camera's depth image.
@@ -199,51 +199,32 @@ impl Camera {
     }
 
     fn __hash__(&self) -> u64 {
-        self.0
-            .cam_to_world()
-            .affine()
-            .translation
-            .to_array()
-            .iter()
-            .fold(0, |hash, at| hash.rotate_left(21) ^ (at + 0.0).to_bits())
+        // Adding 0 turns -0 into 0, which it equals.
+        let eye = self.0.cam_to_world().affine().translation + 0.0;
+        eye.to_array().iter().fold(0, |hash, at| hash.rotate_left(21) ^ at.to_bits())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::pickle::Reduced<'py>> {
-        crate::pickle::reduce(
-            py,
-            "camera",
-            serde_json::to_string(&zwrite::internal::CameraRecord::from(&self.0)).or_raise()?,
-        )
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<pickle::Reduced<'py>> {
+        let record = zwrite::internal::CameraRecord::from(&self.0);
+        pickle::reduce(py, "camera", serde_json::to_string(&record).or_raise()?)
     }
 
     fn __repr__(&self) -> String {
         let kind = if self.0.is_orthographic() { "orthographic" } else { "perspective" };
         let name = self.0.name().map_or(String::new(), |name| format!(" {name:?}"));
-        let eye = self.0.cam_to_world().to_rows().map(|row| row[3] as f32);
-        format!(
-            "<zwrite.Camera{name} {kind} {}x{} at ({}, {}, {})>",
-            self.0.width(),
-            self.0.height(),
-            eye[0],
-            eye[1],
-            eye[2]
-        )
+        let [x, y, z] = self.0.cam_to_world().affine().translation.as_vec3().to_array();
+        format!("<zwrite.Camera{name} {kind} {}x{} at ({x}, {y}, {z})>", self.0.width(), self.0.height())
     }
 }
 
-/// Maps the points along an array's last axis. `image` is another shape to offer in the error, if any.
+/// Maps the points along an array's last axis. If that is not of length 3, the error offers `shapes`.
 fn map_points<'py>(
     py: Python<'py>,
     points: Numbers,
-    image: &[usize],
+    shapes: &[&[usize]],
     map: impl Fn([f64; 3]) -> [f64; 3],
 ) -> PyResult<Any<'py>> {
-    let shapes: &[&[usize]] = &[image, &[ANY, 3]];
-    let points = if points.shape().last() == Some(&3) {
-        points
-    } else {
-        points.shaped(&shapes[usize::from(image.is_empty())..])?
-    };
+    let points = if points.shape().last() == Some(&3) { points } else { points.shaped(shapes)? };
     let mapped = points.with(|values: &[f64]| values.as_chunks().0.iter().flat_map(|&point| map(point)).collect())?;
     arrays::owned::<f64>(py, mapped, points.shape())
 }
@@ -252,10 +233,10 @@ fn map_points<'py>(
 #[pyfunction]
 #[pyo3(signature = (eye, target, up = None))]
 pub(crate) fn look_at<'py>(eye: &Any<'py>, target: &Any, up: Option<&Any>) -> PyResult<Any<'py>> {
-    let up: [f64; 3] = match up.map(|up| (up, up.extract::<String>())) {
+    let up: [f64; 3] = match up {
         None => Up::Y.into(),
-        Some((_, Ok(name))) => choice::<Up>("up", &name)?.into(),
-        Some((up, Err(_))) => arrays::vector("up", up)?,
+        Some(name) if name.is_instance_of::<PyString>() => choice::<Up>("up", &name.to_string())?.into(),
+        Some(vector) => arrays::vector("up", vector)?,
     };
     let pose = zwrite::look_at(arrays::vector("eye", eye)?, arrays::vector("target", target)?, up).or_raise()?;
     arrays::owned(eye.py(), pose.to_rows().concat(), &[4, 4])
@@ -272,9 +253,9 @@ pub(crate) fn orbit(
     up: &str,
     fov_y_degrees: f64,
 ) -> PyResult<Vec<Camera>> {
-    let camera =
-        zwrite::Camera::perspective(whole("width", width)?, whole("height", height)?, fov_y_degrees).or_raise()?;
+    let (width, height) = image_size(width, height)?;
+    let camera = zwrite::Camera::perspective(width, height, fov_y_degrees).or_raise()?;
     let (count, up) = (whole("count", count)?, choice("up", up)?);
-    let cameras = zwrite::orbit(&scene.borrow().0, count, &camera, up).or_raise()?;
+    let cameras = zwrite::orbit(&scene.borrow().inner, count, &camera, up).or_raise()?;
     Ok(cameras.into_iter().map(Camera).collect())
 }

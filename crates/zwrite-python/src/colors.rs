@@ -11,12 +11,10 @@ use crate::errors::{OrRaise, bad_value, read_error};
 
 /// Rows of one, three or four channels as RGBA.
 fn rgba<T: Copy>(values: &[T], channels: usize, opaque: T) -> Vec<[T; 4]> {
-    let pixel = |own: &[T]| {
-        if channels == 1 {
-            [own[0], own[0], own[0], opaque]
-        } else {
-            [own[0], own[1], own[2], own.get(3).copied().unwrap_or(opaque)]
-        }
+    let pixel = |own: &[T]| match *own {
+        [r, g, b, a] => [r, g, b, a],
+        [r, g, b] => [r, g, b, opaque],
+        _ => [own[0], own[0], own[0], opaque],
     };
     values.chunks_exact(channels).map(pixel).collect()
 }
@@ -28,12 +26,11 @@ enum Colors {
 }
 
 fn colors(name: &str, numbers: &Numbers, channels: usize) -> PyResult<Colors> {
-    let floats = if numbers.is::<u8>() {
+    if numbers.is::<u8>() {
         return numbers.with(|values| Colors::Bytes(rgba(values, channels, 255)));
-    } else {
-        numbers.with(|values| rgba(values, channels, if numbers.is_float() { 1.0 } else { 255.0f32 }))?
-    };
-    let most = if numbers.is_float() { 1.0 } else { 255.0 };
+    }
+    let most: f32 = if numbers.is_float() { 1.0 } else { 255.0 };
+    let floats = numbers.with(|values| rgba(values, channels, most))?;
     if let Some(bad) = floats.as_flattened().iter().find(|value| !(-1e-4..=most + 1e-4).contains(*value)) {
         bad_value!("{name} holds {bad}: integers must be sRGB from 0 to 255, and floats linear from 0 to 1");
     }
@@ -47,12 +44,13 @@ fn colors(name: &str, numbers: &Numbers, channels: usize) -> PyResult<Colors> {
 impl Colors {
     /// Floats are encoded as sRGB if they are colours, and only scaled if they are data.
     fn bytes(self, is_color: bool) -> Vec<[u8; 4]> {
-        let byte = |color: [f32; 4], i: usize| {
-            (if is_color && i < 3 { srgb::from_linear(color[i]) } else { color[i] } * 255.0 + 0.5) as u8
+        let encode = |[r, g, b, a]: [f32; 4]| {
+            let [r, g, b] = if is_color { [r, g, b].map(srgb::from_linear) } else { [r, g, b] };
+            [r, g, b, a].map(|share| (share * 255.0 + 0.5) as u8)
         };
         match self {
             Self::Bytes(bytes) => bytes,
-            Self::Floats(floats) => floats.into_iter().map(|color| [0, 1, 2, 3].map(|i| byte(color, i))).collect(),
+            Self::Floats(floats) => floats.into_iter().map(encode).collect(),
         }
     }
 }
@@ -88,7 +86,7 @@ pub(crate) fn picture(name: &str, value: &Any, is_color: bool) -> PyResult<Pictu
         .or_raise_for(name)
 }
 
-/// Floats from 0 to 1, or integers from 0 to 255, with no sRGB step: one RGB or RGBA colour, or rows of them.
+/// Numbers from 0 to 1, or uint8 from 0 to 255, with no sRGB step: one RGB or RGBA colour, or rows of them.
 pub(crate) fn plain(name: &str, value: &Any) -> PyResult<Vec<[f32; 4]>> {
     let numbers = Numbers::new(name, value)?.shaped(&[&[ANY, 4], &[ANY, 3], &[4], &[3]])?;
     let channels = numbers.shape().last().copied().unwrap_or(4).max(3);

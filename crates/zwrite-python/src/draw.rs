@@ -1,10 +1,12 @@
+//! `Draw`, and the arguments that all of a framebuffer's draws share.
+
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use zwrite::Rect;
 use zwrite::pipeline::{self, Sampler, State, Textured};
 
 use crate::arguments::{choice, each_keyword};
-use crate::arrays::{ANY, Numbers, vector};
+use crate::arrays::{ANY, Numbers, pixels, vector};
 use crate::errors::{OrRaise, bad_value};
 use crate::{Any, colors, material};
 
@@ -47,8 +49,7 @@ pub(crate) fn state(mut state: State, keywords: Option<&Bound<PyDict>>) -> PyRes
             "bias" => state.bias = vector(key, value)?.map(|bias| bias as f32),
             "depth_clamp" => state.depth_clamp = value.is_truthy()?,
             "scissor" => {
-                let [x, y, width, height] =
-                    Numbers::new(key, value)?.shaped(&[&[4]])?.indices::<[u32; 4]>()?[0].map(|side| side as usize);
+                let [x, y, width, height] = pixels(key, value)?;
                 state.scissor = Some(Rect { x, y, width, height });
             }
             _ => return Ok(false),
@@ -62,9 +63,19 @@ pub(crate) fn positions(value: &Any) -> PyResult<Vec<[f32; 4]>> {
     Numbers::new("positions", value)?.shaped(&[&[ANY, 4]])?.to_vec::<f32, _>()
 }
 
-/// The colours, or white.
 pub(crate) fn colors_or_white(colors: Option<&Any>) -> PyResult<Vec<[f32; 4]>> {
     colors.map_or(Ok(vec![[1.0; 4]]), |colors| colors::plain("colors", colors))
+}
+
+/// The width and height of each sprite, or of all.
+pub(crate) fn sprite_sizes(size: Option<&Any>) -> PyResult<Vec<[f32; 2]>> {
+    let Some(size) = size else { return Ok(vec![[1.0; 2]]) };
+    let numbers = Numbers::new("size", size)?.shaped(&[&[], &[ANY], &[ANY, 2]])?;
+    if numbers.shape().len() == 2 {
+        numbers.to_vec::<f32, _>()
+    } else {
+        numbers.with(|sides: &[f32]| sides.iter().map(|&side| [side; 2]).collect())
+    }
 }
 
 pub(crate) fn sampler(texture: &Any) -> PyResult<Sampler> {
@@ -90,10 +101,10 @@ impl Draw {
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
         let (positions, state) = (self::positions(positions)?, self::state(State::OPAQUE, state)?);
-        let (count, faces): (_, Vec<[u32; 3]>) =
-            (positions.len(), Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?);
-        let (draw, mut colors) =
-            (pipeline::Draw::new(positions, faces).or_raise()?.with_state(state), colors_or_white(colors)?);
+        let count = positions.len();
+        let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
+        let draw = pipeline::Draw::new(positions, faces).or_raise()?.with_state(state);
+        let mut colors = colors_or_white(colors)?;
         if let [color] = colors[..] {
             colors = vec![color; count];
         }

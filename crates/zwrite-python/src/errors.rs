@@ -73,8 +73,8 @@ pub(crate) fn unexpected_keyword(key: &str) -> PyErr {
 }
 
 pub(crate) fn warn(py: Python, warnings: &[String]) -> PyResult<()> {
-    let warn = |warning: &String| {
-        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<ZwriteWarning>())).map(drop)
-    };
-    warnings.iter().try_for_each(warn)
+    for warning in warnings {
+        py.import("warnings")?.call_method1("warn", (warning, py.get_type::<ZwriteWarning>()))?;
+    }
+    Ok(())
 }

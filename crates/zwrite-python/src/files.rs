@@ -8,7 +8,7 @@ use zwrite::{CameraOptions, LoadOptions};
 
 use crate::Any;
 use crate::arguments::{choice, each_keyword, number, whole};
-use crate::arrays::Numbers;
+use crate::arrays::{Numbers, pixels};
 use crate::camera::Camera;
 use crate::errors::{OrRaise, read_error, warn};
 use crate::mesh::{Mesh, splat_size};
@@ -27,10 +27,10 @@ pub(crate) fn load(
     point_size: f32,
     point_world_size: Option<f32>,
 ) -> PyResult<Scene> {
-    let scene = py
-        .detach(|| LoadOptions { asset_root, splat_size: splat_size(point_size, point_world_size) }.load(path))
-        .map_err(read_error)?;
-    warn(py, &scene.warnings).map(|()| scene.into())
+    let options = LoadOptions { asset_root, splat_size: splat_size(point_size, point_world_size) };
+    let scene = py.detach(|| options.load(path)).map_err(read_error)?;
+    warn(py, &scene.warnings)?;
+    Ok(scene.into())
 }
 
 /// Read a file as one Mesh, or as a PointCloud if it has no faces. The keywords are load's.
@@ -43,7 +43,7 @@ pub(crate) fn load_mesh(
     point_size: f32,
     point_world_size: Option<f32>,
 ) -> PyResult<Any<'_>> {
-    let scene = load(py, path, asset_root, point_size, point_world_size)?.0;
+    let scene = load(py, path, asset_root, point_size, point_world_size)?.inner;
     Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
 }
 
@@ -59,13 +59,13 @@ pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<Py
     let mut options = CameraOptions::default();
     each_keyword(keywords, |key, value| {
         match key {
-            "size" => {
-                options.size =
-                    Some(Numbers::new(key, value)?.shaped(&[&[2]])?.indices::<[u32; 2]>()?[0].map(|side| side as usize))
-            }
+            "size" => options.size = Some(pixels(key, value)?),
             "intrinsics" => {
-                let k = Numbers::new(key, value)?.shaped(&[&[4], &[3, 3]])?.to_vec::<f64, f64>()?;
-                options.intrinsics = Some(if k.len() == 4 { [0, 1, 2, 3] } else { [0, 4, 2, 5] }.map(|i| k[i]));
+                let k = Numbers::new(key, value)?.shaped(&[&[4], &[3, 3]])?.to_f64s()?;
+                options.intrinsics = Some(match k[..] {
+                    [fx, _, cx, _, fy, cy, _, _, _] => [fx, fy, cx, cy],
+                    _ => [k[0], k[1], k[2], k[3]],
+                });
             }
             "pixel_origin" => options.pixel_origin = Some(choice(key, &value.to_string())?),
             "world" => options.world = Some(choice(key, &value.to_string())?),
@@ -78,5 +78,6 @@ pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<Py
         Ok(true)
     })?;
     let file = py.detach(|| zwrite::read_cameras(path, &options)).map_err(read_error)?;
-    warn(py, &file.warnings).map(|()| file.cameras.into_iter().map(Camera).collect())
+    warn(py, &file.warnings)?;
+    Ok(file.cameras.into_iter().map(Camera).collect())
 }

@@ -1,3 +1,5 @@
+//! `Framebuffer`: the depth pipeline's target, and the calls that clear it, draw into it and read it.
+
 use std::path::PathBuf;
 
 use numpy::{PyArrayDyn, prelude::*};
@@ -8,7 +10,7 @@ use zwrite::{Compare, Image};
 
 use crate::arguments::{choice, whole};
 use crate::arrays::{self, ANY, Numbers};
-use crate::draw::{Draw, DrawStats, colors_or_white, positions, sampler, state};
+use crate::draw::{self, Draw, DrawStats};
 use crate::errors::{OrRaise, bad_value, write_error};
 use crate::projection::Projection;
 use crate::scene::Scene;
@@ -57,10 +59,11 @@ impl Framebuffer {
         read: impl FnOnce(&mut [T]) -> Result<(), PipelineError> + Send,
     ) -> PyResult<Any<'py>> {
         let shape = [&[self.0.size()[1], self.0.size()[0]], channels].concat();
-        let array = arrays::numpy(py)?.call_method1("empty", (shape, T::get_dtype(py)))?;
+        let array = arrays::empty(&shape, T::get_dtype(py))?.into_any();
         let mut writable = array.cast::<PyArrayDyn<T>>()?.try_readwrite()?;
         let values = writable.as_slice_mut()?;
-        py.detach(|| read(values)).or_raise().map(|()| array.clone())
+        py.detach(|| read(values)).or_raise()?;
+        Ok(array)
     }
 }
 
@@ -70,16 +73,13 @@ impl Framebuffer {
     #[pyo3(signature = (width, height, depth_storage = Some("float32"), clear_policy = "tiles"))]
     #[pyo3(text_signature = "(width, height, depth_storage='float32', clear_policy='tiles')")]
     fn new(width: &Any, height: &Any, depth_storage: Option<&str>, clear_policy: &str) -> PyResult<Self> {
-        let (width, height, policy) =
-            (whole("width", width)?, whole("height", height)?, choice("clear_policy", clear_policy)?);
-        match depth_storage {
-            Some(storage) => {
-                pipeline::Framebuffer::with_depth(width, height, choice("depth_storage", storage)?, policy)
-            }
+        let (width, height) = (whole("width", width)?, whole("height", height)?);
+        let policy = choice("clear_policy", clear_policy)?;
+        let framebuffer = match depth_storage {
+            Some(name) => pipeline::Framebuffer::with_depth(width, height, choice("depth_storage", name)?, policy),
             None => pipeline::Framebuffer::without_depth(width, height),
-        }
-        .map(Self)
-        .or_raise()
+        };
+        framebuffer.map(Self).or_raise()
     }
 
     /// Clear colour, by default to (0, 0, 0, 0), and depth, by default to 1. None leaves that buffer alone.
@@ -87,36 +87,37 @@ impl Framebuffer {
     /// Either may be an image: (H, W, 4) uint8 for color, and (H, W) from 0 to 1 for depth.
     #[pyo3(signature = (color = Given::Not, depth = Given::Not))]
     fn clear(&mut self, color: Given, depth: Given) -> PyResult<()> {
-        let ([width, height], mut images) = (self.0.size(), (None, None));
-        let color = match color {
-            Given::Not => Some([0.0; 4]),
-            Given::As(color) if color.is_none() => None,
+        let [width, height] = self.0.size();
+        let (color, color_image) = match color {
+            Given::Not => (Some([0.0; 4]), None),
+            Given::As(color) if color.is_none() => (None, None),
             Given::As(color) if Numbers::new("color", &color)?.shape().len() == 1 => {
-                colors::plain("color", &color)?.pop()
+                (colors::plain("color", &color)?.pop(), None)
             }
             Given::As(color) => {
                 Numbers::new("color", &color)?.shaped(&[&[height, width, 4], &[height, width, 3]])?;
-                images.0 = Some(colors::picture("color", &color, false)?);
-                None
+                (None, Some(colors::picture("color", &color, false)?))
             }
         };
-        let depth = match depth {
-            Given::Not => Some(1.0),
-            Given::As(depth) if depth.is_none() => None,
+        let (depth, depth_image) = match depth {
+            Given::Not => (Some(1.0), None),
+            Given::As(depth) if depth.is_none() => (None, None),
             Given::As(depth) => {
                 let numbers = Numbers::new("depth", &depth)?.shaped(&[&[], &[height, width]])?;
-                let mut values = numbers.to_vec::<f32, f32>()?;
-                if numbers.shape().is_empty() { values.pop() } else { images.1.replace(values).and(None) }
+                let values = numbers.to_vec::<f32, f32>()?;
+                if numbers.shape().is_empty() { (Some(values[0]), None) } else { (None, Some(values)) }
             }
         };
-        // Whatever can fail comes before anything has changed.
-        pipeline::Framebuffer::without_depth(1, 1).and_then(|mut trial| trial.clear(color, depth)).or_raise()?;
-        images.1.map_or(Ok(()), |image| self.0.clear_depth_to_image(&image)).or_raise()?;
-        images
-            .0
-            .map_or(Ok(()), |image| self.0.clear_color_to_image(image.pixels()))
-            .and_then(|()| self.0.clear(color, depth))
-            .or_raise()
+
+        // Whatever can fail comes before anything has changed: the plain values are tried on one pixel first.
+        pipeline::Framebuffer::without_depth(1, 1).or_raise()?.clear(color, depth).or_raise()?;
+        if let Some(image) = depth_image {
+            self.0.clear_depth_to_image(&image).or_raise()?;
+        }
+        if let Some(image) = color_image {
+            self.0.clear_color_to_image(image.pixels()).or_raise()?;
+        }
+        self.0.clear(color, depth).or_raise()
     }
 
     /// Draw triangles, as if one at a time in order, and return their DrawStats.
@@ -135,8 +136,8 @@ impl Framebuffer {
         texture: Option<&Any>,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let draw =
-            Draw::new(positions, faces, colors, uvs, texture, None)?.0.with_state(self::state(self.usual(), state)?);
+        let Draw(draw) = Draw::new(positions, faces, colors, uvs, texture, None)?;
+        let draw = draw.with_state(draw::state(self.usual(), state)?);
         self.run(positions.py(), |_| Ok(draw))
     }
 
@@ -160,23 +161,15 @@ impl Framebuffer {
         far_to_near: bool,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let sizes: Vec<[f32; 2]> =
-            match size.map(|size| Numbers::new("size", size)?.shaped(&[&[], &[ANY], &[ANY, 2]])).transpose()? {
-                Some(pairs) if pairs.shape().len() == 2 => pairs.to_vec::<f32, _>()?,
-                Some(sides) => sides.with(|sides: &[f32]| sides.iter().map(|&side| [side; 2]).collect())?,
-                None => vec![[1.0; 2]],
-            };
-        let (py, positions, colors) = (positions.py(), self::positions(positions)?, colors_or_white(colors)?);
-        let (sprites, state) = (
-            Sprites {
-                positions: &positions,
-                sizes: &sizes,
-                colors: &colors,
-                texture: texture.map(sampler).transpose()?,
-                far_to_near,
-            },
-            self::state(self.usual(), state)?,
-        );
+        let py = positions.py();
+        let sprites = Sprites {
+            sizes: &draw::sprite_sizes(size)?,
+            positions: &draw::positions(positions)?,
+            colors: &draw::colors_or_white(colors)?,
+            texture: texture.map(draw::sampler).transpose()?,
+            far_to_near,
+        };
+        let state = draw::state(self.usual(), state)?;
         self.run(py, |size| sprites.draw(size, state))
     }
 
@@ -190,9 +183,10 @@ impl Framebuffer {
         width: f32,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let (py, positions, colors) = (positions.py(), self::positions(positions)?, colors_or_white(colors)?);
-        let (segments, state) =
-            (Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?, self::state(self.usual(), state)?);
+        let py = positions.py();
+        let (positions, colors) = (draw::positions(positions)?, draw::colors_or_white(colors)?);
+        let segments = Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?;
+        let state = draw::state(self.usual(), state)?;
         self.run(py, |size| pipeline::lines(size, &positions, &segments, &colors, width, state))
     }
 
@@ -207,18 +201,15 @@ impl Framebuffer {
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
         let (py, projection) = (scene.py(), &projection.get().0);
-        if projection.camera().projection().size != self.0.size() {
-            bad_value!(
-                "the camera's size is {:?}, but the framebuffer's is {:?}",
-                projection.camera().projection().size,
-                self.0.size()
-            );
+        let (seen, own) = (projection.camera().projection().size, self.0.size());
+        if seen != own {
+            bad_value!("the camera's size is {seen:?}, but the framebuffer's is {own:?}");
         }
         let compare = if projection.is_reversed() { Compare::GreaterEqual } else { Compare::LessEqual };
-        let (state, scene) = (self::state(State { compare, ..self.usual() }, state)?, scene.borrow().0.clone());
-        let stats = py
-            .detach(|| Ok::<_, zwrite::Error>(self.0.submit(&pipeline::scene_draws(&scene, projection, state)?)?))
-            .or_raise()?;
+        let state = draw::state(State { compare, ..self.usual() }, state)?;
+        let scene = scene.borrow().inner.clone();
+        let submit = || Ok::<_, zwrite::Error>(self.0.submit(&pipeline::scene_draws(&scene, projection, state)?)?);
+        let stats = py.detach(submit).or_raise()?;
         Ok(stats.into_iter().sum::<pipeline::DrawStats>().into())
     }
 
@@ -262,17 +253,19 @@ impl Framebuffer {
         steps_per_unit: Option<f64>,
     ) -> PyResult<()> {
         let mut depth = self.0.depth().or_raise()?;
-        projection.iter().for_each(|projection| projection.get().0.linearize(&mut depth));
+        if let Some(projection) = projection {
+            projection.get().0.linearize(&mut depth);
+        }
         let steps =
             steps_per_unit.unwrap_or(if projection.is_some() { Image::STEPS_PER_UNIT } else { u16::MAX.into() });
         Image::depth(self.0.size(), &depth).save(path, steps).map_err(write_error)
     }
 
     fn __repr__(&self) -> String {
-        let depth = self
-            .0
-            .depth_buffer()
-            .map_or("no depth".into(), |(storage, policy)| format!("{storage} depth, cleared by {policy}"));
+        let depth = match self.0.depth_buffer() {
+            Some((storage, policy)) => format!("{storage} depth, cleared by {policy}"),
+            None => "no depth".into(),
+        };
         format!("<zwrite.Framebuffer {}x{}, {depth}>", self.width(), self.height())
     }
 }

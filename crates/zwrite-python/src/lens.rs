@@ -1,3 +1,5 @@
+//! `Lens`: a camera's distortion.
+
 use pyo3::prelude::*;
 
 use crate::Any;

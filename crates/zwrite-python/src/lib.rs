@@ -19,6 +19,7 @@ mod pickle;
 mod projection;
 mod render;
 mod scene;
+mod unpickle;
 
 use pyo3::prelude::*;
 
@@ -70,11 +71,11 @@ mod _zwrite {
         material::{Material, Texture},
         mesh::{Mesh, PointCloud},
         object::Object,
-        pickle::_restore,
         projection::Projection,
         render::Stream,
         scene::Scene,
         set_threads, simd, threads,
+        unpickle::_restore,
     };
 
     #[pymodule_init]

@@ -1,3 +1,5 @@
+//! `Light` and its three kinds.
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use zwrite::Emitter;
@@ -111,7 +113,9 @@ pub(crate) struct SpotLight;
 #[pymethods]
 impl SpotLight {
     #[new]
-    #[pyo3(signature = (position, direction, intensity = 60.0, *, inner_degrees = 0.0, outer_degrees = 45.0, **keywords))]
+    #[pyo3(signature = (
+        position, direction, intensity = 60.0, *, inner_degrees = 0.0, outer_degrees = 45.0, **keywords
+    ))]
     fn new(
         position: &Any,
         direction: &Any,

@@ -1,3 +1,5 @@
+//! `InstanceMask`: one object's masks, counts and boxes in one view.
+
 use pyo3::prelude::*;
 
 use crate::object::Object;

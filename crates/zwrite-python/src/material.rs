@@ -1,3 +1,5 @@
+//! `Material`, and `Texture` for its maps.
+
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -5,7 +7,7 @@ use pyo3::types::{PyDict, PyTuple};
 use zwrite::{AlphaMode, Finish, Map, Mapping, Slot};
 
 use crate::arguments::{choice, each_keyword, number};
-use crate::arrays::Numbers;
+use crate::arrays::{Numbers, vector};
 use crate::errors::{OrRaise, bad_value};
 use crate::{Any, colors, pickle};
 
@@ -36,20 +38,17 @@ impl Texture {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<pickle::Reduced<'py>> {
-        pickle::reduce_material(
-            py,
-            "texture",
-            Arc::new(zwrite::Material::default().with_map(Slot::Color, self.0.clone())),
-        )
+        let carrier = zwrite::Material::default().with_map(Slot::Color, self.0.clone());
+        pickle::reduce_material(py, "texture", Arc::new(carrier))
     }
 }
 
 /// A Texture, or whatever makes one.
 pub(crate) fn map(name: &str, value: &Any, is_color: bool) -> PyResult<Map> {
-    value.cast::<Texture>().map_or_else(
-        |_| Ok(zwrite::Texture::from(colors::picture(name, value, is_color)?).into()),
-        |texture| Ok(texture.get().0.clone()),
-    )
+    match value.cast::<Texture>() {
+        Ok(texture) => Ok(texture.get().0.clone()),
+        Err(_) => Ok(zwrite::Texture::from(colors::picture(name, value, is_color)?).into()),
+    }
 }
 
 /// glTF's metallic-roughness material. Its colours are linear, from 0 to 1. It cannot be changed.
@@ -78,12 +77,10 @@ impl Material {
             finish.color[..given.len()].copy_from_slice(&given);
             finish.alpha_mode = if finish.color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
         }
-        let (mut maps, mut emissive) = (
-            Vec::from_iter(
-                texture.map(|texture| map("texture", texture, true)).transpose()?.map(|map| (Slot::Color, map)),
-            ),
-            None,
-        );
+        let (mut maps, mut emissive) = (Vec::new(), None);
+        if let Some(texture) = texture {
+            maps.push((Slot::Color, map("texture", texture, true)?));
+        }
         each_keyword(keywords, |key, value| {
             let mut add = |slot: Slot| map(key, value, slot.is_srgb()).map(|map| maps.push((slot, map)));
             match key {
@@ -91,7 +88,7 @@ impl Material {
                 "normal_texture" => add(Slot::Normal)?,
                 "occlusion_texture" => add(Slot::Occlusion)?,
                 "emissive_texture" => add(Slot::Emissive)?,
-                "emissive" => emissive = Some(crate::arrays::vector(key, value)?.map(|channel| channel as f32)),
+                "emissive" => emissive = Some(vector(key, value)?.map(|channel| channel as f32)),
                 "normal_scale" => finish.normal_scale = number(key, value)? as f32,
                 "occlusion_strength" => finish.occlusion_strength = number(key, value)? as f32,
                 "alpha_cutoff" => finish.alpha_cutoff = number(key, value)? as f32,
@@ -105,7 +102,8 @@ impl Material {
             }
             Ok(true)
         })?;
-        finish.emissive = emissive.unwrap_or([f32::from(maps.iter().any(|map| map.0 == Slot::Emissive)); 3]);
+        let has_emissive_map = maps.iter().any(|(slot, _)| *slot == Slot::Emissive);
+        finish.emissive = emissive.unwrap_or(if has_emissive_map { [1.0; 3] } else { [0.0; 3] });
         let material = zwrite::Material::new(finish).or_raise()?;
         Ok(Self(Arc::new(maps.into_iter().fold(material, |material, (slot, map)| material.with_map(slot, map)))))
     }
@@ -139,8 +137,8 @@ impl Material {
     }
 
     fn __repr__(&self) -> String {
-        let (Finish { color, metallic, roughness, alpha_mode, .. }, textured) =
-            (self.0.finish(), if self.0.map(Slot::Color).is_some() { ", textured" } else { "" });
+        let Finish { color, metallic, roughness, alpha_mode, .. } = self.0.finish();
+        let textured = if self.0.map(Slot::Color).is_some() { ", textured" } else { "" };
         format!("<zwrite.Material {color:?}{textured}, metallic {metallic}, roughness {roughness}, {alpha_mode}>")
     }
 }

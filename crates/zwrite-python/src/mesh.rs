@@ -1,3 +1,5 @@
+//! `Mesh` and `PointCloud`. Each Rust mesh has at most one Python object.
+
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -30,13 +32,9 @@ fn vertices(name: &str, value: &Any) -> PyResult<Vertices> {
 }
 
 fn attribute<const N: usize>(name: &str, value: Option<&Any>) -> PyResult<Option<Attribute>> {
-    value
-        .map(|value| {
-            Numbers::new(name, value)?
-                .shaped(&[&[ANY, N]])?
-                .with(|values: &[f32]| Attribute::per_vertex(values.as_chunks::<N>().0))
-        })
-        .transpose()
+    let Some(value) = value else { return Ok(None) };
+    let numbers = Numbers::new(name, value)?.shaped(&[&[ANY, N]])?;
+    numbers.with(|values: &[f32]| Some(Attribute::per_vertex(values.as_chunks::<N>().0)))
 }
 
 /// What meshes and point clouds have alike.
@@ -46,13 +44,15 @@ fn surface(normals: Option<&Any>, colors: Option<&Any>, material: Option<&Any>) 
         Some(Ok(name)) => surface.smoothing = choice("normals", &name.to_cow()?)?,
         _ => surface.normals = attribute::<3>("normals", normals)?.map(Arc::new),
     }
-    surface.colors = colors
-        .map(|colors| colors::linear("colors", colors))
-        .transpose()?
-        .map(|values| Arc::new(Attribute { values, corners: None }));
+    if let Some(colors) = colors {
+        surface.colors = Some(Arc::new(Attribute { values: colors::linear("colors", colors)?, corners: None }));
+    }
     if let Some(material) = material {
-        let listed = material.cast::<Material>().map(|one| vec![one.clone()]).ok().or_else(|| material.extract().ok());
-        let Some::<Vec<Bound<Material>>>(listed) = listed else {
+        let listed: Vec<Bound<Material>> = if let Ok(one) = material.cast::<Material>() {
+            vec![one.clone()]
+        } else if let Ok(several) = material.extract() {
+            several
+        } else {
             bad_type!("material", "a Material or a list of them", material)
         };
         surface.materials = listed.iter().map(|material| material.get().0.clone()).collect();
@@ -63,9 +63,8 @@ fn surface(normals: Option<&Any>, colors: Option<&Any>, material: Option<&Any>) 
 /// The Python object of each mesh that has one, so that a mesh is the same object wherever it is met, and in a pickle.
 fn living(py: Python<'_>) -> PyResult<&Any<'_>> {
     static LIVING: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    Ok(LIVING
-        .get_or_try_init(py, || py.import("weakref")?.call_method0("WeakValueDictionary").map(Bound::unbind))?
-        .bind(py))
+    let new = || py.import("weakref")?.call_method0("WeakValueDictionary").map(Bound::unbind);
+    Ok(LIVING.get_or_try_init(py, new)?.bind(py))
 }
 
 impl Mesh {
@@ -76,7 +75,9 @@ impl Mesh {
 
     /// Notes that this is its mesh's Python object.
     pub(crate) fn enrol(this: &Bound<Self>) -> PyResult<zwrite::Mesh> {
-        living(this.py())?.set_item(this.get().0.identity(), this).map(|()| this.get().0.clone())
+        let mesh = &this.get().0;
+        living(this.py())?.set_item(mesh.identity(), this)?;
+        Ok(mesh.clone())
     }
 
     /// Its Python object, made now if need be.
@@ -87,14 +88,18 @@ impl Mesh {
         let (is_cloud, base) = (mesh.shape().splat_size().is_some(), PyClassInitializer::from(Self(mesh)));
         let made =
             if is_cloud { Bound::new(py, base.add_subclass(PointCloud))?.into_super() } else { Bound::new(py, base)? };
-        Self::enrol(&made).map(|_| made.into_any())
+        Self::enrol(&made)?;
+        Ok(made.into_any())
     }
 }
 
 #[pymethods]
 impl Mesh {
     #[new]
-    #[pyo3(signature = (vertices, faces, normals = None, colors = None, uvs = None, material = None, *, uvs2 = None, face_colors = None, face_materials = None))]
+    #[pyo3(signature = (
+        vertices, faces, normals = None, colors = None, uvs = None, material = None,
+        *, uvs2 = None, face_colors = None, face_materials = None
+    ))]
     #[allow(clippy::too_many_arguments)]
     fn new(
         vertices: &Any,
@@ -117,9 +122,10 @@ impl Mesh {
                 bad_value!("give colors or face_colors, not both");
             }
         }
-        surface.face_materials = face_materials
-            .map(|rows| Numbers::new("face_materials", rows)?.shaped(&[&[ANY]])?.indices().map(Arc::new))
-            .transpose()?;
+        if let Some(rows) = face_materials {
+            surface.face_materials =
+                Some(Arc::new(Numbers::new("face_materials", rows)?.shaped(&[&[ANY]])?.indices()?));
+        }
         if surface.materials.len() > 1 && surface.face_materials.is_none() {
             bad_value!("a list of materials needs face_materials");
         }

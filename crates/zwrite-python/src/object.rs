@@ -1,3 +1,5 @@
+//! `Object`: a handle on one object of a scene.
+
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use pyo3::prelude::*;
@@ -18,10 +20,14 @@ pub(crate) struct Object {
 
 impl Object {
     fn with<R>(&self, py: Python, work: impl FnOnce(&mut zwrite::Object) -> R) -> PyResult<R> {
-        let Some(result) = self.scene.borrow_mut(py).0.get_mut(self.key).map(work) else {
+        let Some(result) = self.scene.borrow_mut(py).inner.get_mut(self.key).map(work) else {
             bad_value!("this object has been removed from its scene")
         };
         Ok(result)
+    }
+
+    fn check_present(&self, py: Python) -> PyResult<()> {
+        self.with(py, |_| ())
     }
 }
 
@@ -60,8 +66,8 @@ impl Object {
     #[setter]
     fn set_id(&self, value: &Bound<PyAny>) -> PyResult<()> {
         let (py, id) = (value.py(), whole("id", value)?);
-        self.with(py, |_| ())?;
-        self.scene.borrow_mut(py).0.set_id(self.key, id).or_raise()
+        self.check_present(py)?;
+        self.scene.borrow_mut(py).inner.set_id(self.key, id).or_raise()
     }
 
     /// A name for your own purposes. A loaded object has its node's or its file's.
@@ -88,8 +94,8 @@ impl Object {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::pickle::Reduced<'py>> {
-        self.with(py, |_| ())?;
-        let place = self.scene.borrow(py).0.objects().position(|(key, _)| key == self.key);
+        self.check_present(py)?;
+        let place = self.scene.borrow(py).inner.objects().position(|(key, _)| key == self.key);
         crate::pickle::reduce(py, "object", (self.scene.clone_ref(py), place))
     }
 

@@ -1,3 +1,5 @@
+//! `Projection`: between a camera and a framebuffer's clip space.
+
 use pyo3::prelude::*;
 use zwrite::Pose;
 

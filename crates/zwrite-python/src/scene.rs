@@ -1,31 +1,39 @@
+//! `Scene`: its objects and lights, and what can be asked of it.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use zwrite::{Background, Sensor, Snapshot};
+use zwrite::{Background, Sensor, Snapshot, Surface};
 
-use crate::Any;
 use crate::arguments::{self, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::camera::Camera;
-use crate::colors;
 use crate::errors::{OrRaise, bad_type, bad_value};
 use crate::frame::Frame;
 use crate::light::Light;
 use crate::masks::InstanceMask;
 use crate::mesh::Mesh;
 use crate::object::Object;
-use crate::render::{self, Stream};
+use crate::render::{self, Request, Stream};
+use crate::{Any, colors, pickle};
+
+/// About what a triangle takes, with its share of what renders keep.
+const BYTES_A_TRIANGLE: usize = 54;
 
 /// Objects to draw. Scene() is an empty one; load() reads one from a file.
 // A borrow of the scene never lasts across a call into Python, which could let another thread run and want it too.
 #[pyclass(module = "zwrite")]
-pub(crate) struct Scene(pub zwrite::Scene, pub Explained);
-
-/// Whether an empty frame of the scene has been explained, which is done once.
-pub(crate) type Explained = bool;
+pub(crate) struct Scene {
+    pub inner: zwrite::Scene,
+    /// Whether an empty frame of it has been explained, which is done once.
+    pub explained: bool,
+}
 
 impl From<zwrite::Scene> for Scene {
     fn from(scene: zwrite::Scene) -> Self {
-        Self(scene, false)
+        Self { inner: scene, explained: false }
     }
 }
 
@@ -35,7 +43,7 @@ fn mesh_of(value: &Any) -> PyResult<zwrite::Mesh> {
         return Mesh::enrol(mesh);
     }
     if let Ok(scene) = value.cast::<Scene>() {
-        return scene.borrow().0.to_mesh().or_raise();
+        return scene.borrow().inner.to_mesh().or_raise();
     }
     match value.py().import("zwrite._trimesh")?.call_method1("convert", (value,))? {
         converted if converted.is_none() => {
@@ -64,12 +72,12 @@ impl Scene {
         if let Some(id) = id {
             object = object.with_id(whole("id", id)?).or_raise()?;
         }
-        Ok(Object { scene: this.clone().unbind(), key: this.borrow_mut().0.add(object) })
+        Ok(Object { scene: this.clone().unbind(), key: this.borrow_mut().inner.add(object) })
     }
 
     /// Take an object out. The others keep their IDs.
     fn remove(this: &Bound<Self>, object: &Bound<Object>) -> PyResult<()> {
-        if !object.get().scene.is(this) || this.borrow_mut().0.remove(object.get().key).is_none() {
+        if !object.get().scene.is(this) || this.borrow_mut().inner.remove(object.get().key).is_none() {
             bad_value!("object is not in this scene");
         }
         Ok(())
@@ -78,20 +86,20 @@ impl Scene {
     /// A list of the objects, in the order added.
     #[getter]
     fn objects(this: &Bound<Self>) -> Vec<Object> {
-        this.borrow().0.objects().map(|(key, _)| Object { scene: this.clone().unbind(), key }).collect()
+        this.borrow().inner.objects().map(|(key, _)| Object { scene: this.clone().unbind(), key }).collect()
     }
 
     /// The least and greatest corner, (2, 3), of the tightest box round the visible objects; None if there are none.
     #[getter]
     fn bounds<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Any<'py>>> {
-        let bounds = this.borrow().0.bounds();
+        let bounds = this.borrow().inner.bounds();
         bounds.map(|bounds| arrays::read_only(this.py(), &bounds)).transpose()
     }
 
     /// The triangles of all visible objects, each instance counted.
     #[getter]
     fn triangle_count(&self) -> u64 {
-        self.0.triangle_count()
+        self.inner.triangle_count()
     }
 
     /// Render the named outputs, by default depth alone, and return a Frame.
@@ -112,7 +120,7 @@ impl Scene {
         out: Option<Bound<'py, Frame>>,
         keywords: Option<&Bound<PyDict>>,
     ) -> PyResult<Bound<'py, Frame>> {
-        render::render(this, camera, poses, out, render::options(outputs, keywords)?)
+        render::render(this, camera, poses, out, Request::new(outputs, keywords)?)
     }
 
     /// Yield a Frame for each camera, of any size, in bounded memory, of the scene as it is at this call.
@@ -126,50 +134,48 @@ impl Scene {
         poses: Option<&Bound<PyDict>>,
         keywords: Option<&Bound<PyDict>>,
     ) -> PyResult<Stream> {
-        Stream::new(this, cameras, poses, render::options(outputs, keywords)?)
+        Stream::new(this, cameras, poses, Request::new(outputs, keywords)?)
     }
 
     /// Add a light, and return it.
     fn add_light<'py>(&mut self, light: Bound<'py, Light>) -> Bound<'py, Light> {
-        self.0.add_light(light.get().0.clone());
+        self.inner.add_light(light.get().0.clone());
         light
     }
 
     /// A tuple of the lights. Assign a list to replace them. With none, and no ambient, a rig follows the camera.
     #[getter]
     fn lights<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
-        let lights = this.borrow().0.lighting.lights.clone();
-        PyTuple::new(
-            this.py(),
-            lights.into_iter().map(|light| Light::wrap(this.py(), light)).collect::<PyResult<Vec<_>>>()?,
-        )
+        let lights = this.borrow().inner.lighting.lights.clone();
+        let lights = lights.into_iter().map(|light| Light::wrap(this.py(), light)).collect::<PyResult<Vec<_>>>()?;
+        PyTuple::new(this.py(), lights)
     }
 
     #[setter]
     fn set_lights(&mut self, lights: Vec<Bound<Light>>) {
-        self.0.lighting.lights = lights.iter().map(|light| light.get().0.clone()).collect();
+        self.inner.lighting.lights = lights.iter().map(|light| light.get().0.clone()).collect();
     }
 
     /// The share of its base colour that every surface shows without a light; None until it is set.
     #[getter]
     fn ambient(&self) -> Option<f64> {
-        self.0.lighting.ambient().map(as_written)
+        self.inner.lighting.ambient().map(as_written)
     }
 
     #[setter]
     fn set_ambient(&mut self, ambient: Option<f32>) -> PyResult<()> {
-        self.0.lighting.set_ambient(ambient).or_raise()
+        self.inner.lighting.set_ambient(ambient).or_raise()
     }
 
     /// What lit colour is multiplied by.
     #[getter]
     fn exposure(&self) -> f64 {
-        as_written(self.0.lighting.exposure())
+        as_written(self.inner.lighting.exposure())
     }
 
     #[setter]
     fn set_exposure(&mut self, exposure: f32) -> PyResult<()> {
-        self.0.lighting.set_exposure(exposure).or_raise()
+        self.inner.lighting.set_exposure(exposure).or_raise()
     }
 
     /// What color shows where nothing is hit: a colour, an image that is stretched to fit, or None for transparent.
@@ -177,7 +183,7 @@ impl Scene {
     /// It reads back as sRGB bytes.
     #[getter]
     fn background<'py>(this: &Bound<'py, Self>) -> PyResult<Any<'py>> {
-        let background = this.borrow().0.lighting.background.clone();
+        let background = this.borrow().inner.lighting.background.clone();
         match background {
             Background::Color(color) => Ok(PyTuple::new(this.py(), color)?.into_any()),
             Background::Image(image) => arrays::read_only(this.py(), image.pixels())?
@@ -187,12 +193,14 @@ impl Scene {
 
     #[setter]
     fn set_background(this: &Bound<Self>, value: Option<&Any>) -> PyResult<()> {
-        let image = |value| colors::picture("background", value, true).map(|picture| Background::Image(picture.into()));
-        let given = value.map(|value| {
-            colors::single("background", value)?.map_or_else(|| image(value), |color| Ok(Background::Color(color)))
-        });
-        let background = given.transpose()?.unwrap_or_default();
-        this.borrow_mut().0.lighting.background = background;
+        let background = match value {
+            None => Background::default(),
+            Some(value) => match colors::single("background", value)? {
+                Some(color) => Background::Color(color),
+                None => Background::Image(colors::picture("background", value, true)?.into()),
+            },
+        };
+        this.borrow_mut().inner.lighting.background = background;
         Ok(())
     }
 
@@ -207,12 +215,9 @@ impl Scene {
         tolerance: f64,
     ) -> PyResult<Any<'py>> {
         let points = Numbers::new("points", points)?.shaped(&[&[ANY, 3]])?.to_vec::<f64, _>()?;
-        let (snapshot, camera) = (Snapshot::new(&this.borrow().0), &camera.get().0);
-        arrays::owned(
-            this.py(),
-            this.py().detach(|| snapshot.points_visible(camera, &points, tolerance)).or_raise()?,
-            &[points.len()],
-        )
+        let (snapshot, camera) = (Snapshot::new(&this.borrow().inner), &camera.get().0);
+        let visible = this.py().detach(|| snapshot.points_visible(camera, &points, tolerance)).or_raise()?;
+        arrays::owned(this.py(), visible, &[points.len()])
     }
 
     /// A list of an InstanceMask for each visible object: its whole and visible masks, counts and boxes.
@@ -227,44 +232,65 @@ impl Scene {
         delta: f64,
     ) -> PyResult<Vec<InstanceMask>> {
         let camera = &camera.get().0;
-        let depth = sensor_depth
-            .map(|depth| {
-                Numbers::new("sensor_depth", depth)?.shaped(&[&[camera.height(), camera.width()]])?.to_vec::<f32, f32>()
-            })
-            .transpose()?;
-        let snapshot = Snapshot::new(&this.borrow().0);
-        let masks = this
-            .py()
-            .detach(|| snapshot.instance_masks(camera, depth.as_deref().map(|depth| Sensor { depth, delta })))
-            .or_raise()?;
+        let size = [camera.height(), camera.width()];
+        let depth = match sensor_depth {
+            Some(depth) => Some(Numbers::new("sensor_depth", depth)?.shaped(&[&size])?.to_vec::<f32, f32>()?),
+            None => None,
+        };
+        let sensor = depth.as_deref().map(|depth| Sensor { depth, delta });
+        let snapshot = Snapshot::new(&this.borrow().inner);
+        let masks = this.py().detach(|| snapshot.instance_masks(camera, sensor)).or_raise()?;
         Ok(masks.into_iter().map(|own| InstanceMask { scene: this.clone().unbind(), own }).collect())
     }
 
     /// A scene that shares this one's memory, but that no later change reaches. Its empty frames go unexplained.
     fn _snapshot(&self) -> Self {
-        let (mut scene, mut copies) = (self.0.clone(), std::collections::HashMap::new());
-        for (key, object) in self.0.objects() {
+        let (mut scene, mut copies) = (self.inner.clone(), HashMap::new());
+        for (key, object) in self.inner.objects() {
             let copy = copies.entry(object.mesh.identity()).or_insert_with(|| zwrite::Mesh::from(object.mesh.shape()));
-            scene.get_mut(key).into_iter().for_each(|object| object.mesh = copy.clone());
+            if let Some(object) = scene.get_mut(key) {
+                object.mesh = copy.clone();
+            }
         }
-        Self(scene, true)
+        Self { inner: scene, explained: true }
     }
 
     /// About the memory that it holds, by which Dask decides whether to move it.
     fn __sizeof__(&self) -> usize {
-        let shapes: std::collections::HashMap<_, _> =
-            self.0.objects().map(|(_, object)| (object.mesh.identity(), object.mesh.shape())).collect();
-        shapes.values().map(|shape| shape.vertices().bytes().0.len() + 54 * shape.faces().len()).sum::<usize>()
-            + size_of::<zwrite::Object>() * self.0.objects().len()
+        let shapes: HashMap<_, _> =
+            self.inner.objects().map(|(_, object)| (object.mesh.identity(), object.mesh.shape())).collect();
+        let vertices: usize = shapes.values().map(|shape| shape.vertices().bytes().0.len()).sum();
+        let triangles: usize = shapes.values().map(|shape| shape.faces().len()).sum();
+        vertices + triangles * BYTES_A_TRIANGLE + self.inner.objects().len() * size_of::<zwrite::Object>()
     }
 
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<crate::pickle::Reduced<'py>> {
-        let scene = this.borrow().0.clone();
-        crate::pickle::reduce_scene(this.py(), scene)
+    // A mesh that the program holds is pickled as itself, so that one pickled beside the scene is still the scene's own.
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<pickle::Reduced<'py>> {
+        let py = this.py();
+        let mut scene = this.borrow().inner.clone();
+        let keys: Vec<_> = scene.objects().map(|(key, _)| key).collect();
+        let stand_in = pickle::empty_mesh(Surface::default())?;
+        let (mut found, mut held) = (HashMap::new(), Vec::new());
+        for (place, key) in keys.into_iter().enumerate() {
+            let Some(object) = scene.get_mut(key) else { continue };
+            let mesh = match found.entry(object.mesh.identity()) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(Mesh::find(py, &object.mesh)?),
+            };
+            if let Some(mesh) = mesh {
+                held.push((place, mesh.clone()));
+                object.mesh = stand_in.clone();
+            }
+        }
+        pickle::reduce(py, "scene", (pickle::packed(py, &scene), held))
     }
 
     fn __repr__(&self) -> String {
-        format!("<zwrite.Scene of {} objects and {} triangles>", self.0.objects().len(), self.0.triangle_count())
+        format!(
+            "<zwrite.Scene of {} objects and {} triangles>",
+            self.inner.objects().len(),
+            self.inner.triangle_count()
+        )
     }
 }
 

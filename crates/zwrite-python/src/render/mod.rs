@@ -1,0 +1,84 @@
+//! `Scene.render`: views drawn straight into a frame's arrays.
+
+mod request;
+mod shots;
+mod stream;
+mod warnings;
+
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use zwrite::{Options, Shot, Snapshot, Target};
+
+use crate::Any;
+use crate::errors::OrRaise;
+use crate::frame::{Frame, Stats, Writable};
+use crate::scene::Scene;
+use shots::Shots;
+
+pub(crate) use request::Request;
+pub(crate) use stream::Stream;
+
+/// A batch looks for Ctrl-C about this often.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(crate) fn render<'py>(
+    scene: &Bound<'py, Scene>,
+    cameras: &Any,
+    poses: Option<&Bound<PyDict>>,
+    out: Option<Bound<'py, Frame>>,
+    request: Request,
+) -> PyResult<Bound<'py, Frame>> {
+    let py = scene.py();
+    let shots = Shots::new(scene, cameras, poses)?;
+    let (size, shots) = (shots.size()?, shots.list);
+    request.check(&shots[0].camera)?;
+    let mut options = request.options;
+    options.outputs = options.outputs_for(shots.iter().map(|shot| &shot.camera));
+    let snapshot = Snapshot::new(&scene.borrow().inner);
+
+    let frame = match out {
+        Some(frame) => {
+            frame.borrow().check(py, &options.outputs, &size)?;
+            frame
+        }
+        None => Bound::new(py, Frame::empty(py, &options.outputs, &size)?)?,
+    };
+    let mut arrays = frame.borrow().writable(py, &options.outputs)?;
+    let stats = render_in_parts(py, &snapshot, &shots, &mut arrays, &options)?;
+    frame.borrow_mut().stats = stats.iter().map(Stats::from).sum();
+    for (shot, stats) in shots.iter().zip(&stats) {
+        warnings::report(scene, shot, stats, &options)?;
+    }
+    Ok(frame)
+}
+
+/// Renders shots of one size into an array for each output, in parts that grow while they are quick.
+fn render_in_parts(
+    py: Python,
+    snapshot: &Snapshot,
+    shots: &[Shot],
+    arrays: &mut [Writable],
+    options: &Options,
+) -> PyResult<Vec<zwrite::Stats>> {
+    let pixels = shots[0].camera.width() * shots[0].camera.height();
+    let mut images = Vec::with_capacity(arrays.len());
+    for (&output, array) in options.outputs.iter().zip(arrays) {
+        images.push((output, array.bytes()?.chunks_exact_mut(pixels * output.pixel_bytes())));
+    }
+    let mut next_target =
+        || Target::new(images.iter_mut().filter_map(|(output, views)| Some((*output, views.next()?))));
+
+    let mut stats = Vec::with_capacity(shots.len());
+    let mut most = 4 * zwrite::threads();
+    while stats.len() < shots.len() {
+        let part = &shots[stats.len()..shots.len().min(stats.len() + most)];
+        let targets = part.iter().map(|_| next_target()).collect();
+        let start = Instant::now();
+        stats.extend(py.detach(|| snapshot.render_targets(part, targets, options)).or_raise()?);
+        most *= (SIGNAL_INTERVAL.div_duration_f64(start.elapsed()) as usize).clamp(1, 64);
+        py.check_signals()?;
+    }
+    Ok(stats)
+}
