@@ -6,6 +6,7 @@ import os
 import numpy as np
 import shapes
 import zwrite as zw
+from shapes import scene_of
 from timing import alone, beside, main, milliseconds
 from workloads import blotches, hall
 
@@ -16,13 +17,6 @@ OUTSIDE = zw.look_at([0.3, 0.8, 2.6], [0, 0, 0])
 
 def camera(width=1280, height=720, pose=OUTSIDE, **keywords):
     return zw.Camera.perspective(width, height, 50, cam_to_world=pose, **keywords)
-
-
-def scene_of(*meshes):
-    scene = zw.Scene()
-    for mesh in meshes:
-        scene.add(mesh)
-    return scene
 
 
 def warm(scene, *arguments, **keywords):

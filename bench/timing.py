@@ -2,7 +2,23 @@
 
 import sys
 import time
+from functools import partial
 from statistics import median
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def best_pass(timed, pause, duration):
+    """The least time that timed() reports, over calls that go on for duration seconds."""
+    time.sleep(pause)  # lets the last work's threads stop spinning
+    passes, deadline = [], time.perf_counter() + duration
+    while not passes or time.perf_counter() < deadline:
+        passes.append(timed())
+    return min(passes)
 
 
 def milliseconds(*works, rounds=3):
@@ -10,13 +26,7 @@ def milliseconds(*works, rounds=3):
     times = [[] for _ in works]
     for _ in range(rounds):
         for work, turns in zip(works, times, strict=True):
-            time.sleep(0.02)  # lets the last work's threads stop spinning
-            passes, deadline = [], time.perf_counter() + 0.1
-            while not passes or time.perf_counter() < deadline:
-                start = time.perf_counter()
-                work()
-                passes.append(time.perf_counter() - start)
-            turns.append(min(passes))
+            turns.append(best_pass(partial(seconds, work), pause=0.02, duration=0.1))
     return [1e3 * median(turns) for turns in times]
 
 

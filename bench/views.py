@@ -3,11 +3,13 @@
 import argparse
 import json
 import time
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
 from renderers import Embree, Llvmpipe, Renderer, Zwrite
+from timing import best_pass
 from workloads import STAND_INS, Workload, workloads
 
 # The share of pixels that may differ from the peer's picture.
@@ -51,11 +53,8 @@ def measure(work: Workload, kinds: list[type[Renderer]], rounds: int) -> dict:
         for renderer in renderers:
             if renderer.name != "zwrite" and times[renderer.name] and warm_up[renderer.name] > 8 * fastest_peer:
                 continue  # too far behind the other peer to need another turn
-            time.sleep(0.03)  # lets the last renderer's threads stop spinning
-            passes, deadline = [], time.perf_counter() + 0.15
-            while not passes or time.perf_counter() < deadline:
-                passes.append(seconds_per_view(renderer, work))
-            times[renderer.name].append(min(passes))
+            timed = partial(seconds_per_view, renderer, work)
+            times[renderer.name].append(best_pass(timed, pause=0.03, duration=0.15))
     result = {"ms": {name: 1e3 * median(values) for name, values in times.items()}}
     ours, theirs = (r.decode(r.view(len(work.cam_to_world) - 1)) for r in (renderers[-1], renderers[-2]))
     result["differing"] = {name: differing(name, ours[name], theirs[name]) for name in work.outputs}

@@ -1,6 +1,7 @@
-"""A few shapes and poses for the examples, the tests and the benchmark. Shapes are (vertices, faces)."""
+"""A few shapes, poses and scenes for the examples, the tests and the benchmark. Shapes are (vertices, faces)."""
 
 import numpy as np
+import zwrite as zw
 
 
 def surface(point, rows, columns):
@@ -63,6 +64,13 @@ def joined(shapes):
 
 def moved(shape, matrix):
     return shape[0] @ matrix[:3, :3].T + matrix[:3, 3], shape[1]
+
+
+def scene_of(*meshes):
+    scene = zw.Scene()
+    for mesh in meshes:
+        scene.add(mesh)
+    return scene
 
 
 def write_ply(path, shape):

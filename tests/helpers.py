@@ -19,13 +19,6 @@ def square(z=2.0, half=1.0, x=0.0, y=0.0, colors=None, **material):
     return zw.Mesh(corners(z, half, x, y), QUAD, colors=colors, uvs=QUAD_UVS, material=zw.Material(**material))
 
 
-def scene_of(*meshes):
-    scene = zw.Scene()
-    for mesh in meshes:
-        scene.add(mesh)
-    return scene
-
-
 def to_srgb(linear):
     linear = np.clip(linear, 0, 1)
     return 255 * np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import shapes
 import zwrite as zw
-from helpers import QUAD, QUAD_UVS, corners, scene_of, square, to_linear, to_srgb
+from helpers import QUAD, QUAD_UVS, corners, square, to_linear, to_srgb
+from shapes import scene_of
 
 FLAT = zw.Camera.orthographic(64, 64, 2)
 

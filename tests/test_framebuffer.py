@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import shapes
 import zwrite as zw
-from helpers import QUAD, QUAD_UVS, opengl, scene_of, square
+from helpers import QUAD, QUAD_UVS, opengl, square
+from shapes import scene_of
 
 COMPARISONS = {
     "never": "0",

@@ -16,8 +16,9 @@ import numpy as np
 import pytest
 import shapes
 import zwrite as zw
-from helpers import QUAD, corners, scene_of, square
+from helpers import QUAD, corners, square
 from PIL import Image
+from shapes import scene_of
 
 CAMERA = zw.Camera.perspective(200, 150, cam_to_world=zw.look_at([1, 1, -3], [0, 0, 0]))
 

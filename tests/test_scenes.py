@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import shapes
 import zwrite as zw
-from helpers import QUAD, corners, scene_of, square
+from helpers import QUAD, corners, square
+from shapes import scene_of
 
 CAMERA = zw.Camera.perspective(32, 24, 90)
 OUTPUTS = {
@@ -177,6 +178,24 @@ def test_batches_and_streams_equal_single_views():
         assert np.array_equal(one_camera.depth[i], scene.render(cameras[0]).depth)
     with pytest.raises(ValueError, match="40 poses"):
         scene.render(cameras[:3], poses={thing: stack})
+
+
+def test_one_pose_holds_in_every_view_and_adds_no_axis():
+    scene = scene_of(square(x=-1), square(x=1))
+    left, right = scene.objects
+    back = np.asfortranarray(shapes.pose((0, 0, 1)), "f4")
+    assert set(np.unique(scene.render(CAMERA, poses={left: back}).depth)) == {0, 2, 3}
+    assert scene.render(CAMERA, poses={left: back}).depth.shape == (24, 32)
+    stack = [shapes.pose((0, 0, z)) for z in (2, 6)]
+    batch = scene.render(CAMERA, poses={left: back, right: stack})
+    assert [set(np.unique(depth)) for depth in batch.depth] == [{0, 3, 4}, {0, 3, 8}]
+    with pytest.raises(ValueError, match=r"poses\[1\]: the pose is singular"):
+        scene.render(CAMERA, poses={left: [np.eye(4), np.diag([1, 1, 0, 1])]})
+
+
+def test_a_preview_needs_depth(tmp_path):
+    with pytest.raises(ValueError, match="depth was not rendered"):
+        scene_of(square()).render(CAMERA, "mask").save(tmp_path / "preview.png", "preview")
 
 
 def test_a_stream_takes_any_sizes_and_an_endless_generator():
