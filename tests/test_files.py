@@ -269,3 +269,57 @@ def test_binary_ply_may_turn_from_triangles_to_polygons(tmp_path):
     faces = [bytes([len(face)]) + np.array(face, "<i4").tobytes() for face in ([2, 1, 0], [0, 1, 2, 3], [3, 2, 1])]
     (tmp_path / "a.ply").write_bytes(header + vertices + b"".join(faces))
     assert zw.load_mesh(tmp_path / "a.ply").faces.tolist() == [[2, 1, 0], [0, 1, 2], [0, 2, 3], [3, 2, 1]]
+
+
+def accessors_gltf(folder, indices=(0, 1, 2, 0, 2, 3), kind="<u2", view=(), **positions):
+    """A quad whose positions lie between other numbers, at an offset in a view that has one too."""
+    rows = np.hstack([np.full((4, 1), 9), corners(), np.full((4, 1), 9)]).astype("<f4")
+    data = bytes(8) + rows.tobytes() + np.array(indices, kind).tobytes()
+    index_type = {"u1": 5121, "<u2": 5123, "<u4": 5125, "<i2": 5122}[kind]
+    return gltf(
+        folder,
+        [{"mesh": 0}],
+        accessors=[
+            {"bufferView": 0, "byteOffset": 4, "componentType": 5126, "count": 4, "type": "VEC3"} | positions,
+            {"bufferView": 1, "componentType": index_type, "count": len(indices), "type": "SCALAR"},
+        ],
+        bufferViews=[
+            {"buffer": 0, "byteOffset": 8, "byteLength": 76, "byteStride": 20} | dict(view),
+            {"buffer": 0, "byteOffset": 88, "byteLength": len(data) - 88},
+            {"buffer": 0, "byteOffset": 12, "byteLength": 12},
+        ],
+        buffers=[{"byteLength": len(data), "uri": "data:;base64," + base64.b64encode(data).decode()}],
+    )
+
+
+@pytest.mark.parametrize("kind", ["u1", "<u2", "<u4"])
+def test_gltf_accessors_have_offsets_strides_and_any_index_type(tmp_path, kind):
+    assert np.array_equal(triangles(accessors_gltf(tmp_path, kind=kind)), corners()[[[0, 1, 2], [0, 2, 3]]])
+
+
+def test_a_sparse_gltf_accessor_replaces_elements(tmp_path):
+    vertex_2 = {"bufferView": 1, "byteOffset": 4, "componentType": 5123}
+    path = accessors_gltf(tmp_path, sparse={"count": 1, "indices": vertex_2, "values": {"bufferView": 2}})
+    assert np.array_equal(zw.load_mesh(path).vertices, corners()[[0, 1, 0, 3]])
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"view": {"byteLength": 75}}, "accessor range is out of bounds"),
+        ({"view": {"byteLength": 200}}, "bufferView range is out of bounds"),
+        ({"view": {"byteStride": 8}}, "byteStride is too small"),
+        ({"type": "VEC2"}, "has 2 components"),
+        ({"indices": (0, 1, 4)}, "index 4 is outside vertex count 4"),
+        ({"indices": (0, 1, 2, 3)}, "element count 4"),
+        ({"kind": "<i2"}, "index component type"),
+    ],
+)
+def test_an_unsound_gltf_accessor_is_refused_with_its_cause(tmp_path, change, words):
+    with pytest.raises(zw.ReadError, match=words):
+        zw.load(accessors_gltf(tmp_path, **change))
+
+
+def test_an_object_is_named_after_its_file_in_any_case(tmp_path):
+    path = write(tmp_path / "Chair.v2.OBJ.GZ", SAVED["gzip"](MESHES["a.obj"]))
+    assert zw.load(path).objects[0].name == "Chair.v2"

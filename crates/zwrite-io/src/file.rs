@@ -54,10 +54,17 @@ pub(crate) fn json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Parsed<T> {
     Ok(serde_json::from_str(&text(bytes))?)
 }
 
+/// A file's name, parted into its stem and its extension in lower case. `.gz` does not count.
+pub(crate) fn stem_and_extension(path: &Path) -> (String, String) {
+    let is_gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
+    let name = if is_gzipped { path.file_stem() } else { path.file_name() }.unwrap_or_default().to_string_lossy();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    (stem.into(), extension.to_lowercase())
+}
+
 /// A path's extension in lower case, not counting `.gz`.
 pub(crate) fn extension(path: &Path) -> String {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map_or(String::new(), |(_, extension)| extension.into())
+    stem_and_extension(path).1
 }
 
 /// The entry of `folder` that is called `name`, in whatever case, as it would be on Windows.

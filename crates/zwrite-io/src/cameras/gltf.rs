@@ -5,11 +5,11 @@ use zwrite_scene::{Axes, Camera};
 
 use super::CameraOptions;
 use crate::error::{Parsed, fault};
-use crate::model::gltf::schema::{Root, entry};
+use crate::model::gltf::schema::{Placed, Root, entry};
 
 pub(super) fn read(bytes: &[u8], options: &CameraOptions) -> Parsed<Vec<Camera>> {
     let (root, mut cameras) = (Root::read(bytes)?, Vec::new());
-    for (node, (world, _)) in root.nodes.iter().zip(root.placed_nodes()?).filter(|(_, placed)| placed.1) {
+    for (node, Placed { world, .. }) in root.nodes.iter().zip(root.placed_nodes()?).filter(|(_, placed)| placed.shown) {
         let Some(index) = node.camera else { continue };
         let (given, [width, height]) = (entry(&root.cameras, index, "camera")?, options.needed_size()?);
         let camera = match (&given.perspective, &given.orthographic) {

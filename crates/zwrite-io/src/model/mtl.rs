@@ -1,7 +1,7 @@
 //! OBJ's material libraries, mapped onto metallic-roughness materials. What makes no sense in one is passed over.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zwrite_scene::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};
@@ -17,59 +17,57 @@ struct Entry<'a> {
     folder: &'a Path,
 }
 
-/// The materials that `names` gives rows to. One that no library has is plain.
+/// The materials of these names. One that no library has is plain. `colored` says that the vertices have colours.
 pub(super) fn materials(
     libraries: &[String],
-    names: &HashMap<String, u32>,
+    names: &[String],
     colored: bool,
     assets: &mut Assets,
 ) -> Parsed<Vec<Arc<Material>>> {
-    let mut texts = Vec::new();
-    for library in libraries
-        .iter()
-        .enumerate()
-        .filter(|(i, library)| !libraries[i.saturating_sub(64)..*i].contains(library))
-        .map(|(_, library)| library)
-    {
-        // The line holds one name with spaces, or several names.
-        let paths = assets.find(library, None).map(|path| vec![path]);
-        let paths = paths.or_else(|whole| {
-            library.split_whitespace().map(|name| assets.find(name, None)).collect::<Parsed<_>>().map_err(|_| whole)
-        });
-        match paths.and_then(|paths| {
-            paths
-                .into_iter()
-                .map(|path| Ok((file::text(&file::read(&path)?).into_owned(), path)))
-                .collect::<Parsed<Vec<_>>>()
-        }) {
-            Ok(read) => texts.extend(read),
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for library in libraries.iter().filter(|&library| seen.insert(library)) {
+        match read_libraries(library, assets) {
+            Ok(read) => files.extend(read),
             Err(fault) => assets.warn(format!("the material library {library} is left out: {}", fault.cause)),
         }
     }
-    let mut entries = HashMap::new();
-    for (text, path) in &texts {
-        let (mut text, mut current) = (Scanner::new(text.as_bytes()), None);
-        while text.more() {
-            match (text.keyword(), &mut current) {
-                (keyword, _) if keyword == "newmtl" => {
-                    let entry = Entry { statements: HashMap::new(), folder: path.parent().unwrap_or(path) };
-                    current = Some(entries.entry(text.name()).insert_entry(entry).into_mut());
-                }
-                (keyword, Some(entry)) => drop(entry.statements.insert(keyword, text.clone())),
-                _ => {}
-            }
-            text.end_line();
-        }
-    }
+    let entries: HashMap<_, _> = files.iter().flat_map(|(text, path)| entries(text, path)).collect();
     let plain = if colored { Finish::white() } else { Finish::default() };
-    let mut names: Vec<_> = names.iter().collect();
-    names.sort_by_key(|(_, row)| **row);
-    let material = |name: &String| {
-        entries
-            .get(name)
-            .map_or_else(|| Ok(Material::new(plain)?), |entry| entry.material(name, plain, colored, assets))
+    let mut materials = Vec::new();
+    for name in names {
+        materials.push(Arc::new(match entries.get(name) {
+            Some(entry) => entry.material(name, plain, colored, assets)?,
+            None => Material::new(plain)?,
+        }));
+    }
+    Ok(materials)
+}
+
+/// The text and path of each file in a `mtllib` line, which holds one name with spaces, or several names.
+fn read_libraries(line: &str, assets: &Assets) -> Parsed<Vec<(String, PathBuf)>> {
+    let paths: Vec<PathBuf> = match assets.find(line, None) {
+        Ok(path) => vec![path],
+        Err(fault) => {
+            let several: Parsed<_> = line.split_whitespace().map(|name| assets.find(name, None)).collect();
+            several.map_err(|_| fault)?
+        }
     };
-    names.into_iter().map(|(name, _)| name).map(material).map(|material| material.map(Arc::new)).collect()
+    paths.into_iter().map(|path| Ok((file::text(&file::read(&path)?).into_owned(), path))).collect()
+}
+
+/// One library's materials, with their names.
+fn entries<'a>(text: &'a str, path: &'a Path) -> Vec<(String, Entry<'a>)> {
+    let (mut text, mut entries) = (Scanner::new(text.as_bytes()), Vec::new());
+    while text.more() {
+        let keyword = text.keyword();
+        if keyword == "newmtl" {
+            entries.push((text.name(), Entry { statements: HashMap::new(), folder: path.parent().unwrap_or(path) }));
+        } else if let Some((_, entry)) = entries.last_mut() {
+            entry.statements.insert(keyword, text.clone());
+        }
+        text.end_line();
+    }
+    entries
 }
 
 impl Entry<'_> {
@@ -142,10 +140,13 @@ impl Entry<'_> {
         finish.roughness = self.number("pr").or(from_shininess).unwrap_or(finish.roughness).min(1.0);
         finish.metallic = self.number("pm").unwrap_or(0.0).min(1.0);
         finish.emissive = if emissive.is_some() { [1.0; 3] } else { self.color("ke").unwrap_or_default() };
-        let maps = [(Slot::Color, color), (Slot::Emissive, emissive), (Slot::Normal, self.map("norm", assets))];
-        Ok(maps
-            .into_iter()
-            .filter_map(|(slot, map)| Some((slot, map?)))
-            .fold(Material::new(finish)?, |material, (slot, map)| material.with_map(slot, map)))
+        let mut material = Material::new(finish)?;
+        for (slot, map) in [(Slot::Color, color), (Slot::Emissive, emissive), (Slot::Normal, self.map("norm", assets))]
+        {
+            if let Some(map) = map {
+                material = material.with_map(slot, map);
+            }
+        }
+        Ok(material)
     }
 }

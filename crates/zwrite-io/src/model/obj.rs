@@ -6,8 +6,9 @@ use std::sync::Arc;
 use zwrite_raster::{Vertices, parallel};
 use zwrite_scene::{Attribute, Surface};
 
+use super::mtl;
+use super::parts::{Parts, brightest, linear_colors};
 use super::polygons::Polygons;
-use super::{Parts, mtl};
 use crate::assets::Assets;
 use crate::error::Parsed;
 use crate::file;
@@ -63,13 +64,11 @@ impl Part {
                         part.colors.push([red as f32, green as f32, blue as f32, 1.0]);
                     }
                 }
-                // OBJ's v runs up the image.
-                b"vt" => part.values[0].push([
-                    text.number()? as f32,
-                    1.0 - text.try_number().unwrap_or(0.0) as f32,
-                    0.0,
-                    0.0,
-                ]),
+                b"vt" => {
+                    let (u, v) = (text.number()?, text.try_number().unwrap_or(0.0));
+                    // OBJ's v runs up the image.
+                    part.values[0].push([u as f32, 1.0 - v as f32, 0.0, 0.0]);
+                }
                 b"vn" => part.values[1].push([0, 1, 2, 3].map(|_| text.try_number().unwrap_or(0.0) as f32)),
                 b"f" => part.face(&mut text, before, totals)?,
                 b"usemtl" => part.materials.push((part.sizes.len(), text.name())),
@@ -123,39 +122,54 @@ fn joined<T>(parts: &mut [Part], list: impl Fn(&mut Part) -> &mut Vec<T>) -> Vec
     all
 }
 
-pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
-    let text = file::text(bytes);
-    let (scanners, mut totals) = (Scanner::new(text.as_bytes()).parts(), [0; 3]);
-    let add = |counts: Counts| {
-        std::array::from_fn(|kind| {
-            totals[kind] += counts[kind];
-            totals[kind] - counts[kind]
-        })
-    };
-    let before: Vec<Counts> = parallel::map(scanners.clone(), count).into_iter().map(add).collect();
+fn read_parts(text: &str) -> Parsed<(Vec<Part>, Counts)> {
+    let scanners = Scanner::new(text.as_bytes()).parts();
+    let (mut before, mut totals) = (Vec::new(), [0; 3]);
+    for counts in parallel::map(scanners.clone(), count) {
+        before.push(totals);
+        totals = std::array::from_fn(|kind| totals[kind] + counts[kind]);
+    }
     let parts = parallel::map(scanners.into_iter().zip(before), |(text, before)| Part::read(text, before, totals));
-    let mut parts: Vec<Part> = parts.into_iter().collect::<Parsed<_>>()?;
+    Ok((parts.into_iter().collect::<Parsed<_>>()?, totals))
+}
 
-    let mut surface = Surface::default();
-    if parts.iter().any(|part| !part.colors.is_empty()) {
-        parts.iter_mut().for_each(|part| part.colors.resize(part.positions.len(), [f32::NAN; 4]));
-        let mut colors = joined(&mut parts, |part| &mut part.colors);
-        let full = super::brightest(&colors);
-        colors.iter_mut().filter(|color| color[0].is_nan()).for_each(|color| *color = [full; 4]);
-        surface.colors = Some(Arc::new(super::colors(colors, full)));
+/// The vertices' colours, if any has one. The others are white.
+fn colors(parts: &mut [Part]) -> Option<Attribute> {
+    if parts.iter().all(|part| part.colors.is_empty()) {
+        return None;
     }
-    let (mut names, mut face_materials, mut faces) = (HashMap::from([(String::new(), 0)]), Vec::new(), 0);
-    let mut current = 0;
-    for part in &mut parts {
-        for (first, name) in std::mem::take(&mut part.materials) {
-            face_materials.resize(faces + first, current);
-            let next = names.len() as u32;
-            current = *names.entry(name).or_insert(next);
+    parts.iter_mut().for_each(|part| part.colors.resize(part.positions.len(), [f32::NAN; 4]));
+    let mut colors = joined(parts, |part| &mut part.colors);
+    let full = brightest(&colors);
+    colors.iter_mut().filter(|color| color[0].is_nan()).for_each(|color| *color = [full; 4]);
+    Some(linear_colors(colors, full))
+}
+
+/// The materials' names in the order of their first use, after an empty one, and each face's row among them. There are
+/// no rows if the file uses no material.
+fn material_rows(parts: &[Part]) -> (Vec<String>, Vec<u32>) {
+    let (mut names, mut rows) = (vec![String::new()], HashMap::from([("", 0)]));
+    let (mut face_rows, mut faces_before, mut current) = (Vec::new(), 0, 0);
+    for part in parts {
+        for (first, name) in &part.materials {
+            face_rows.resize(faces_before + first, current);
+            current = *rows.entry(name).or_insert_with(|| {
+                names.push(name.clone());
+                names.len() as u32 - 1
+            });
         }
-        faces += part.sizes.len();
+        faces_before += part.sizes.len();
     }
+    face_rows.resize(if names.len() > 1 { faces_before } else { 0 }, current);
+    (names, face_rows)
+}
+
+pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
+    let (mut parts, totals) = read_parts(&file::text(bytes))?;
+    let mut surface = Surface { colors: colors(&mut parts).map(Arc::new), ..Surface::default() };
+    let (names, face_materials) = material_rows(&parts);
     let vertices = Vertices::from(&joined(&mut parts, |part| &mut part.positions));
-    if faces == 0 {
+    if parts.iter().all(|part| part.sizes.is_empty()) {
         if parts.iter().any(|part| part.has_lines) {
             assets.warn("it has lines or curves but no faces, so only its vertices are drawn, as points".into());
         }
@@ -171,17 +185,16 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
     };
     let cut = polygons.cut(&vertices)?;
     let [uvs, normals] = [1, 2].map(|kind| {
-        let (mut values, corners) =
-            (joined(&mut parts, |part| &mut part.values[kind - 1]), joined(&mut parts, |part| &mut part.corners[kind]));
+        let mut values = joined(&mut parts, |part| &mut part.values[kind - 1]);
+        let corners = joined(&mut parts, |part| &mut part.corners[kind]);
         let missing = corners.iter().filter(|&&row| row as usize == totals[kind]).count();
         values.extend((missing > 0).then_some([0.0; 4]));
         (missing < corners.len()).then(|| Arc::new(Attribute { values, corners: Some(cut.by_corner(corners)) }))
     });
     (surface.uvs[0], surface.normals) = (uvs, normals);
-    if names.len() > 1 {
-        face_materials.resize(faces, current);
-        surface.materials =
-            mtl::materials(&joined(&mut parts, |part| &mut part.libraries), &names, surface.colors.is_some(), assets)?;
+    if !face_materials.is_empty() {
+        let libraries = joined(&mut parts, |part| &mut part.libraries);
+        surface.materials = mtl::materials(&libraries, &names, surface.colors.is_some(), assets)?;
         surface.face_materials = Some(Arc::new(cut.by_face(face_materials)));
     }
     Ok(Parts { vertices, faces: cut.by_corner(polygons.corners), surface })

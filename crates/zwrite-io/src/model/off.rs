@@ -5,7 +5,7 @@ use std::sync::Arc;
 use zwrite_raster::Vertices;
 use zwrite_scene::{Attribute, Surface};
 
-use super::Parts;
+use super::parts::{Parts, brightest, linear_colors};
 use super::polygons::Polygons;
 use crate::error::Parsed;
 use crate::file;
@@ -39,8 +39,12 @@ pub(super) fn read(bytes: &[u8]) -> Parsed<Parts> {
     for _ in 0..vertex_count {
         text.more();
         positions.push(text.numbers::<3>()?);
-        normals.extend(prefix.contains('n').then(|| text.numbers().map(four)).transpose()?);
-        colors.extend(prefix.contains('c').then(|| text.numbers().map(four)).transpose()?);
+        if prefix.contains('n') {
+            normals.push(four(text.numbers()?));
+        }
+        if prefix.contains('c') {
+            colors.push(four(text.numbers()?));
+        }
         text.end_line();
     }
     let (mut polygons, mut face_colors) = (Polygons::default(), Vec::new());
@@ -65,15 +69,15 @@ pub(super) fn read(bytes: &[u8]) -> Parsed<Parts> {
 
     let vertices = Vertices::from(&positions);
     let cut = polygons.cut(&vertices)?;
-    let decode = |values: Vec<[f32; 4]>| (super::brightest(&values), values);
     let mut surface = Surface {
         normals: (!normals.is_empty()).then(|| Arc::new(Attribute { values: normals, corners: None })),
         ..Surface::default()
     };
     if !colors.is_empty() || face_count > 0 && face_colors.len() == face_count {
-        let corners = colors.is_empty().then(|| cut.by_face((0..face_count as u32).map(|face| [face; 3]).collect()));
-        let (full, values) = decode(if colors.is_empty() { face_colors } else { colors });
-        surface.colors = Some(Arc::new(Attribute { corners, ..super::colors(values, full) }));
+        let corners = colors.is_empty().then(|| cut.face_rows(face_count));
+        let values = if colors.is_empty() { face_colors } else { colors };
+        let full = brightest(&values);
+        surface.colors = Some(Arc::new(Attribute { corners, ..linear_colors(values, full) }));
     }
     Ok(Parts { vertices, faces: cut.by_corner(polygons.corners), surface })
 }

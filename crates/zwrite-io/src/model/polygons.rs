@@ -17,12 +17,13 @@ pub(super) struct Polygons {
     pub sizes: Vec<u32>,
 }
 
-/// How faces were cut. Where all are triangles already, both lists are empty.
+/// How faces were cut.
 pub(super) struct Cut {
     /// Each triangle's corners, as places in the list of all corners.
     corners: Vec<[usize; 3]>,
     /// Each triangle's face.
     faces: Vec<u32>,
+    /// Whether all faces are triangles already, in which case both lists are empty.
     whole: bool,
 }
 
@@ -82,6 +83,11 @@ impl Cut {
             return bytemuck::try_cast_vec(values).unwrap_or_else(|(_, values)| values.as_chunks().0.to_vec());
         }
         self.corners.iter().map(|triangle| triangle.map(|corner| values[corner])).collect()
+    }
+
+    /// Each triangle's corners in an attribute that has one row for each of `count` faces.
+    pub(super) fn face_rows(&self, count: usize) -> Vec<[u32; 3]> {
+        self.by_face((0..count as u32).map(|face| [face; 3]).collect())
     }
 
     /// From something that each face has to the same for each triangle.

@@ -3,7 +3,7 @@
 use zwrite_raster::{Vertices, memory, parallel};
 use zwrite_scene::Surface;
 
-use super::Parts;
+use super::parts::Parts;
 use crate::error::{Parsed, fault};
 use crate::file;
 use crate::text::Scanner;
@@ -45,35 +45,45 @@ fn binary(bytes: &[u8], promised: usize) -> Parsed<Vertices> {
     Ok(bytemuck::cast_slice::<_, [f32; 3]>(&corners).into())
 }
 
-fn text(text: Scanner) -> Parsed<Vertices> {
-    // Each part gives its vertices, how many facets end in it, and whether the last thing in it is the end of a solid.
-    let parts = parallel::map(text.parts(), |mut text| {
-        let (mut vertices, mut facets, mut closed) = (Vec::new(), 0, None);
+/// What a run of lines holds.
+#[derive(Default)]
+struct Part {
+    vertices: Vec<[f64; 3]>,
+    /// How many end in it.
+    facets: usize,
+    /// Whether the last thing in it is the end of a solid, unless it holds nothing.
+    closed: Option<bool>,
+}
+
+impl Part {
+    fn read(mut text: Scanner) -> Parsed<Self> {
+        let mut part = Self::default();
         while text.more() {
             let word = text.word();
             let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
             if is("vertex") {
-                vertices.push(text.numbers::<3>()?);
-                closed = Some(false);
+                part.vertices.push(text.numbers()?);
+                part.closed = Some(false);
             } else if is("endfacet") {
-                facets += 1;
+                part.facets += 1;
             } else if is("facet") {
-                closed = Some(false);
+                part.closed = Some(false);
             } else if is("solid") || is("endsolid") || is("end") {
-                closed = Some(!is("solid"));
+                part.closed = Some(!is("solid"));
                 text.end_line();
             }
         }
-        Ok((vertices, facets, closed))
-    });
-    let parts: Vec<(Vec<[f64; 3]>, usize, Option<bool>)> = parts.into_iter().collect::<Parsed<_>>()?;
-    if parts.iter().rev().find_map(|part| part.2) != Some(true) {
+        Ok(part)
+    }
+}
+
+fn text(text: Scanner) -> Parsed<Vertices> {
+    let parts: Vec<Part> = parallel::map(text.parts(), Part::read).into_iter().collect::<Parsed<_>>()?;
+    if parts.iter().rev().find_map(|part| part.closed) != Some(true) {
         return Err(fault!("the file ends before endsolid: it is truncated"));
     }
-    let (vertices, facets) = (
-        memory::concat(&parts.iter().map(|part| &part.0[..]).collect::<Vec<_>>()),
-        parts.iter().map(|part| part.1).sum::<usize>(),
-    );
+    let vertices = memory::concat(&parts.iter().map(|part| &part.vertices[..]).collect::<Vec<_>>());
+    let facets: usize = parts.iter().map(|part| part.facets).sum();
     if vertices.len() != 3 * facets {
         return Err(fault!("it has {facets} facets but {} vertices, and each needs three", vertices.len()));
     }

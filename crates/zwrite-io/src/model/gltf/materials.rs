@@ -1,16 +1,24 @@
+//! glTF's materials and their textures.
+
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use draco_gltf::Import;
 use zwrite_scene::{Finish, Map, Mapping, Material, Slot, Texture, Wrap};
 
-use super::schema::{self, Root, TextureUse, entry};
+use super::schema::{self, Root, TextureUse, entry, reference};
 use crate::assets::Assets;
 use crate::error::Parsed;
 use crate::images;
 
+// OpenGL's numbers for a sampler's modes.
+const NEAREST: u32 = 9728;
+const CLAMP_TO_EDGE: u32 = 33071;
+const MIRRORED_REPEAT: u32 = 33648;
+
 /// The file's materials, and after them those for a primitive with none: without vertex colours, and with.
 pub(super) fn read(root: &Root, import: &Import, assets: &mut Assets) -> Parsed<Vec<Arc<Material>>> {
-    let mut reader = Reader { root, import, assets, images: vec![None; root.images.len()] };
+    let mut reader = Reader { root, import, assets, images: HashMap::new() };
     let own = root
         .materials
         .iter()
@@ -26,13 +34,13 @@ struct Reader<'a> {
     import: &'a Import,
     assets: &'a mut Assets,
     /// Those that have been looked for.
-    images: Vec<Option<Option<Texture>>>,
+    images: HashMap<usize, Option<Texture>>,
 }
 
 impl Reader<'_> {
     fn material(&mut self, given: &schema::Material) -> Parsed<Material> {
-        let (glossy, unit) =
-            (given.extensions.glossy.as_deref(), |value: Option<f32>| value.unwrap_or(1.0).clamp(0.0, 1.0));
+        let unit = |value: Option<f32>| value.unwrap_or(1.0).clamp(0.0, 1.0);
+        let glossy = given.extensions.glossy.as_deref();
         let pbr = glossy.unwrap_or(&given.pbr_metallic_roughness);
         let strength =
             given.extensions.emissive.as_ref().and_then(|emissive| emissive.emissive_strength).unwrap_or(1.0);
@@ -60,7 +68,9 @@ impl Reader<'_> {
             (Slot::Occlusion, &given.occlusion_texture),
             (Slot::Emissive, &given.emissive_texture),
         ] {
-            if let Some(map) = used.as_ref().map(|used| self.map(used)).transpose()?.flatten() {
+            if let Some(used) = used
+                && let Some(map) = self.map(used)?
+            {
                 material = material.with_map(slot, map);
             }
         }
@@ -70,20 +80,18 @@ impl Reader<'_> {
     fn map(&mut self, used: &TextureUse) -> Parsed<Option<Map>> {
         let texture = entry(&self.root.textures, used.index, "texture")?;
         let mut mapping = Mapping { second_uvs: used.tex_coord == 1, ..Mapping::default() };
-        if let Some(sampler) = texture.sampler.map(|index| entry(&self.root.samplers, index, "sampler")).transpose()? {
-            let wrap = |mode| {
-                if mode == 33071 {
-                    Wrap::Clamp
-                } else if mode == 33648 {
-                    Wrap::Mirror
-                } else {
-                    Wrap::Repeat
-                }
-            };
-            (mapping.wrap, mapping.nearest) = ([sampler.wrap_s, sampler.wrap_t].map(wrap), sampler.mag_filter == 9728);
+        if let Some(index) = texture.sampler {
+            let sampler = entry(&self.root.samplers, index, "sampler")?;
+            mapping.nearest = sampler.mag_filter == NEAREST;
+            mapping.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
+                CLAMP_TO_EDGE => Wrap::Clamp,
+                MIRRORED_REPEAT => Wrap::Mirror,
+                _ => Wrap::Repeat,
+            });
         }
         if let Some(transform) = &used.extensions.transform {
-            let ((sine, cosine), [x, y]) = (libm::sincosf(transform.rotation), transform.scale.unwrap_or([1.0; 2]));
+            let (sine, cosine) = libm::sincosf(transform.rotation);
+            let [x, y] = transform.scale.unwrap_or([1.0; 2]);
             mapping.transform =
                 [[cosine * x, sine * y, transform.offset[0]], [-sine * x, cosine * y, transform.offset[1]]];
             mapping.second_uvs = transform.tex_coord.map_or(mapping.second_uvs, |set| set == 1);
@@ -95,19 +103,25 @@ impl Reader<'_> {
             ));
             return Ok(None);
         };
-        let image = entry(&self.root.images, index, "image")?;
-        if self.images[index].is_none() {
-            let name = image.name.clone().unwrap_or_else(|| format!("in image {index}"));
-            let bytes = match (image.buffer_view, image.uri.as_deref().unwrap_or_default()) {
-                (Some(view), _) => Some(self.import.accessor_source().read_buffer_view(view)?),
-                (_, uri) if uri.starts_with("data:") => {
-                    Some(draco_gltf::decode_data_uri(uri, None).unwrap_or_default())
-                }
-                _ => None,
-            };
-            let external = || self.assets.texture(&super::reference(image.uri.as_deref().unwrap_or_default()), None);
-            self.images[index] = Some(bytes.map(|bytes| images::lazy_texture(name, bytes)).or_else(external));
+        Ok(self.image(index)?.map(|texture| Map { texture, mapping }))
+    }
+
+    /// None, with a warning, if its file cannot be had.
+    fn image(&mut self, index: usize) -> Parsed<Option<Texture>> {
+        if let Some(texture) = self.images.get(&index) {
+            return Ok(texture.clone());
         }
-        Ok(self.images[index].clone().flatten().map(|texture| Map { texture, mapping }))
+        let image = entry(&self.root.images, index, "image")?;
+        let name = image.name.clone().unwrap_or_else(|| format!("in image {index}"));
+        let uri = image.uri.as_deref().unwrap_or_default();
+        let texture = if let Some(view) = image.buffer_view {
+            Some(images::lazy_texture(name, self.import.accessor_source().read_buffer_view(view)?))
+        } else if uri.starts_with("data:") {
+            Some(images::lazy_texture(name, draco_gltf::decode_data_uri(uri, None).unwrap_or_default()))
+        } else {
+            self.assets.texture(&reference(uri), None)
+        };
+        self.images.insert(index, texture.clone());
+        Ok(texture)
     }
 }

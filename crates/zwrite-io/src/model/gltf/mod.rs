@@ -1,5 +1,6 @@
-//! glTF and GLB. `draco-gltf` reads the buffers and accessors, compressed or not; what they mean is worked out here.
+//! glTF and GLB to a scene: an object for each node with a mesh, and the lights.
 
+mod accessors;
 mod materials;
 mod meshes;
 pub(crate) mod schema;
@@ -12,90 +13,100 @@ use zwrite_raster::SplatSize;
 use zwrite_scene::{Emitter, Light, Mesh, Object, Pose, Scene};
 
 use crate::assets::Assets;
-use crate::error::{Fault, Parsed, fault};
+use crate::error::{Parsed, fault};
 use crate::file;
-use meshes::{Meshes, accessor};
-use schema::{Node, Root, entry};
+use accessors::accessor;
+use meshes::Meshes;
+use schema::{Node, Root, entry, reference};
 
 /// The most that compressed or sparse data may grow to: by this factor, beyond a first 16 MiB.
 const MOST_GROWTH: u64 = 256;
 /// The most objects that a file may make by instancing.
 const MOST_OBJECTS: usize = 20_000_000;
+/// Parts of the names of the extensions that a file may require. The last three change only how a surface looks.
+const UNDERSTOOD: [&str; 7] = [
+    "KHR_draco_mesh_compression",
+    "KHR_mesh_quantization",
+    "_meshopt_compression",
+    "EXT_mesh_gpu_instancing",
+    "_materials_",
+    "_texture_",
+    "_lights_",
+];
 
-/// The file that a URI names.
-fn reference(uri: &str) -> String {
-    percent_encoding::percent_decode_str(uri).decode_utf8_lossy().into_owned()
-}
-
-pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize, scene: &mut Scene) -> Parsed<()> {
+pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> Parsed<Scene> {
     let root = Root::read(bytes)?;
-    // Others, of materials, textures or lights, change only how a surface looks.
-    let understood = [
-        "KHR_draco_mesh_compression",
-        "KHR_mesh_quantization",
-        "_meshopt_compression",
-        "EXT_mesh_gpu_instancing",
-        "_materials_",
-        "_texture_",
-        "_lights_",
-    ];
-    if let Some(name) = root.extensions_required.iter().find(|name| !understood.iter().any(|part| name.contains(part)))
-    {
+    let is_understood = |name: &str| UNDERSTOOD.iter().any(|part| name.contains(part));
+    if let Some(name) = root.extensions_required.iter().find(|name| !is_understood(name)) {
         return Err(fault!("it needs the extension {name}, which cannot be read"));
     }
-    let (placed, import) = (root.placed_nodes()?, import(bytes, &root, assets)?);
-    let meshes = Meshes {
-        root: &root,
-        import: &import,
-        materials: materials::read(&root, &import, assets)?,
-        placed: &placed,
-        splat_size,
-    };
+    let placed = root.placed_nodes()?;
+    let import = import(bytes, &root, assets)?;
+    let materials = materials::read(&root, &import, assets)?;
+    let meshes = Meshes { root: &root, import: &import, materials, placed: &placed, splat_size };
 
-    let mut shared: HashMap<usize, Option<Mesh>> = HashMap::new();
-    for (index, (node, &(world, _))) in root.nodes.iter().zip(&placed).enumerate().filter(|(_, (_, placed))| placed.1) {
-        let mut add = || {
-            scene.lighting.lights.extend(light(&root, node, world)?);
-            let Some(index) = node.mesh else { return Ok(()) };
-            let own = node.skin.is_some() || node.weights.is_some();
-            let mesh = match shared.get(&index).filter(|_| !own) {
-                Some(mesh) => mesh.clone(),
-                None if own => meshes.mesh(node, index)?,
-                None => shared.entry(index).or_insert(meshes.mesh(node, index)?).clone(),
-            };
-            let Some(mesh) = mesh else { return Ok(()) };
-            // A skinned mesh is placed by its joints alone.
-            for map in
-                instances(&import, node)?.into_iter().map(|own| if node.skin.is_some() { own } else { world * own })
-            {
-                if scene.objects().len() >= MOST_OBJECTS {
-                    return Err(fault!("it makes more than {MOST_OBJECTS} objects"));
-                }
-                // A node that is scaled flat has no inverse, and so gets its own flattened copy.
-                let object = match Pose::try_from(map) {
-                    Ok(pose) => Object::new(&mesh).with_pose(pose),
-                    Err(_) => Object::new(&Mesh::merged(&[(&mesh.shape(), map)])?),
-                };
-                scene.add(object.with_name(if node.name.is_empty() { &root.meshes[index].name } else { &node.name }));
-            }
-            Ok(())
-        };
-        add().map_err(|fault: Fault| fault.within(format!("node {index}")))?;
+    let mut builder = Builder { meshes, shared: HashMap::new(), scene: Scene::new() };
+    for (index, (node, placed)) in root.nodes.iter().zip(&placed).enumerate() {
+        if placed.shown {
+            builder.add(node, placed.world).map_err(|fault| fault.within(format!("node {index}")))?;
+        }
     }
-    Ok(())
+    Ok(builder.scene)
 }
 
+struct Builder<'a> {
+    meshes: Meshes<'a>,
+    /// The meshes that nodes with no skin or weights of their own have asked for.
+    shared: HashMap<usize, Option<Mesh>>,
+    scene: Scene,
+}
+
+impl Builder<'_> {
+    fn add(&mut self, node: &Node, world: DAffine3) -> Parsed<()> {
+        let root = self.meshes.root;
+        self.scene.lighting.lights.extend(light(root, node, world)?);
+        let Some(index) = node.mesh else { return Ok(()) };
+        let Some(mesh) = self.mesh(node, index)? else { return Ok(()) };
+        let name = if node.name.is_empty() { &root.meshes[index].name } else { &node.name };
+        for instance in instances(self.meshes.import, node)? {
+            if self.scene.objects().len() >= MOST_OBJECTS {
+                return Err(fault!("it makes more than {MOST_OBJECTS} objects"));
+            }
+            // A skinned mesh is placed by its joints alone.
+            let map = if node.skin.is_some() { instance } else { world * instance };
+            // A node that is scaled flat has no inverse, and so gets its own flattened copy.
+            let object = match Pose::try_from(map) {
+                Ok(pose) => Object::new(&mesh).with_pose(pose),
+                Err(_) => Object::new(&Mesh::merged(&[(&mesh.shape(), map)])?),
+            };
+            self.scene.add(object.with_name(name));
+        }
+        Ok(())
+    }
+
+    fn mesh(&mut self, node: &Node, index: usize) -> Parsed<Option<Mesh>> {
+        if node.skin.is_some() || node.weights.is_some() {
+            return self.meshes.mesh(node, index);
+        }
+        if let Some(mesh) = self.shared.get(&index) {
+            return Ok(mesh.clone());
+        }
+        let mesh = self.meshes.mesh(node, index)?;
+        self.shared.insert(index, mesh.clone());
+        Ok(mesh)
+    }
+}
+
+/// Reads the buffers, if what the file promises is in proportion to its size.
 fn import(bytes: &[u8], root: &Root, assets: &Assets) -> Parsed<Import> {
-    let external =
-        root.buffers.iter().filter_map(|buffer| buffer.uri.as_deref()).filter(|uri| !uri.starts_with("data:"));
-    let size = |uri: &str| {
-        Ok(assets
-            .find(&reference(uri), None)
-            .map_err(|fault| fault.within(format!("the buffer {uri}")))?
-            .metadata()?
-            .len())
-    };
-    let limit = (16 << 20) + MOST_GROWTH * (bytes.len() as u64 + external.map(size).sum::<Parsed<u64>>()?);
+    let mut size = bytes.len() as u64;
+    for uri in root.buffers.iter().filter_map(|buffer| buffer.uri.as_deref()) {
+        if !uri.starts_with("data:") {
+            let path = assets.find(&reference(uri), None).map_err(|fault| fault.within(format!("the buffer {uri}")))?;
+            size += path.metadata()?.len();
+        }
+    }
+    let limit = (16 << 20) + MOST_GROWTH * size;
     let declared = root.buffers.iter().fold(0, |sum: u64, buffer| sum.saturating_add(buffer.byte_length));
     if declared > limit || root.accessors.iter().any(|accessor| accessor.count > limit / 16) {
         return Err(fault!("it promises more than {limit} bytes of data, the limit for its size"));
@@ -126,8 +137,8 @@ fn instances(import: &Import, node: &Node) -> Parsed<Vec<DAffine3>> {
 fn light(root: &Root, node: &Node, world: DAffine3) -> Parsed<Option<Light>> {
     let Some(index) = node.extensions.lights.as_ref().and_then(|own| own.light) else { return Ok(None) };
     let given = entry(root.extensions.lights.as_ref().map_or(&[][..], |all| &all.lights), index, "light")?;
-    let (position, direction) =
-        (world.translation.into(), world.transform_vector3(DVec3::NEG_Z).normalize_or(DVec3::NEG_Z).into());
+    let position = world.translation.into();
+    let direction = world.transform_vector3(DVec3::NEG_Z).normalize_or(DVec3::NEG_Z).into();
     let outer_degrees = given.spot.outer_cone_angle.map_or(45.0, f64::to_degrees).clamp(0.01, 90.0);
     let emitter = match given.kind.as_str() {
         "directional" => Emitter::Directional { direction },
@@ -140,5 +151,8 @@ fn light(root: &Root, node: &Node, world: DAffine3) -> Parsed<Option<Light>> {
         _ => Emitter::Point { position },
     };
     let light = Light::new(emitter, given.intensity.unwrap_or(1.0))?.with_color(given.color.unwrap_or([1.0; 3]))?;
-    Ok(Some(given.range.filter(|&range| range > 0.0).into_iter().try_fold(light, Light::with_range)?))
+    Ok(Some(match given.range {
+        Some(range) if range > 0.0 => light.with_range(range)?,
+        _ => light,
+    }))
 }

@@ -46,13 +46,18 @@ records! {
         metallic_factor: Option<f32>, roughness_factor: Option<f32>, glossiness_factor: Option<f32>,
         metallic_roughness_texture: Option<TextureUse>,
     }
-    TextureUse { index: usize, tex_coord: usize, #[serde(alias = "strength")] scale: Option<f32>, extensions: Extensions }
+    TextureUse {
+        index: usize, tex_coord: usize, #[serde(alias = "strength")] scale: Option<f32>, extensions: Extensions,
+    }
     TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<usize> }
     Texture { source: Option<usize>, sampler: Option<usize>, extensions: Extensions }
     Image { name: Option<String>, uri: Option<String>, buffer_view: Option<usize> }
     Sampler { mag_filter: u32, wrap_s: u32, wrap_t: u32 }
     Lights { light: Option<usize>, lights: Vec<Light> }
-    Light { #[serde(rename = "type")] kind: String, color: Option<[f32; 3]>, intensity: Option<f32>, range: Option<f32>, spot: Spot }
+    Light {
+        #[serde(rename = "type")] kind: String, color: Option<[f32; 3]>, intensity: Option<f32>, range: Option<f32>,
+        spot: Spot,
+    }
     Spot { inner_cone_angle: f64, outer_cone_angle: Option<f64> }
     Instancing { attributes: HashMap<String, usize> }
     Other { emissive_strength: Option<f32>, source: Option<usize> }
@@ -72,6 +77,20 @@ pub(crate) fn entry<'a, T>(list: &'a [T], index: usize, what: &str) -> Parsed<&'
     list.get(index).ok_or_else(|| fault!("it refers to {what} {index}, but has only {}", list.len()))
 }
 
+/// The file that a URI names.
+pub(super) fn reference(uri: &str) -> String {
+    percent_encoding::percent_decode_str(uri).decode_utf8_lossy().into_owned()
+}
+
+/// Where a node is.
+#[derive(Clone, Copy)]
+pub(crate) struct Placed {
+    /// Its map to the world.
+    pub world: DAffine3,
+    /// Whether it is in the scene that is shown.
+    pub shown: bool,
+}
+
 impl Root {
     /// From a `.gltf` or `.glb` file.
     pub(crate) fn read(bytes: &[u8]) -> Parsed<Self> {
@@ -88,8 +107,7 @@ impl Root {
         file::json(draco_gltf::parse_glb_json_and_bin(bytes)?.0)
     }
 
-    /// Each node's map to the world, and whether it is in the scene that is shown.
-    pub(crate) fn placed_nodes(&self) -> Parsed<Vec<(DAffine3, bool)>> {
+    pub(crate) fn placed_nodes(&self) -> Parsed<Vec<Placed>> {
         let mut has_parent = vec![false; self.nodes.len()];
         for &child in self.nodes.iter().flat_map(|node| &node.children) {
             entry(&self.nodes, child, "node")?;
@@ -98,21 +116,26 @@ impl Root {
             }
         }
         let mut shown = vec![self.scenes.is_empty(); self.nodes.len()];
-        for &node in if self.scenes.is_empty() { &[][..] } else { &entry(&self.scenes, self.scene, "scene")?.nodes } {
-            shown[entry(&self.nodes, node, "node").map(|_| node)?] = true;
+        if !self.scenes.is_empty() {
+            for &node in &entry(&self.scenes, self.scene, "scene")?.nodes {
+                entry(&self.nodes, node, "node")?;
+                shown[node] = true;
+            }
         }
         let mut placed = vec![None; self.nodes.len()];
         let mut stack: Vec<_> = (0..self.nodes.len())
             .filter(|&node| !has_parent[node])
-            .map(|node| (node, DAffine3::IDENTITY, false))
+            .map(|node| (node, Placed { world: DAffine3::IDENTITY, shown: false }))
             .collect();
-        while let Some((index, parent, parent_shown)) = stack.pop() {
+        while let Some((index, parent)) = stack.pop() {
             let node = &self.nodes[index];
-            let own = node
-                .matrix
-                .map_or_else(|| affine(node.translation, node.rotation, node.scale), |matrix| from_columns(&matrix));
-            let (world, shown) = *placed[index].insert((parent * own, parent_shown || shown[index]));
-            stack.extend(node.children.iter().map(|&child| (child, world, shown)));
+            let own = match &node.matrix {
+                Some(matrix) => from_columns(matrix),
+                None => affine(node.translation, node.rotation, node.scale),
+            };
+            let here = Placed { world: parent.world * own, shown: parent.shown || shown[index] };
+            placed[index] = Some(here);
+            stack.extend(node.children.iter().map(|&child| (child, here)));
         }
         placed
             .into_iter()

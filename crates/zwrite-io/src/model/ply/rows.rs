@@ -1,18 +1,13 @@
-//! PLY, in all three encodings and with properties of any type.
+//! The rows of one PLY element, sorted into positions, colours, corners and the rest by their properties' names.
 
-use std::sync::Arc;
-
-use glam::DVec3;
 use zwrite_raster::{Vertices, memory};
-use zwrite_scene::{Attribute, Finish, Material, Slot, Surface};
+use zwrite_scene::Attribute;
 
-use super::Parts;
-use super::ply_header::{Binary, Element, Header, Type, Values};
-use super::polygons::Polygons;
-use crate::assets::Assets;
+use super::header::{Element, Property, Type};
+use super::values::Values;
 use crate::error::{Parsed, fault};
-use crate::file;
-use crate::text::Scanner;
+use crate::model::parts::{brightest, linear_colors};
+use crate::model::polygons::Polygons;
 
 /// Where in a row of numbers each property that is used goes.
 const POSITION: usize = 0;
@@ -42,21 +37,24 @@ fn column(name: &str) -> usize {
 
 /// What the rows of the vertices, or of the faces, hold.
 #[derive(Default)]
-struct Rows {
-    positions: Vec<[f64; 3]>,
-    normals: Vec<[f32; 4]>,
+pub(super) struct Rows {
+    /// In place of `positions`, where the rows could be taken at once.
+    pub plain_vertices: Option<Vertices>,
+    pub positions: Vec<[f64; 3]>,
+    pub normals: Vec<[f32; 4]>,
     colors: Vec<[f32; 4]>,
     color_type: Option<Type>,
     /// One a vertex, or one a face's corner.
-    uvs: Vec<[f32; 4]>,
-    textures: Vec<u32>,
-    polygons: Polygons,
+    pub uvs: Vec<[f32; 4]>,
+    pub textures: Vec<u32>,
+    pub polygons: Polygons,
 }
 
 impl Rows {
-    fn read(&mut self, element: &Element, values: &mut impl Values) -> Parsed<()> {
+    pub(super) fn read(element: &Element, values: &mut impl Values) -> Parsed<Self> {
+        let mut rows = Self::default();
         if element.properties.is_empty() {
-            return Ok(());
+            return Ok(rows);
         }
         if element.count > values.room(&element.properties) {
             return Err(fault!(
@@ -65,6 +63,16 @@ impl Rows {
                 element.name
             ));
         }
+        if element.name == "vertex" {
+            rows.plain_vertices = values.plain_vertices(&element.properties, element.count);
+        }
+        if rows.plain_vertices.is_none() {
+            rows.fill(element, values)?;
+        }
+        Ok(rows)
+    }
+
+    fn fill(&mut self, element: &Element, values: &mut impl Values) -> Parsed<()> {
         let columns: Vec<usize> = element
             .properties
             .iter()
@@ -75,10 +83,8 @@ impl Rows {
             (has(POSITION, 3), has(NORMAL, 3), has(COLOR, 3), has(UV, 2), has(TEXTURE, 1));
         self.color_type = columns.iter().position(|&column| column == COLOR).map(|at| element.properties[at].kind);
         let list = |names: &[&str]| {
-            element
-                .properties
-                .iter()
-                .position(|property| property.length.is_some() && names.contains(&property.name.as_str()))
+            let is_wanted = |property: &Property| property.length.is_some() && names.contains(&property.name.as_str());
+            element.properties.iter().position(is_wanted)
         };
         let (corners, corner_uvs) = (list(&["vertex_indices", "vertex_index"]), list(&["texcoord"]));
         match element.name.as_str() {
@@ -114,12 +120,8 @@ impl Rows {
                     self.polygons.sizes.push(length as u32);
                 } else if Some(i) == corner_uvs && length % 2 == 0 {
                     for _ in 0..length / 2 {
-                        self.uvs.push([
-                            values.number(property.kind)? as f32,
-                            1.0 - values.number(property.kind)? as f32,
-                            0.0,
-                            0.0,
-                        ]);
+                        let (u, v) = (values.number(property.kind)?, values.number(property.kind)?);
+                        self.uvs.push([u as f32, 1.0 - v as f32, 0.0, 0.0]);
                     }
                 } else {
                     (0..length).try_for_each(|_| values.number(property.kind).map(drop))?;
@@ -159,87 +161,14 @@ impl Rows {
         }
     }
 
-    fn colors(&mut self) -> Option<Attribute> {
+    /// Takes the colours out, if there are any.
+    pub(super) fn colors(&mut self) -> Option<Attribute> {
         let values = Some(std::mem::take(&mut self.colors)).filter(|values| !values.is_empty())?;
         let full = match self.color_type? {
-            Type::F32 | Type::F64 => super::brightest(&values),
+            Type::F32 | Type::F64 => brightest(&values),
             Type::U16 if values.as_flattened().iter().any(|&channel| channel > 255.0) => 65535.0,
             _ => 255.0,
         };
-        Some(super::colors(values, full))
+        Some(linear_colors(values, full))
     }
-}
-
-fn read_elements(header: &Header, mut values: impl Values) -> Parsed<[Rows; 2]> {
-    let [mut vertices, mut faces] = <[Rows; 2]>::default();
-    let used =
-        |element: &Element| element.count > 0 && ["vertex", "face", "tristrips"].contains(&element.name.as_str());
-    for element in &header.elements[..header.elements.iter().rposition(used).map_or(0, |last| last + 1)] {
-        let rows = match element.name.as_str() {
-            "vertex" => &mut vertices,
-            _ if used(element) => &mut faces,
-            _ => &mut Rows::default(),
-        };
-        *rows = Rows::default();
-        rows.read(element, &mut values)?;
-    }
-    Ok([vertices, faces])
-}
-
-pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
-    // Values may be binary, so only a file that says it is UTF-16 is decoded.
-    let decoded = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]).then(|| file::text(bytes));
-    let mut text = Scanner::new(decoded.as_deref().map_or(bytes, str::as_bytes));
-    let header = Header::read(&mut text)?;
-    let [mut points, mut faces] = match header.big_endian {
-        None => read_elements(&header, text),
-        Some(false) => read_elements(&header, Binary::<false>(text.rest())),
-        Some(true) => read_elements(&header, Binary::<true>(text.rest())),
-    }?;
-
-    // Text that is declared float is kept as float, unless it lies so far out that this would lose its shape.
-    let floats = header
-        .elements
-        .iter()
-        .flat_map(|element| &element.properties)
-        .any(|property| property.name == "x" && property.kind == Type::F32);
-    let bounds = || zwrite_scene::bounds(points.positions.iter().map(|&point| DVec3::from(point)));
-    if header.big_endian.is_none()
-        && floats
-        && bounds().is_some_and(|[low, high]| low.abs().max(high.abs()).max_element() <= 16.0 * low.distance(high))
-    {
-        points.positions.as_flattened_mut().iter_mut().for_each(|value| *value = f64::from(*value as f32));
-    }
-    let vertices = Vertices::from(&std::mem::take(&mut points.positions));
-    let cut = faces.polygons.cut(&vertices)?;
-    let given = |values: Vec<[f32; 4]>, corners| (!values.is_empty()).then_some(Attribute { values, corners });
-    let count = faces.polygons.sizes.len();
-    let by_face =
-        |colors| Attribute { corners: Some(cut.by_face((0..count as u32).map(|face| [face; 3]).collect())), ..colors };
-    let mut surface = Surface {
-        colors: points
-            .colors()
-            .or_else(|| faces.colors().filter(|colors| colors.values.len() == count).map(by_face))
-            .map(Arc::new),
-        ..Surface::default()
-    };
-    surface.normals = given(points.normals, None).map(Arc::new);
-    let corners = (faces.uvs.len() == faces.polygons.corners.len() && count > 0)
-        .then(|| cut.by_corner((0..faces.uvs.len() as u32).collect()));
-    surface.uvs[0] = if corners.is_some() { given(faces.uvs, corners) } else { given(points.uvs, None) }.map(Arc::new);
-
-    let textures: Vec<_> =
-        header.textures.iter().filter(|_| surface.uvs[0].is_some()).map(|name| assets.texture(name, None)).collect();
-    if textures.iter().any(Option::is_some) {
-        surface.colors = None;
-        for texture in textures {
-            let plain = Material::new(if texture.is_some() { Finish::white() } else { Finish::default() })?;
-            surface.materials.push(Arc::new(
-                texture.into_iter().fold(plain, |material, texture| material.with_map(Slot::Color, texture)),
-            ));
-        }
-        surface.face_materials =
-            (faces.textures.len() == count && count > 0).then(|| Arc::new(cut.by_face(faces.textures)));
-    }
-    Ok(Parts { vertices, faces: cut.by_corner(faces.polygons.corners), surface })
 }

@@ -1,110 +1,10 @@
-//! A PLY file's header, and the values that it describes.
+//! The numbers after a PLY file's header, as text or as binary in either byte order.
 
+use zwrite_raster::{Vertices, memory};
+
+use super::header::{Property, Type};
 use crate::error::{Parsed, fault};
 use crate::text::Scanner;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Type {
-    I8,
-    U8,
-    I16,
-    U16,
-    I32,
-    U32,
-    I64,
-    U64,
-    F32,
-    F64,
-}
-
-impl Type {
-    fn read(text: &mut Scanner) -> Parsed<Self> {
-        let before = text.clone();
-        Ok(match text.keyword().as_str() {
-            "char" | "int8" => Self::I8,
-            "uchar" | "uint8" => Self::U8,
-            "short" | "int16" => Self::I16,
-            "ushort" | "uint16" => Self::U16,
-            "int" | "int32" => Self::I32,
-            "uint" | "uint32" => Self::U32,
-            "long" | "int64" => Self::I64,
-            "ulong" | "uint64" => Self::U64,
-            "float" | "float32" => Self::F32,
-            "double" | "float64" => Self::F64,
-            _ => return Err(before.expected("a property's type")),
-        })
-    }
-
-    pub(super) fn size(self) -> usize {
-        [1, 1, 2, 2, 4, 4, 8, 8, 4, 8][self as usize]
-    }
-}
-
-pub(super) struct Property {
-    pub name: String,
-    /// The type of its length, if it is a list.
-    pub length: Option<Type>,
-    pub kind: Type,
-}
-
-pub(super) struct Element {
-    pub name: String,
-    pub count: usize,
-    pub properties: Vec<Property>,
-}
-
-pub(super) struct Header {
-    /// Whether the values are big-endian, unless they are text.
-    pub big_endian: Option<bool>,
-    pub elements: Vec<Element>,
-    pub textures: Vec<String>,
-}
-
-impl Header {
-    /// Leaves `text` where the values start.
-    pub(super) fn read(text: &mut Scanner) -> Parsed<Self> {
-        if !text.more() || text.keyword() != "ply" {
-            return Err(fault!("it does not start with \"ply\""));
-        }
-        let mut header = Self { big_endian: None, elements: Vec::new(), textures: Vec::new() };
-        loop {
-            text.end_line();
-            if !text.more() {
-                return Err(fault!("the file ends before end_header: it is truncated"));
-            }
-            match text.keyword().as_str() {
-                "format" => {
-                    header.big_endian = match text.keyword().as_str() {
-                        "ascii" => None,
-                        "binary_little_endian" => Some(false),
-                        "binary_big_endian" => Some(true),
-                        other => return Err(text.fault(format!("{other:?} is no PLY format"))),
-                    }
-                }
-                "comment" if text.keyword() == "texturefile" => header.textures.push(text.name()),
-                "element" => {
-                    header.elements.push(Element { name: text.keyword(), count: text.count()?, properties: Vec::new() })
-                }
-                "property" => {
-                    let length =
-                        (text.clone().keyword() == "list").then(|| (text.word(), Type::read(text)).1).transpose()?;
-                    let (kind, name) = (Type::read(text)?, text.keyword());
-                    let element =
-                        header.elements.last_mut().ok_or_else(|| text.fault("a property comes before any element"))?;
-                    element.properties.push(Property { name, length, kind });
-                }
-                "end_header" => break,
-                // Writers leave stray remarks here, but to pass over a misspelt declaration would lose what it declares.
-                word if word.contains("element") || word.contains("property") => {
-                    return Err(text.fault(format!("{word:?} is no PLY keyword")));
-                }
-                _ => {}
-            }
-        }
-        text.end_line();
-        Ok(header)
-    }
-}
 
 /// The values after the header, in any encoding.
 pub(super) trait Values {
@@ -115,6 +15,10 @@ pub(super) trait Values {
     fn number(&mut self, kind: Type) -> Parsed<f64>;
     /// A list's length, or a vertex's number.
     fn index(&mut self, kind: Type) -> Parsed<usize>;
+    /// Takes `count` rows at once, if they are nothing but x, y and z in the usual encoding.
+    fn plain_vertices(&mut self, _properties: &[Property], _count: usize) -> Option<Vertices> {
+        None
+    }
     /// Takes as many as it can, of at most `count` rows, if they are nothing but triangles in the usual encoding.
     fn plain_triangles(&mut self, _properties: &[Property], _count: usize, _corners: &mut Vec<u32>) -> usize {
         0
@@ -193,10 +97,23 @@ impl<const BIG_ENDIAN: bool> Values for Binary<'_, BIG_ENDIAN> {
         usize::try_from(value).map_err(|_| fault!("{value} is no length or vertex number"))
     }
 
+    fn plain_vertices(&mut self, properties: &[Property], count: usize) -> Option<Vertices> {
+        let is_float = |property: &Property| property.length.is_none() && property.kind == Type::F32;
+        let names = properties.iter().map(|property| &property.name);
+        if BIG_ENDIAN || !properties.iter().all(is_float) || !names.eq(["x", "y", "z"]) {
+            return None;
+        }
+        let floats = self.0.split_off(..count.checked_mul(12)?)?.as_chunks().0;
+        let mut coordinates = memory::reserve(floats.len());
+        coordinates.extend(floats.iter().map(|&bytes| f32::from_le_bytes(bytes)));
+        Some(coordinates.as_chunks::<3>().0.into())
+    }
+
     fn plain_triangles(&mut self, properties: &[Property], count: usize, corners: &mut Vec<u32>) -> usize {
         if BIG_ENDIAN || !matches!(properties, [Property { length: Some(Type::U8), kind: Type::I32 | Type::U32, .. }]) {
             return 0;
         }
+        // A row is the length 3 and three indices, whose sign bits must be clear.
         let rows = self.0.as_chunks::<13>().0;
         let taken = rows.iter().take(count).take_while(|row| row[0] == 3 && (row[4] | row[8] | row[12]) < 128).count();
         let indices = |row: &[u8; 13]| [0, 1, 2].map(|i| u32::from_le_bytes(row[1..].as_chunks().0[i]));
