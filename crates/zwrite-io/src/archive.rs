@@ -1,4 +1,5 @@
-//! A whole scene as bytes, for Python's pickles and to tell whether a model has changed. What objects share stays shared.
+//! A whole scene as bytes, for Python's pickles and to tell whether a model has changed. What objects share stays
+//! shared.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -200,49 +201,13 @@ pub fn unpack_scene(bytes: &[u8]) -> Result<Scene, ReadError> {
 }
 
 fn unpack(bytes: &[u8]) -> Parsed<Scene> {
-    fn row<T: Clone>(list: &[T], row: usize) -> Parsed<T> {
-        list.get(row).cloned().ok_or_else(|| fault!("it is damaged"))
-    }
     let [VERSION, bytes @ ..] = bytes else { return Err(fault!("it is damaged, or from a newer zwrite")) };
     let archive: Archive = postcard::from_bytes(bytes)?;
-    let picture = |width: &usize, height: &usize, pixels: &Raw| Picture::new(*width, *height, pixels.values());
-    let texture = |record: &ImageRecord| match record {
-        ImageRecord::Pixels(width, height, pixels) => Ok(picture(width, height, pixels)?.into()),
-        ImageRecord::File(name, bytes) => Ok(images::lazy_texture((*name).into(), bytes.values())),
-    };
-    let textures: Vec<Texture> = archive.textures.iter().map(texture).collect::<Parsed<_>>()?;
-    let material = |(finish, maps): &MaterialRecord| {
-        let mut maps = Slot::VARIANTS.iter().zip(maps).filter_map(|(&slot, map)| Some((slot, (*map)?)));
-        let add = |material: Material, (slot, (texture, mapping))| {
-            Parsed::Ok(material.with_map(slot, Map { texture: row(&textures, texture)?, mapping }))
-        };
-        maps.try_fold(Material::new(*finish)?, add).map(Arc::new)
-    };
-    let materials: Vec<_> = archive.materials.iter().map(material).collect::<Parsed<_>>()?;
-    let mesh = |record: &MeshRecord| {
-        let mut surface = Surface {
-            smoothing: record.smoothing,
-            face_materials: record.face_materials.as_ref().map(|rows| Arc::new(rows.values())),
-            ..Surface::default()
-        };
-        surface.materials = record.materials.iter().map(|&own| row(&materials, own)).collect::<Parsed<_>>()?;
-        for (attribute, given) in surface.attributes_mut().into_iter().zip(&record.attributes) {
-            *attribute = given.as_ref().map(|(values, corners)| {
-                Arc::new(Attribute { values: values.values(), corners: corners.as_ref().map(Raw::values) })
-            });
-        }
-        let (vertices, wide) = &record.vertices;
-        let vertices = if *wide {
-            Vertices::from(&vertices.values::<[f64; 3]>())
-        } else {
-            Vertices::from(&vertices.values::<[f32; 3]>())
-        };
-        Ok(match record.splat_size {
-            Some(size) => Mesh::point_cloud(vertices, size, surface)?,
-            None => Mesh::with_surface(vertices, record.faces.values(), surface)?,
-        })
-    };
-    let (meshes, mut scene): (Vec<Mesh>, _) = (archive.meshes.iter().map(mesh).collect::<Parsed<_>>()?, Scene::new());
+    let textures: Vec<_> = archive.textures.iter().map(ImageRecord::texture).collect::<Parsed<_>>()?;
+    let materials: Vec<_> = archive.materials.iter().map(|own| material(own, &textures)).collect::<Parsed<_>>()?;
+    let meshes: Vec<_> = archive.meshes.iter().map(|record| record.mesh(&materials)).collect::<Parsed<_>>()?;
+
+    let mut scene = Scene::new();
     for record in archive.objects {
         let mut object = Object::new(&row(&meshes, record.mesh)?)
             .with_pose(Pose::from_rows(record.pose)?)
@@ -252,21 +217,77 @@ fn unpack(bytes: &[u8]) -> Parsed<Scene> {
         scene.add(object);
     }
     for record in archive.lights {
-        let light =
-            Light::new(record.emitter, record.intensity)?.with_color(record.color)?.with_shadows(record.shadows);
-        let texture = record.texture.map(|texture| row(&textures, texture)).transpose()?;
-        scene.add_light(
-            texture
-                .into_iter()
-                .try_fold(record.range.into_iter().try_fold(light, Light::with_range)?, Light::with_texture)?,
-        );
+        scene.add_light(record.light(&textures)?);
     }
     scene.lighting.background = match &archive.background {
         (_, Some(ImageRecord::Pixels(width, height, pixels))) => {
-            Background::Image(Arc::new(picture(width, height, pixels)?))
+            Background::Image(Arc::new(Picture::new(*width, *height, pixels.values())?))
         }
         (color, _) => Background::Color(*color),
     };
-    scene.lighting.set_ambient(archive.ambient).and(scene.lighting.set_exposure(archive.exposure))?;
+    scene.lighting.set_ambient(archive.ambient)?;
+    scene.lighting.set_exposure(archive.exposure)?;
     Ok(scene)
+}
+
+fn row<T: Clone>(list: &[T], row: usize) -> Parsed<T> {
+    list.get(row).cloned().ok_or_else(|| fault!("it is damaged"))
+}
+
+fn material((finish, maps): &MaterialRecord, textures: &[Texture]) -> Parsed<Arc<Material>> {
+    let mut material = Material::new(*finish)?;
+    for (&slot, &map) in Slot::VARIANTS.iter().zip(maps) {
+        if let Some((texture, mapping)) = map {
+            material = material.with_map(slot, Map { texture: row(textures, texture)?, mapping });
+        }
+    }
+    Ok(Arc::new(material))
+}
+
+impl ImageRecord<'_> {
+    fn texture(&self) -> Parsed<Texture> {
+        Ok(match self {
+            Self::Pixels(width, height, pixels) => Picture::new(*width, *height, pixels.values())?.into(),
+            Self::File(name, bytes) => images::lazy_texture((*name).into(), bytes.values()),
+        })
+    }
+}
+
+impl MeshRecord<'_> {
+    fn mesh(&self, materials: &[Arc<Material>]) -> Parsed<Mesh> {
+        let mut surface = Surface {
+            smoothing: self.smoothing,
+            materials: self.materials.iter().map(|&own| row(materials, own)).collect::<Parsed<_>>()?,
+            face_materials: self.face_materials.as_ref().map(|rows| Arc::new(rows.values())),
+            ..Surface::default()
+        };
+        for (attribute, given) in surface.attributes_mut().into_iter().zip(&self.attributes) {
+            *attribute = given.as_ref().map(|(values, corners)| {
+                Arc::new(Attribute { values: values.values(), corners: corners.as_ref().map(Raw::values) })
+            });
+        }
+        let (vertices, wide) = &self.vertices;
+        let vertices = if *wide {
+            Vertices::from(&vertices.values::<[f64; 3]>())
+        } else {
+            Vertices::from(&vertices.values::<[f32; 3]>())
+        };
+        Ok(match self.splat_size {
+            Some(size) => Mesh::point_cloud(vertices, size, surface)?,
+            None => Mesh::with_surface(vertices, self.faces.values(), surface)?,
+        })
+    }
+}
+
+impl LightRecord {
+    fn light(&self, textures: &[Texture]) -> Parsed<Light> {
+        let mut light = Light::new(self.emitter, self.intensity)?.with_color(self.color)?.with_shadows(self.shadows);
+        if let Some(range) = self.range {
+            light = light.with_range(range)?;
+        }
+        if let Some(texture) = self.texture {
+            light = light.with_texture(row(textures, texture)?)?;
+        }
+        Ok(light)
+    }
 }

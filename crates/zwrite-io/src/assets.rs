@@ -9,6 +9,9 @@ use zwrite_scene::Texture;
 use crate::error::{Fault, Parsed, fault};
 use crate::{file, images};
 
+/// A damaged file could give one for every line.
+const MOST_WARNINGS: usize = 100;
+
 pub(crate) struct Assets {
     /// The model's own.
     folder: PathBuf,
@@ -23,11 +26,9 @@ impl Assets {
         let folder = std::path::absolute(model)?.parent().unwrap_or(Path::new("/")).canonicalize()?;
         // The top of the file system would be no limit at all.
         let mut roots = vec![folder.parent().filter(|parent| parent.parent().is_some()).unwrap_or(&folder).to_owned()];
-        roots.extend(
-            asset_root
-                .map(|root| root.canonicalize().map_err(|error| Fault::from(error).within("the asset root")))
-                .transpose()?,
-        );
+        if let Some(root) = asset_root {
+            roots.push(root.canonicalize().map_err(|error| Fault::from(error).within("the asset root"))?);
+        }
         Ok(Self { folder, roots, textures: HashMap::new(), warnings: Vec::new() })
     }
 
@@ -54,13 +55,14 @@ impl Assets {
         let path = found.and_then(|path| path.canonicalize().ok()).ok_or_else(|| fault!("no such file"))?;
         if !self.roots.iter().any(|root| path.starts_with(root)) {
             return Err(fault!(
-                "it lies outside the parent of the model's folder; --asset-root, or asset_root, can allow another folder"
+                "it lies outside the parent of the model's folder; \
+                 --asset-root, or asset_root, can allow another folder"
             ));
         }
         if path.is_file() { Ok(path) } else { Err(fault!("it is not a regular file")) }
     }
 
-    /// Its bytes.
+    /// The bytes of the file that `reference` names.
     pub(crate) fn read(&self, reference: &str) -> Parsed<Vec<u8>> {
         self.find(reference, None).and_then(|path| Ok(file::read(&path)?)).map_err(|fault| fault.within(reference))
     }
@@ -82,7 +84,7 @@ impl Assets {
     }
 
     pub(crate) fn warn(&mut self, warning: String) {
-        if self.warnings.len() < 100 && !self.warnings.contains(&warning) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }

@@ -1,3 +1,5 @@
+//! Why reading or writing fails.
+
 use std::path::{Path, PathBuf};
 
 /// Why a file cannot be read.
@@ -21,7 +23,8 @@ pub enum WriteError {
     #[error("{}: {cause}", .path.display())]
     Io { path: PathBuf, cause: std::io::Error },
     #[error(
-        "depth reaches {largest}, which does not fit 16 bits at {steps} steps a unit: use --steps-per-unit {fitting}, or a float format"
+        "depth reaches {largest}, which does not fit 16 bits at {steps} steps a unit: \
+         use --steps-per-unit {fitting}, or a float format"
     )]
     DepthRange { largest: f32, steps: f64, fitting: f64 },
     #[error("{0}")]

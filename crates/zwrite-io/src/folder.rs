@@ -58,9 +58,9 @@ impl Folder {
             *begun = true;
         }
         let path = self.path.join(file);
-        path.parent()
-            .filter(|folder| !folder.is_dir())
-            .map_or(Ok(()), |folder| fs::create_dir_all(folder).map_err(WriteError::at(folder)))?;
+        if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
+            fs::create_dir_all(folder).map_err(WriteError::at(folder))?;
+        }
         write_atomically(&path, parts)
     }
 
@@ -88,14 +88,11 @@ impl Folder {
         let refuse = |why: String| Err(WriteError::Refused(format!("{}: {why}", self.path.display())));
         // The files are listed first: another shard writes its manifest before any of them.
         let mut present = Vec::new();
-        let tops: BTreeSet<String> = self
-            .manifest
-            .outputs
-            .iter()
-            .map(|series| series.name.clone())
-            .chain(self.manifest.other_files.iter().flat_map(|file| file.split('/').next()).map(String::from))
-            .collect();
-        tops.into_iter().try_for_each(|top| self.list(top, &mut present))?;
+        let mut tops: BTreeSet<&str> = self.manifest.outputs.iter().map(|series| series.name.as_str()).collect();
+        tops.extend(self.manifest.other_files.iter().flat_map(|file| file.split('/').next()));
+        for top in tops {
+            self.list(top.into(), &mut present)?;
+        }
         let earlier = match Manifest::read(&self.path) {
             Ok(earlier) => Some(earlier),
             Err(ReadError::NotFound(_)) => None,
@@ -117,8 +114,7 @@ impl Folder {
             }
             _ => {}
         }
-        let known: BTreeSet<String> =
-            earlier.iter().flat_map(|earlier| earlier.files().chain(earlier.earlier_files.iter().cloned())).collect();
+        let known = earlier.as_ref().map(Manifest::known_files).unwrap_or_default();
         match present.into_iter().filter(|file| !known.contains(file)).min() {
             Some(file) if !self.existing.overwrite => {
                 refuse(format!("it holds {file}, which zwrite did not write; use another folder, or --overwrite"))
@@ -132,13 +128,15 @@ impl Folder {
         let path = self.path.join(&name);
         let is_link = path.is_symlink();
         if path.is_dir() && !(is_link && name.contains('/')) {
-            let entries = fs::read_dir(&path).map_err(WriteError::at(&path))?.flatten();
-            return entries
-                .into_iter()
-                .try_for_each(|entry| self.list(format!("{name}/{}", entry.file_name().to_string_lossy()), files));
+            for entry in fs::read_dir(&path).map_err(WriteError::at(&path))?.flatten() {
+                self.list(format!("{name}/{}", entry.file_name().to_string_lossy()), files)?;
+            }
+            return Ok(());
         }
         let is_litter = [UNFINISHED, "/.DS_Store", "/Thumbs.db"].iter().any(|litter| name.ends_with(litter));
-        files.extend((!is_litter && (is_link || path.exists())).then_some(name));
+        if !is_litter && (is_link || path.exists()) {
+            files.push(name);
+        }
         Ok(())
     }
 
@@ -150,8 +148,7 @@ impl Folder {
             return Ok(());
         }
         // What this job is to replace goes first, so that no file can ever be taken for this job's that is not.
-        let mut left: BTreeSet<String> =
-            earlier.iter().flat_map(|earlier| earlier.files().chain(earlier.earlier_files.iter().cloned())).collect();
+        let mut left = earlier.as_ref().map(Manifest::known_files).unwrap_or_default();
         for file in self.manifest.files() {
             let path = self.path.join(&file);
             if path.symlink_metadata().is_ok() {

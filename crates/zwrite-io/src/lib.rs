@@ -2,7 +2,6 @@
 
 mod archive;
 mod assets;
-mod bop;
 mod cameras;
 mod error;
 mod file;
@@ -10,14 +9,15 @@ mod folder;
 mod images;
 mod manifest;
 mod model;
+mod names;
 mod text;
 
 pub use archive::{fingerprint, fingerprint_of, pack_scene, unpack_scene};
-pub use bop::{BopInstance, BopView, read_bop_scene};
-pub use cameras::{CameraFile, CameraOptions, World, read_cameras, safe_names};
+pub use cameras::{BopInstance, BopView, CameraFile, CameraOptions, World, read_bop_scene, read_cameras};
 pub use error::{ReadError, WriteError};
 pub use file::write_atomically;
 pub use folder::{Existing, Folder};
 pub use images::{Animation, Format, Image, Samples, read_image, read_texture};
 pub use manifest::{CameraRecord, Manifest, ModelRecord, Series};
 pub use model::{LoadOptions, load, load_mesh};
+pub use names::safe_names;

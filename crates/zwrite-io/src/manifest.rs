@@ -1,11 +1,13 @@
 //! `zwrite.json`: what a folder of renders holds, and how it was made.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use zwrite_scene::{Camera, Lens, Pose, SceneError};
 
 use crate::error::{Parsed, fault};
+use crate::names::safe_names;
 use crate::{ReadError, file};
 
 /// The newest version of the format. Every older one must keep opening.
@@ -30,7 +32,7 @@ pub struct Manifest {
     pub other_files: Vec<String>,
     /// Files that earlier jobs left in the folder.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub earlier_files: Vec<String>,
+    pub(crate) earlier_files: Vec<String>,
     /// The views.
     pub cameras: Vec<CameraRecord>,
 }
@@ -93,12 +95,9 @@ enum LensRecord {
 
 impl From<&Camera> for CameraRecord {
     fn from(camera: &Camera) -> Self {
-        let lens = |lens: &Lens| {
-            lens.coefficients()
-                .try_into()
-                .ok()
-                .filter(|_| lens.is_fisheye())
-                .map_or_else(|| LensRecord::Opencv(lens.coefficients().into()), LensRecord::Fisheye)
+        let lens = |lens: &Lens| match *lens.coefficients() {
+            [k1, k2, k3, k4] if lens.is_fisheye() => LensRecord::Fisheye([k1, k2, k3, k4]),
+            _ => LensRecord::Opencv(lens.coefficients().into()),
         };
         Self {
             name: camera.name().map(Into::into),
@@ -119,10 +118,15 @@ impl CameraRecord {
     /// The camera, which draws the same bytes as the one that was recorded.
     pub fn camera(&self) -> Result<Camera, SceneError> {
         let new = if self.orthographic { Camera::orthographic_from_intrinsics } else { Camera::from_intrinsics };
-        let camera = new(self.intrinsics, self.width, self.height)?
+        let mut camera = new(self.intrinsics, self.width, self.height)?
             .with_pose(Pose::from_rows(self.cam_to_world)?)?
             .with_planes(self.near, self.far)?;
-        let camera = self.image.iter().fold(self.name.iter().fold(camera, Camera::with_name), Camera::with_image);
+        if let Some(name) = &self.name {
+            camera = camera.with_name(name);
+        }
+        if let Some(image) = &self.image {
+            camera = camera.with_image(image);
+        }
         match &self.lens {
             Some(LensRecord::Opencv(coefficients)) => camera.with_lens(Lens::opencv(coefficients)?),
             Some(LensRecord::Fisheye(coefficients)) => camera.with_lens(Lens::fisheye(*coefficients)?),
@@ -143,17 +147,16 @@ impl Manifest {
     /// One of these cameras and nothing else yet. Each gets a name that is safe as a path.
     pub fn new<'a>(cameras: impl IntoIterator<Item = &'a Camera>) -> Self {
         let mut cameras: Vec<CameraRecord> = cameras.into_iter().map(Into::into).collect();
-        let names = crate::safe_names(cameras.iter().map(|camera| camera.name.as_deref()));
+        let names = safe_names(cameras.iter().map(|camera| camera.name.as_deref()));
         cameras.iter_mut().zip(names).for_each(|(camera, name)| camera.name = Some(name));
-        let (models, outputs, other_files, earlier_files) = Default::default();
         Self {
             format: "zwrite".into(),
             version: VERSION,
-            models,
+            models: Vec::new(),
             settings: serde_json::json!({}),
-            outputs,
-            other_files,
-            earlier_files,
+            outputs: Vec::new(),
+            other_files: Vec::new(),
+            earlier_files: Vec::new(),
             cameras,
         }
     }
@@ -172,7 +175,8 @@ impl Manifest {
         match file::json(bytes)? {
             Head { format, version: 1..=VERSION } if format == "zwrite" => file::json(bytes),
             Head { format, version } => Err(fault!(
-                "it is version {version} of the format {format:?}, and this zwrite reads its own up to version {VERSION}"
+                "it is version {version} of the format {format:?}, \
+                 and this zwrite reads its own up to version {VERSION}"
             )),
         }
     }
@@ -188,6 +192,11 @@ impl Manifest {
             .iter()
             .flat_map(|series| self.views().map(|view| series.file(view)))
             .chain(self.other_files.iter().cloned())
+    }
+
+    /// The job's own files and those that earlier jobs left.
+    pub(crate) fn known_files(&self) -> BTreeSet<String> {
+        self.files().chain(self.earlier_files.iter().cloned()).collect()
     }
 
     /// As JSON, with a line for each camera.

@@ -51,6 +51,7 @@ impl<'a> Scanner<'a> {
         loop {
             match *self.rest() {
                 [] | [b'\n' | b'\r' | b'#', ..] => return None,
+                // A backslash continues a line. A byte-order mark and a no-break space count as spaces.
                 [b'\\', b'\r', b'\n', ..] | [0xef, 0xbb, 0xbf, ..] => self.at += 3,
                 [b'\\', b'\n' | b'\r', ..] | [0xc2, 0xa0, ..] => self.at += 2,
                 [byte, ..] if self.is_gap(byte) => self.at += 1,
@@ -165,9 +166,9 @@ impl<'a> Scanner<'a> {
             _ => {
                 self.at = start;
                 let value = self.clone().try_number().filter(|value| *value >= 0.0 && value.fract() == 0.0);
-                value
-                    .map(|value| (value as usize, self.word()).0)
-                    .ok_or_else(|| self.expected("a whole number, at least 0"))
+                let value = value.ok_or_else(|| self.expected("a whole number, at least 0"))?;
+                self.word();
+                Ok(value as usize)
             }
         }
     }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use zwrite_scene::{Camera, Lens, PixelOrigin};
 
-use super::CameraOptions;
+use super::options::CameraOptions;
+use super::poses::from_quaternion;
 use crate::error::{Parsed, fault};
 use crate::text::Scanner;
 use crate::{ReadError, file};
@@ -39,9 +40,8 @@ type Images = BTreeMap<usize, Camera>;
 
 pub(super) fn read(folder: &Path, extension: &str, options: &CameraOptions) -> Result<Vec<Camera>, ReadError> {
     let path = |stem: &str| {
-        Some(format!("{stem}.{extension}"))
-            .map(|name| file::entry(folder, &name).unwrap_or(folder.join(name)))
-            .unwrap_or_default()
+        let name = format!("{stem}.{extension}");
+        file::entry(folder, &name).unwrap_or(folder.join(name))
     };
     let binary = extension == "bin";
     let cameras = file::parse(&path("cameras"), |bytes| {
@@ -90,8 +90,11 @@ fn add_image(
 ) -> Parsed<()> {
     let camera =
         cameras.get(&camera).ok_or_else(|| fault!("image {id} has camera {camera}, which the cameras' file lacks"))?;
-    let camera = camera.clone().with_pose(super::pose([x, y, z, w], [tx, ty, tz])?.inverse())?.with_image(name);
-    images.insert(id, camera).map_or(Ok(()), |_| Err(fault!("two images have the ID {id}")))
+    let camera = camera.clone().with_pose(from_quaternion([x, y, z, w], [tx, ty, tz])?.inverse())?.with_image(name);
+    match images.insert(id, camera) {
+        Some(_) => Err(fault!("two images have the ID {id}")),
+        None => Ok(()),
+    }
 }
 
 fn text_cameras(text: &str, options: &CameraOptions) -> Parsed<Cameras> {
@@ -162,7 +165,8 @@ fn binary_images(mut bytes: Binary, cameras: &Cameras) -> Parsed<Images> {
         }
         let camera = bytes.whole(4)?;
         let name = bytes.bytes(memchr::memchr(0, bytes.0).unwrap_or(usize::MAX))?;
-        let points = (bytes.bytes(1)?, bytes.whole(8)?).1;
+        let _terminator = bytes.bytes(1)?;
+        let points = bytes.whole(8)?;
         bytes.bytes(points.saturating_mul(24))?;
         add_image(&mut images, cameras, [id, camera], pose, &String::from_utf8_lossy(name))?;
     }

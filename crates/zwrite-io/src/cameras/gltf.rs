@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3};
 use zwrite_scene::{Axes, Camera};
 
-use super::CameraOptions;
+use super::options::CameraOptions;
 use crate::error::{Parsed, fault};
 use crate::model::gltf::schema::{Placed, Root, entry};
 

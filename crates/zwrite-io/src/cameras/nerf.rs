@@ -6,7 +6,7 @@ use glam::DAffine3;
 use serde_json::Value;
 use zwrite_scene::{Axes, Camera, Lens, PixelOrigin, Pose};
 
-use super::{CameraOptions, World};
+use super::options::{CameraOptions, World};
 use crate::error::{Parsed, fault};
 use crate::images;
 
@@ -24,23 +24,28 @@ pub(super) fn read(json: Value, folder: &Path, options: &CameraOptions) -> Parse
     let to_world = match options.world {
         None if applied != DAffine3::IDENTITY => {
             return Err(fault!(
-                "its applied_transform has moved the poses, and the mesh may be in either world: give --world original or --world transformed, or world"
+                "its applied_transform has moved the poses, and the mesh may be in either world: \
+                 give --world original or --world transformed, or world"
             ));
         }
         Some(World::Original) => applied.inverse(),
         _ => DAffine3::IDENTITY,
     };
-    let camera = |frame: &Value| {
+    let camera = |frame: &Value| -> Parsed<Camera> {
         let camera =
             intrinsics(|key| frame.get(key).or(json.get(key)).filter(|value| !value.is_null()), folder, options)?;
         let pose = (to_world * matrix(&frame["transform_matrix"])?.affine()).try_into()?;
-        Ok(frame["file_path"].as_str().into_iter().fold(camera.with_pose_in(Axes::OpenGl, pose)?, Camera::with_image))
+        let camera = camera.with_pose_in(Axes::OpenGl, pose)?;
+        Ok(match frame["file_path"].as_str() {
+            Some(image) => camera.with_image(image),
+            None => camera,
+        })
     };
     let frames = json["frames"].as_array().ok_or_else(|| fault!("its frames are no list"))?;
     frames
         .iter()
         .enumerate()
-        .map(|(i, frame)| Parsed::map_err(camera(frame), |fault| fault.within(format!("frame {i}"))))
+        .map(|(i, frame)| camera(frame).map_err(|fault| fault.within(format!("frame {i}"))))
         .collect()
 }
 
@@ -79,8 +84,8 @@ fn intrinsics<'a>(field: impl Fn(&str) -> Option<&'a Value>, folder: &Path, opti
     for (value, key) in named.iter_mut().zip(["k1", "k2", "k3", "k4", "p1", "p2"]) {
         *value = number(key)?.unwrap_or(0.0);
     }
-    let ([k1, k2, k3, k4, p1, p2], model) =
-        (listed.unwrap_or(named), field("camera_model").and_then(Value::as_str).unwrap_or("OPENCV"));
+    let [k1, k2, k3, k4, p1, p2] = listed.unwrap_or(named);
+    let model = field("camera_model").and_then(Value::as_str).unwrap_or("OPENCV");
     let lens = match model {
         _ if model == "OPENCV_FISHEYE" || field("is_fisheye").is_some_and(|fisheye| fisheye == true) => {
             Lens::fisheye([k1, k2, k3, k4])?

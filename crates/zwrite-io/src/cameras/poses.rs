@@ -2,12 +2,22 @@
 
 use std::path::Path;
 
+use glam::{DAffine3, DQuat, DVec4};
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
-use super::CameraOptions;
+use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
 use crate::text::Scanner;
 use crate::{ReadError, file};
+
+/// A pose from a quaternion, x, y, z and then w, and a translation.
+pub(super) fn from_quaternion(quaternion: [f64; 4], translation: [f64; 3]) -> Parsed<Pose> {
+    let length = DVec4::from(quaternion).length();
+    if !(0.9..1.1).contains(&length) {
+        return Err(fault!("its quaternion has the length {length}, not 1"));
+    }
+    Ok(DAffine3::from_rotation_translation(DQuat::from_array(quaternion) / length, translation.into()).try_into()?)
+}
 
 /// Cameras for named poses. Frames that tracking lost have none, and are reported.
 fn cameras(
@@ -53,13 +63,8 @@ pub(super) fn read_trajectory(whole: &str, options: &CameraOptions, warnings: &m
                 );
             }
             let tracked = [tx, ty, tz, x, y, z, w].iter().all(|value| value.is_finite());
-            poses.push((
-                name,
-                tracked
-                    .then(|| super::pose([x, y, z, w], [tx, ty, tz]))
-                    .transpose()
-                    .map_err(|fault| text.fault(fault.cause))?,
-            ));
+            let pose = tracked.then(|| from_quaternion([x, y, z, w], [tx, ty, tz])).transpose();
+            poses.push((name, pose.map_err(|fault| text.fault(fault.cause))?));
         }
         text.end_line();
     }
@@ -68,11 +73,13 @@ pub(super) fn read_trajectory(whole: &str, options: &CameraOptions, warnings: &m
 
 /// Sixteen numbers, row by row. None if they are not finite.
 fn matrix(text: &str) -> Parsed<Option<Pose>> {
-    let (text, mut rows) =
-        (text.replace("1.#INF", "inf").replace("1.#IND", "nan").replace("1.#QNAN", "nan"), [[0.0; 4]; 4]);
+    // These are how Microsoft's C library prints what is not finite.
+    let text = text.replace("1.#INF", "inf").replace("1.#IND", "nan").replace("1.#QNAN", "nan");
+    let mut rows = [[0.0; 4]; 4];
     let mut text = Scanner::with_commas(&text);
     for value in rows.as_flattened_mut() {
-        *value = (text.more(), text.number()?).1;
+        text.more();
+        *value = text.number()?;
     }
     if text.more() {
         return Err(text.fault("a 4x4 matrix has sixteen numbers, with decimal points, and this has more"));
@@ -92,7 +99,11 @@ pub(super) fn read_matrices(
         entries.map(|entry| entry.path()).filter(|path| file::extension(path) == "txt").filter_map(named).collect();
     paths.retain(|(name, _)| !name.starts_with('.') && !name.to_lowercase().contains("intrinsic"));
     if paths.is_empty() {
-        return Err(fault!("it has no COLMAP model, transforms.json, BOP scene, zwrite.json or matrices in .txt files: name the camera file itself").of(folder));
+        let fault = fault!(
+            "it has no COLMAP model, transforms.json, BOP scene, zwrite.json or matrices in .txt files: \
+             name the camera file itself"
+        );
+        return Err(fault.of(folder));
     }
     // Shorter names first puts 2 before 10.
     paths.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));

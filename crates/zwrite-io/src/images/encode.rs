@@ -1,3 +1,5 @@
+//! Images of numbers to files.
+
 use std::borrow::Cow;
 use std::error::Error;
 use std::io::Cursor;

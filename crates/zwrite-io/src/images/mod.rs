@@ -3,12 +3,15 @@
 mod animation;
 mod decode;
 mod encode;
+mod texture;
 
 use std::borrow::Cow;
 
 pub use animation::Animation;
-pub(crate) use decode::{lazy_texture, masked, size};
-pub use decode::{read_image, read_texture};
+pub use decode::read_image;
+pub(crate) use decode::size;
+pub use texture::read_texture;
+pub(crate) use texture::{lazy_texture, masked};
 
 /// An image file's format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames, strum::Display)]

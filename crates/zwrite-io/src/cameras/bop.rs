@@ -7,8 +7,9 @@ use glam::{DAffine3, DMat3};
 use serde::Deserialize;
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
+use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
-use crate::{CameraOptions, ReadError, file, images};
+use crate::{ReadError, file, images};
 
 /// One image of a scene.
 #[derive(Clone, Debug)]
@@ -75,68 +76,70 @@ fn views(folder: &Path, options: &CameraOptions, with_instances: bool) -> Result
     let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, file::json)?;
     let truth: BTreeMap<u32, Vec<TruthEntry>> =
         if with_instances { file::parse(&truth_path, file::json)? } else { BTreeMap::new() };
-    let image = |kind: &str, id: u32| {
-        ["png", "jpg", "tif"]
-            .iter()
-            .map(|extension| folder.join(format!("{kind}/{id:06}.{extension}")))
-            .find(|path| path.is_file())
-    };
-    let of_images = || {
-        entries.keys().find_map(|&id| ["depth", "rgb", "gray"].iter().find_map(|kind| images::size(&image(kind, id)?)))
-    };
-    let of_data_set = || {
-        file::parse(&folder.join("../../camera.json"), file::json::<DataSet>).ok().map(|set| [set.width, set.height])
-    };
-    let [width, height] =
-        of_images().or_else(of_data_set).map_or_else(|| options.needed_size(), Ok).map_err(|fault| fault.of(&path))?;
+    let size = image_size(folder, entries.keys().copied(), options).map_err(|fault| fault.of(&path))?;
+    let mut views = Vec::new();
+    for (&id, entry) in &entries {
+        let in_file = |fault: Fault, path| fault.within(format!("image {id}")).of(path);
+        let mut view = view(folder, id, entry, size, options).map_err(|fault| in_file(fault, &path))?;
+        for entry in truth.get(&id).into_iter().flatten() {
+            let pose = pose(&entry.cam_R_m2c, entry.cam_t_m2c).map_err(|fault| in_file(fault, &truth_path))?;
+            view.instances.push(BopInstance { model: entry.obj_id, pose });
+        }
+        views.push(view);
+    }
+    Ok(views)
+}
 
-    let view = |(&id, entry): (&u32, &CameraEntry)| {
-        let within = |path| move |fault: Fault| fault.within(format!("image {id}")).of(path);
-        let camera = Camera::from_intrinsics(bytemuck::cast(entry.cam_K), width, height)
-            .map_err(Fault::from)
-            .map_err(within(&path))?;
-        let instance = |entry: &TruthEntry| {
-            Ok(BopInstance { model: entry.obj_id, pose: pose(&entry.cam_R_m2c, entry.cam_t_m2c)? })
-        };
-        Ok(BopView {
-            id,
-            camera: camera
-                .with_pixel_origin(options.pixel_origin.unwrap_or(PixelOrigin::Corner))
-                .with_name(format!("{id:06}")),
-            depth: image("depth", id).map(|path| (path, entry.depth_scale.unwrap_or(1.0))),
-            instances: truth
-                .get(&id)
-                .into_iter()
-                .flatten()
-                .map(instance)
-                .collect::<Parsed<_>>()
-                .map_err(within(&truth_path))?,
-            world_to_cam: entry
-                .cam_R_w2c
-                .zip(entry.cam_t_w2c)
-                .map(|(r, t)| pose(&r, t))
-                .transpose()
-                .map_err(within(&path))?,
-        })
+/// A view with no instances yet.
+fn view(folder: &Path, id: u32, entry: &CameraEntry, size: [usize; 2], options: &CameraOptions) -> Parsed<BopView> {
+    let camera = Camera::from_intrinsics(bytemuck::cast(entry.cam_K), size[0], size[1])?
+        .with_pixel_origin(options.pixel_origin.unwrap_or(PixelOrigin::Corner))
+        .with_name(format!("{id:06}"));
+    let world_to_cam = match (&entry.cam_R_w2c, entry.cam_t_w2c) {
+        (Some(rotation), Some(translation)) => Some(pose(rotation, translation)?),
+        _ => None,
     };
-    entries.iter().map(view).collect()
+    let depth = image(folder, "depth", id).map(|path| (path, entry.depth_scale.unwrap_or(1.0)));
+    Ok(BopView { id, camera, depth, instances: Vec::new(), world_to_cam })
+}
+
+/// A view's file in the subfolder `kind`.
+fn image(folder: &Path, kind: &str, id: u32) -> Option<PathBuf> {
+    let paths = ["png", "jpg", "tif"].map(|extension| folder.join(format!("{kind}/{id:06}.{extension}")));
+    paths.into_iter().find(|path| path.is_file())
+}
+
+/// From the scene's images, or else the data set's `camera.json`, or else the options.
+fn image_size(folder: &Path, mut ids: impl Iterator<Item = u32>, options: &CameraOptions) -> Parsed<[usize; 2]> {
+    let size = |id| ["depth", "rgb", "gray"].iter().find_map(|kind| images::size(&image(folder, kind, id)?));
+    if let Some(size) = ids.find_map(size) {
+        return Ok(size);
+    }
+    match file::parse(&folder.join("../../camera.json"), file::json) {
+        Ok(DataSet { width, height }) => Ok([width, height]),
+        Err(_) => options.needed_size(),
+    }
 }
 
 /// The scene's cameras in its own world, or in one object's coordinates.
-pub(crate) fn read_cameras(
+pub(super) fn read_cameras(
     folder: &Path,
     options: &CameraOptions,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Camera>, ReadError> {
     let mut views = views(folder, options, options.object.is_some())?;
     if let Some(model) = options.object {
-        views.iter_mut().for_each(|view| {
-            view.world_to_cam =
-                view.instances.iter().find(|instance| instance.model == model).map(|instance| instance.pose)
-        });
+        for view in &mut views {
+            let instance = view.instances.iter().find(|instance| instance.model == model);
+            view.world_to_cam = instance.map(|instance| instance.pose);
+        }
         views.retain(|view| view.world_to_cam.is_some());
     } else if views.iter().any(|view| view.world_to_cam.is_none()) {
-        warnings.push("this BOP scene gives its cameras no poses in a world, so they stand at the origin: --bop-object, or bop_object, puts them round one object".into());
+        warnings.push(
+            "this BOP scene gives its cameras no poses in a world, so they stand at the origin: \
+             --bop-object, or bop_object, puts them round one object"
+                .into(),
+        );
     }
     let posed = |view: BopView| {
         view.camera

@@ -14,7 +14,7 @@ fn parts(name: &str) -> Vec<&str> {
 }
 
 /// Names each camera that has an image after that, less the extension and the folders that all share.
-pub(super) fn name(cameras: Vec<Camera>) -> Vec<Camera> {
+pub(crate) fn name_after_images(cameras: Vec<Camera>) -> Vec<Camera> {
     let paths: Vec<_> =
         cameras.iter().map(|camera| camera.image().filter(|_| camera.name().is_none()).map(parts)).collect();
     let folders = || paths.iter().flatten().map(|path| &path[..path.len().saturating_sub(1)]);
@@ -53,8 +53,8 @@ pub fn safe_names<'a>(wanted: impl IntoIterator<Item = Option<&'a str>>) -> Vec<
         if name.is_empty() { format!("{i:04}") } else { name }
     };
     let mut names: Vec<String> = wanted.into_iter().enumerate().map(clean).collect();
-    let (mut taken, mut repeats): (HashSet<_>, HashMap<_, usize>) =
-        (names.iter().map(|name| name.to_lowercase()).collect(), HashMap::new());
+    let mut taken: HashSet<String> = names.iter().map(|name| name.to_lowercase()).collect();
+    let mut repeats: HashMap<String, usize> = HashMap::new();
     for name in &mut names {
         let count = repeats.entry(name.to_lowercase()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {
