@@ -323,3 +323,60 @@ def test_an_unsound_gltf_accessor_is_refused_with_its_cause(tmp_path, change, wo
 def test_an_object_is_named_after_its_file_in_any_case(tmp_path):
     path = write(tmp_path / "Chair.v2.OBJ.GZ", SAVED["gzip"](MESHES["a.obj"]))
     assert zw.load(path).objects[0].name == "Chair.v2"
+
+
+def albedo_with_mtl(folder, content):
+    write(folder / "a.mtl", content)
+    path = write(folder / "a.obj", "mtllib a.mtl\nusemtl red\n" + MESHES["a.obj"])
+    return zw.load(path).render(FLAT, "albedo").albedo[4, 4].tolist()
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_material_reads_the_same_however_it_was_saved(tmp_path, how):
+    assert albedo_with_mtl(tmp_path, SAVED[how]("# é\nnewmtl red\nKd 1 0 0.0 # red, bright\n")) == [255, 0, 0, 255]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "material red is in no material library"),
+        ("newmtl Red\nKd 1 0 0\n", "material red is in no material library"),
+        ("newmtl red\nKd 1 0,5 0\n", "colour of the material red is left out: use decimal points"),
+        ("newmtl red\nd 0,5\n", "opacity of the material red is left out: use decimal points"),
+    ],
+)
+def test_what_a_material_loses_is_a_warning(tmp_path, content, words):
+    plain = albedo_with_mtl(tmp_path, "newmtl red\n")
+    with pytest.warns(zw.ZwriteWarning, match=words):
+        assert albedo_with_mtl(tmp_path, content) == plain
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("images.txt", "3 1 0 0 0 0,5 0 7,25 7 a.jpg\n\n", "line 1: .*decimal commas"),
+        ("cameras.txt", "7 SIMPLE_PINHOLE 40 30 50 20 15\n7 SIMPLE_PINHOLE 40 30 60 20 15\n", "line 2: two different"),
+    ],
+)
+def test_an_ambiguous_colmap_file_is_refused(tmp_path, name, content, words):
+    for file, text in (CAMERAS["colmap"] | {name: content}).items():
+        write(tmp_path / file, text)
+    with pytest.raises(zw.ReadError, match=words):
+        zw.read_cameras(tmp_path)
+
+
+def test_colmap_may_repeat_a_camera_and_have_bare_commas(tmp_path):
+    write(tmp_path / "cameras.txt", CAMERAS["colmap"]["cameras.txt"] * 2)
+    write(tmp_path / "images.txt", "3,1,0,0,0,0,5,1,7,2 2.jpg\n\n")
+    [camera] = zw.read_cameras(tmp_path)
+    assert (camera.name, camera.cam_to_world[:3, 3].tolist()) == ("2 2", [0, -5, -1])
+
+
+def test_bop_keys_may_have_leading_zeros_and_bad_json_is_quoted(tmp_path):
+    entry = {"cam_K": [50, 0, 20, 0, 50, 15, 0, 0, 1], "cam_R_w2c": [1, 0, 0, 0, 1, 0, 0, 0, 1], "cam_t_w2c": [0, 0, 4]}
+    path = write(tmp_path / "scene_camera.json", json.dumps({"000012": entry, "3": entry}))
+    cameras = zw.read_cameras(path, size=(40, 30))
+    assert [(camera.name, camera.cam_to_world[2, 3]) for camera in cameras] == [("000003", -4), ("000012", -4)]
+    for content, words in (json.dumps({"3": entry | {"depth_scale": np.nan}}), 'JSON at "NaN'), ("", "empty"):
+        with pytest.raises(zw.ReadError, match=words):
+            zw.read_cameras(write(path, content), size=(40, 30))

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use serde_json::error::Category;
+
 use crate::error::{Fault, Parsed, fault};
 use crate::{ReadError, WriteError};
 
@@ -51,7 +53,17 @@ pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
 
 /// A JSON file.
 pub(crate) fn json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Parsed<T> {
-    Ok(serde_json::from_str(&text(bytes))?)
+    let text = text(bytes);
+    serde_json::from_str(&text).map_err(|error| match error.classify() {
+        Category::Eof => fault!("{error}: it is empty or truncated"),
+        Category::Syntax => {
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            let start = line.floor_char_boundary(error.column().saturating_sub(1));
+            let found: String = line[start..].chars().take(20).collect();
+            fault!("{error}: it is not valid JSON at {found:?}")
+        }
+        _ => error.into(),
+    })
 }
 
 /// A file's name, parted into its stem and its extension in lower case. `.gz` does not count.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{DAffine3, DMat3};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
 use super::options::CameraOptions;
@@ -57,6 +58,18 @@ struct DataSet {
     height: usize,
 }
 
+/// A JSON object whose keys are images' numbers, which may have leading zeros as the images' names do.
+fn by_image<T: DeserializeOwned>(bytes: &[u8]) -> Parsed<BTreeMap<u32, T>> {
+    let mut entries = BTreeMap::new();
+    for (key, entry) in file::json::<BTreeMap<String, T>>(bytes)? {
+        let id = key.parse().map_err(|_| fault!("the key {key:?} is no image's number"))?;
+        if entries.insert(id, entry).is_some() {
+            return Err(fault!("two keys name image {id}"));
+        }
+    }
+    Ok(entries)
+}
+
 fn pose(rotation: &[f64; 9], translation: [f64; 3]) -> Parsed<Pose> {
     Ok(DAffine3 { matrix3: DMat3::from_cols_array(rotation).transpose(), translation: translation.into() }
         .try_into()?)
@@ -73,9 +86,9 @@ pub fn read_bop_scene(folder: &Path, options: &CameraOptions) -> Result<Vec<BopV
 
 fn views(folder: &Path, options: &CameraOptions, with_instances: bool) -> Result<Vec<BopView>, ReadError> {
     let (path, truth_path) = (folder.join("scene_camera.json"), folder.join("scene_gt.json"));
-    let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, file::json)?;
+    let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, by_image)?;
     let truth: BTreeMap<u32, Vec<TruthEntry>> =
-        if with_instances { file::parse(&truth_path, file::json)? } else { BTreeMap::new() };
+        if with_instances { file::parse(&truth_path, by_image)? } else { BTreeMap::new() };
     let size = image_size(folder, entries.keys().copied(), options).map_err(|fault| fault.of(&path))?;
     let mut views = Vec::new();
     for (&id, entry) in &entries {

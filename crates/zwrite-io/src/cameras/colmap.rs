@@ -9,7 +9,7 @@ use super::options::CameraOptions;
 use super::poses::from_quaternion;
 use crate::error::{Parsed, fault};
 use crate::text::Scanner;
-use crate::{ReadError, file};
+use crate::{CameraRecord, ReadError, file};
 
 /// Each model by its number: its name, and its counts of focal lengths and of distortion coefficients. Those with no
 /// focal length cannot be read.
@@ -105,7 +105,10 @@ fn text_cameras(text: &str, options: &CameraOptions) -> Parsed<Cameras> {
         if text.peek().is_some() {
             return Err(text.fault("there are more numbers than the camera's model has: are there decimal commas?"));
         }
-        cameras.insert(id, camera);
+        let record = CameraRecord::from(&camera);
+        if cameras.insert(id, camera).is_some_and(|earlier| CameraRecord::from(&earlier) != record) {
+            return Err(text.fault(format!("two different cameras have the ID {id}")));
+        }
         text.end_line();
     }
     Ok(cameras)
@@ -119,7 +122,13 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
         let numbers = std::iter::from_fn(|| line.try_number()).count();
         after_image = !(after_image && numbers % 3 == 0 && line.peek().is_none());
         if after_image {
-            let (id, pose, camera, name) = (text.count()?, text.numbers()?, text.count()?, text.name());
+            let start = text.rest();
+            let (id, pose, camera) = (text.count()?, text.numbers()?, text.count()?);
+            // The name would take up the numbers that they leave over.
+            if has_decimal_commas(&start[..start.len() - text.rest().len()]) {
+                return Err(text.fault("these numbers have decimal commas: use decimal points"));
+            }
+            let name = text.name();
             if name.is_empty() {
                 return Err(text.expected("the image's name"));
             }
@@ -128,6 +137,14 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
         text.end_line();
     }
     Ok(images)
+}
+
+/// Whether numbers have no points, and commas between digits although something else parts them.
+fn has_decimal_commas(numbers: &[u8]) -> bool {
+    let between_digits = |marks: &[u8]| {
+        numbers.array_windows().any(|[a, mark, b]| a.is_ascii_digit() && marks.contains(mark) && b.is_ascii_digit())
+    };
+    !numbers.contains(&b'.') && between_digits(b",") && between_digits(b" \t;")
 }
 
 struct Binary<'a>(&'a [u8]);

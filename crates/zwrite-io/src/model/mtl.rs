@@ -11,6 +11,19 @@ use crate::error::Parsed;
 use crate::text::Scanner;
 use crate::{file, images};
 
+/// The statements that hold only numbers, and what each gives.
+const NUMERIC: [(&str, &str); 7] = [
+    ("kd", "colour"),
+    ("ke", "emission"),
+    ("d", "opacity"),
+    ("tr", "transparency"),
+    ("ns", "shininess"),
+    ("pr", "roughness"),
+    ("pm", "metalness"),
+];
+/// What faces with no material are given, here and by Blender.
+const NO_MATERIAL: [&str; 3] = ["", "None", "(null)"];
+
 /// One material's statements by their keyword, each with what follows it, and the folder of its library.
 struct Entry<'a> {
     statements: HashMap<String, Scanner<'a>>,
@@ -35,7 +48,11 @@ pub(super) fn materials(
     let plain = if colored { Finish::white() } else { Finish::default() };
     let mut materials = Vec::new();
     for name in names {
-        materials.push(Arc::new(match entries.get(name) {
+        let entry = entries.get(name);
+        if entry.is_none() && !files.is_empty() && !NO_MATERIAL.contains(&name.as_str()) {
+            assets.warn(format!("the material {name} is in no material library, and the plain colour is used"));
+        }
+        materials.push(Arc::new(match entry {
             Some(entry) => entry.material(name, plain, colored, assets)?,
             None => Material::new(plain)?,
         }));
@@ -70,21 +87,26 @@ fn entries<'a>(text: &'a str, path: &'a Path) -> Vec<(String, Entry<'a>)> {
     entries
 }
 
+/// Whether there is a comma in the rest of a line, before any comment.
+fn has_comma(mut text: Scanner) -> bool {
+    std::iter::from_fn(|| text.peek().map(|_| text.word())).any(|word| word.contains(&b','))
+}
+
 impl Entry<'_> {
-    fn number(&self, keyword: &str) -> Option<f32> {
-        self.statements
-            .get(keyword)?
-            .clone()
-            .try_number()
-            .map(|value| value as f32)
-            .filter(|value| value.is_finite() && *value >= 0.0)
+    /// The numbers that a statement starts with. There are none if a comma puts them in doubt.
+    fn numbers(&self, keyword: &str) -> impl Iterator<Item = f32> {
+        let mut text = self.statements.get(keyword).cloned().filter(|text| !has_comma(text.clone()));
+        std::iter::from_fn(move || text.as_mut()?.try_number()).map(|value| value as f32)
     }
 
+    fn number(&self, keyword: &str) -> Option<f32> {
+        self.numbers(keyword).next().filter(|value| value.is_finite() && *value >= 0.0)
+    }
+
+    /// One number is a grey.
     fn color(&self, keyword: &str) -> Option<[f32; 3]> {
-        let (mut text, grey) = (self.statements.get(keyword)?.clone(), self.number(keyword)?);
-        Some([(); 3].map(|()| {
-            text.try_number().map(|value| value as f32).filter(|value| value.is_finite()).unwrap_or(grey).max(0.0)
-        }))
+        let (mut numbers, grey) = (self.numbers(keyword), self.number(keyword)?);
+        Some([(); 3].map(|()| numbers.next().filter(|value| value.is_finite()).unwrap_or(grey).max(0.0)))
     }
 
     /// A texture statement: options, and then a file's name.
@@ -111,10 +133,12 @@ impl Entry<'_> {
     }
 
     fn material(&self, name: &str, mut finish: Finish, colored: bool, assets: &mut Assets) -> Parsed<Material> {
-        if self.statements.get("kd").is_some_and(|text| text.clone().name().contains(',')) {
-            assets.warn(format!(
-                "the colour of the material {name} is left out: use decimal points, and spaces between numbers"
-            ));
+        for (keyword, what) in NUMERIC {
+            if self.statements.get(keyword).cloned().is_some_and(has_comma) {
+                assets.warn(format!(
+                    "the {what} of the material {name} is left out: use decimal points, and spaces between numbers"
+                ));
+            }
         }
         let (mut color, emissive) = (self.map("map_kd", assets), self.map("map_ke", assets));
         // Exporters write any Kd at all beside a texture or vertex colours, and viewers leave it out.
