@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arc_swap::ArcSwapOption;
+use fearless_simd::{f64x4, prelude::*};
 use glam::DVec3;
 
 use crate::lanes::Lanes;
 use crate::memory;
+use crate::picks::{Picks, pick_four, pick_rows};
 use crate::tree::{Order, Tree};
 
 /// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
@@ -112,6 +114,33 @@ impl Vertices {
             Coordinates::Narrow(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), false),
             Coordinates::Wide(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), true),
         }
+    }
+
+    /// A vector of vertices, by axis. Those that are kept in `f64` are measured from `origin`, so that they lose nothing
+    /// near it; those in `f32` are as they are.
+    #[inline(always)]
+    pub(crate) fn pick<L: Lanes>(&self, l: L, indices: &L::I, origin: DVec3) -> [L::F; 3] {
+        let [x, y, z, _] = match &self.0 {
+            Coordinates::Narrow(values) => pick_four::<L, 3>(l, values, indices),
+            Coordinates::Wide(values) => {
+                let (picks, origin) =
+                    (Picks::<_, 3, 4>::new(l, values, indices), f64x4::from_slice(l, &origin.extend(0.0).to_array()));
+                l.gather(
+                    #[inline(always)]
+                    |lane| {
+                        let (xy, z) = (f64x4::from_slice(l, picks.get(lane)) - origin).split();
+                        xy.narrow(z).to_array()
+                    },
+                )
+            }
+        };
+        [x, y, z]
+    }
+
+    /// Whether they are kept in `f64`.
+    #[inline(always)]
+    pub(crate) fn are_wide(&self) -> bool {
+        matches!(self.0, Coordinates::Wide(_))
     }
 
     /// Every vertex in turn.
@@ -247,23 +276,10 @@ impl Geometry {
         crate::three!(i => self.vertices.get(face[i] as usize).into())
     }
 
-    /// One corner of a vector of faces, measured from `anchor` without losing what `f64` vertices hold.
+    /// The vertex numbers of a vector of triangles or points, by corner.
     #[inline(always)]
-    pub fn corner_offsets<L: Lanes>(&self, l: L, faces: &[[u32; 3]; 16], corner: usize, anchor: [f32; 3]) -> [L::F; 3] {
-        let at = |lane: usize| 3 * faces[lane][corner] as usize;
-        match &self.vertices.0 {
-            Coordinates::Narrow(values) => {
-                let read = l.gather::<4>(
-                    #[inline(always)]
-                    |lane| *values[at(lane)..].first_chunk().expect("there is a spare value"),
-                );
-                crate::three!(axis => read[axis] - anchor[axis])
-            }
-            Coordinates::Wide(values) => l.gather(
-                #[inline(always)]
-                |lane| crate::three!(axis => (values[at(lane) + axis] - f64::from(anchor[axis])) as f32),
-            ),
-        }
+    pub fn faces_at<L: Lanes>(&self, l: L, triangles: &L::I) -> [L::I; 3] {
+        if self.splat_size.is_some() { [*triangles; 3] } else { pick_rows(l, &self.faces, triangles) }
     }
 
     /// Whether a triangle is finite and has an area, or a point is finite.

@@ -199,6 +199,27 @@ pub(crate) fn max3<S: Simd, V: SimdBase<S>>([a, b, c]: [V; 3]) -> V {
     a.max(b).max(c)
 }
 
+/// The greater of the two, or `floor` where `value` is NaN.
+#[inline(always)]
+pub fn at_least<L: Lanes>(value: L::F, floor: L::F) -> L::F {
+    // That is what x86's own maximum gives, in a third of the steps.
+    if cfg!(target_arch = "x86_64") { value.max(floor) } else { value.max_precise(floor) }
+}
+
+/// `value` kept from 0 to 1. NaN becomes 0.
+#[inline(always)]
+pub fn saturate<L: Lanes>(value: L::F) -> L::F {
+    at_least::<L>(value, L::F::splat(value.token(), 0.0)).min(1.0)
+}
+
+/// Four values from 0 to 255, rounded, as the bytes of each lane.
+#[inline(always)]
+pub fn pack_bytes<L: Lanes>(values: [L::F; 4]) -> L::I {
+    // Adding 2²³ rounds, and leaves the byte in the float's lowest bits.
+    let bytes = crate::four!(i => (values[i] + 8_388_608.0).bitcast::<L::I>());
+    bytes[0] & 0xff | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24
+}
+
 /// An integer that sorts as `value` does.
 #[inline(always)]
 pub fn sortable(value: f32) -> i32 {

@@ -3,8 +3,10 @@
 use fearless_simd::prelude::*;
 
 use crate::coverage::{self, Sink, Wide};
-use crate::lanes::{Bits, Lanes, sortable};
-use crate::tile::{BAND, Planes, SAMPLES, STRIDE, Source, Tile};
+use crate::fragment::{Run, Source};
+use crate::lanes::{Bits, Kernel, Lanes, sortable};
+use crate::machine::dispatch;
+use crate::tile::{BAND, Planes, SAMPLES, STRIDE, Tile};
 use crate::window::Window;
 
 /// The depth test. Depth alone needs no tie rule, and does not pay for one.
@@ -87,9 +89,30 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     }
 }
 
+impl Tile {
+    /// Makes samples see the fragments of `runs` that are nearer than what they see, or win the tie.
+    pub fn keep_nearer(&mut self, runs: &[Run]) {
+        dispatch(KeepNearer(self, runs));
+    }
+}
+
+struct KeepNearer<'a>(&'a mut Tile, &'a [Run]);
+
+impl Kernel for KeepNearer<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        let mut sink = Nearest::<true>(self.0);
+        for run in self.1.iter().filter(|run| run.lanes != 0) {
+            sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), run.source);
+        }
+    }
+}
+
 impl Planes {
     #[inline(always)]
-    pub(crate) fn keep_nearer(&mut self, place: usize, key: f32, source: Source) {
+    fn keep_nearer(&mut self, place: usize, key: f32, source: Source) {
         if key > self.keys[place] || key == self.keys[place] && source < self.source(place) {
             self.set(place, key, source);
         }

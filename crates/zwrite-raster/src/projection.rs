@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
-use crate::geometry::{Coordinates, Geometry, SplatSize};
+use crate::geometry::{Geometry, SplatSize};
 use crate::instance::Instance;
 use crate::lanes::Lanes;
 use crate::setup::Frustum;
@@ -206,7 +206,14 @@ impl Transform {
         packet: &mut Packet,
     ) -> [f32; 3] {
         packet.gather(l, geometry, triangles, DVec3::from(self.anchor.map(f64::from)));
-        if matches!(geometry.vertices().0, Coordinates::Wide(_)) { [0.0; 3] } else { self.anchor }
+        if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
+    }
+
+    /// A vector of vertices, measured from the anchor.
+    #[inline(always)]
+    pub fn offsets<L: Lanes>(&self, l: L, geometry: &Geometry, indices: &L::I) -> [L::F; 3] {
+        let picked = geometry.vertices().pick(l, indices, DVec3::from(self.anchor.map(f64::from)));
+        if geometry.vertices().are_wide() { picked } else { three!(axis => picked[axis] - self.anchor[axis]) }
     }
 
     /// A vertex as it is stored, projected in full precision.

@@ -4,11 +4,11 @@ use fearless_simd::prelude::*;
 
 use crate::clip::{self, Corner, Polygon};
 use crate::coverage::{self, Edges, Sink, Wide};
+use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes, max3, min3};
 use crate::plane::{OVERSHOOT, Plane};
 use crate::projection::Point;
 use crate::three;
-use crate::tile::Source;
 use crate::window::Window;
 
 /// Vertices are snapped to this many steps a pixel.

@@ -6,13 +6,14 @@ use glam::DVec3;
 
 use crate::compare::Compare;
 use crate::coverage::Wide;
+use crate::fragment::{Fragment, Run, Source};
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::ordered::{Bins, Triangles};
 use crate::projection::{Point, Projection, Transform};
-use crate::tested::{DepthTest, Run, Tested};
-use crate::tile::{Fragment, STRIDE, Source, Tile};
+use crate::tested::{DepthTest, Tested};
+use crate::tile::{STRIDE, Tile};
 use crate::tree::{Packet, WIDTH};
 use crate::window::{Rect, Tiling};
 use crate::{Cull, three};
@@ -122,7 +123,7 @@ impl<'a> Soup<'a> {
     pub fn fragments(&self, pass: Pass, mut take: impl FnMut(Fragment)) {
         let ([width, height], empty) = (self.projection.size, self.projection.empty_key());
         let tiling = Tiling::new(width, height, 1, 1);
-        let mut take = |runs: &[Run], tile: &mut Tile| {
+        let mut take = |runs: &mut [Run], tile: &mut Tile| {
             for (run, source) in runs.iter().filter_map(|run| Some((run, self.source(run.source, pass)?))) {
                 let (x, y) = (tile.rect.x + run.place as usize % STRIDE, tile.rect.y + run.place as usize / STRIDE);
                 let moved = |fragment: Fragment| Fragment {

@@ -5,9 +5,10 @@ use fearless_simd::prelude::*;
 
 use crate::compare::Compare;
 use crate::coverage::{self, Sink, Wide};
-use crate::lanes::{Bits, Lanes};
+use crate::fragment::{Run, Source};
+use crate::lanes::Lanes;
 use crate::plane::Plane;
-use crate::tile::{BAND, Fragment, STRIDE, Source, Tile};
+use crate::tile::{BAND, STRIDE, Tile};
 use crate::window::Window;
 
 /// Runs that are handed on at a time.
@@ -48,31 +49,8 @@ impl DepthTest {
     }
 }
 
-/// Fragments of one triangle along a row.
-#[derive(Clone, Copy, Zeroable)]
-pub(crate) struct Run {
-    /// As the tile would hold them.
-    pub keys: [f32; 16],
-    /// The first lane's place.
-    pub place: u32,
-    /// The lanes that passed.
-    pub lanes: u32,
-    pub source: Source,
-}
-
-impl Run {
-    #[inline(always)]
-    pub(crate) fn fragments(&self) -> impl Iterator<Item = Fragment> {
-        Bits(self.lanes.into()).map(|lane| Fragment {
-            place: self.place + lane as u32,
-            key: self.keys[lane % 16],
-            source: self.source,
-        })
-    }
-}
-
 /// Whoever takes the fragments that pass.
-pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&[Run], &mut Tile);
+pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
 
 pub(crate) struct Tested<'a> {
     tile: &'a mut Tile,
@@ -99,7 +77,7 @@ impl<'a> Tested<'a> {
     #[inline(never)]
     fn flush(&mut self) {
         if let Some(consumer) = self.consumer.as_mut().filter(|_| !self.runs.is_empty()) {
-            consumer(&self.runs, self.tile);
+            consumer(&mut self.runs, self.tile);
         }
         self.runs.clear();
     }
@@ -108,7 +86,7 @@ impl<'a> Tested<'a> {
     fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], source: Source) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
-            let mut run = Run { place: place as u32, lanes: lanes as u32, source, ..Run::zeroed() };
+            let mut run = Run { place: place as u32, lanes, source, ..Run::zeroed() };
             run.keys[..keys.len()].copy_from_slice(keys);
             self.runs.push(run);
             if self.runs.len() == RUNS {

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use fearless_simd::prelude::*;
 
 use crate::coverage::Wide;
+use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::Lanes;
 use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect};
 
@@ -16,43 +17,6 @@ pub const STRIDE: usize = MAX_TILE_WIDTH + 16;
 pub(crate) const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
 /// Rows in a band.
 pub(crate) const BAND: usize = 8;
-
-/// The triangle that a fragment comes from. The lesser source wins at equal depth: a front face before a back face,
-/// then the earlier instance, then the earlier triangle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
-pub struct Source {
-    /// The instance, with `BACK` set for a back face.
-    pub(crate) owner: u32,
-    pub(crate) triangle: i32,
-}
-
-impl Source {
-    const BACK: u32 = 1 << 31;
-
-    /// A triangle of an instance, seen from one side.
-    #[inline(always)]
-    pub fn new(instance: u32, triangle: i32, back: bool) -> Self {
-        Self { owner: instance | if back { Self::BACK } else { 0 }, triangle }
-    }
-
-    /// The instance's place in the view's list.
-    #[inline(always)]
-    pub fn instance(self) -> usize {
-        (self.owner & !Self::BACK) as usize
-    }
-
-    /// Whether the triangle shows its back.
-    #[inline(always)]
-    pub fn is_back(self) -> bool {
-        self.owner & Self::BACK != 0
-    }
-
-    /// The triangle's row in its mesh.
-    #[inline(always)]
-    pub fn triangle(self) -> usize {
-        self.triangle as u32 as usize
-    }
-}
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]
@@ -75,17 +39,6 @@ impl Planes {
     pub(crate) fn set(&mut self, place: usize, key: f32, source: Source) {
         (self.keys[place], self.owners[place], self.triangles[place]) = (key, source.owner as i32, source.triangle);
     }
-}
-
-/// What one triangle gives one sample.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Fragment {
-    /// The sample's place in its tile.
-    pub place: u32,
-    /// Its key.
-    pub key: f32,
-    /// Its triangle.
-    pub source: Source,
 }
 
 /// What each sample of one tile sees.
@@ -170,29 +123,10 @@ impl Tile {
         self.planes.keys[place]
     }
 
-    /// What one sample sees, if the view keeps sources.
-    #[inline(always)]
-    pub fn fragment(&self, place: usize) -> Option<Fragment> {
-        let key = self.planes.keys[place];
-        (key > self.empty).then(|| Fragment { place: place as u32, key, source: self.planes.source(place) })
-    }
-
     /// Makes a sample see `fragment`, whatever it saw.
     #[inline(always)]
     pub fn set(&mut self, fragment: Fragment) {
         self.planes.set(fragment.place as usize, fragment.key, fragment.source);
-    }
-
-    /// Makes a sample see `fragment` if that is nearer than what it sees, or wins the tie.
-    #[inline(always)]
-    pub fn keep_nearer(&mut self, fragment: Fragment) {
-        self.planes.keep_nearer(fragment.place as usize, fragment.key, fragment.source);
-    }
-
-    /// The source of a sample that sees something.
-    #[inline(always)]
-    pub fn source(&self, place: usize) -> Source {
-        self.planes.source(place)
     }
 
     /// The keys of the vector of samples from `place` on.
@@ -207,17 +141,15 @@ impl Tile {
         self.run(l, place).simd_gt(self.empty)
     }
 
-    /// The keys of the vector of samples from `place` on, and those of them that see `source`, if they see anything.
+    /// Their sources, where they see something and the view keeps sources.
     #[inline(always)]
-    pub fn seeing<L: Lanes>(&self, l: L, place: usize, source: Source) -> (L::F, L::M) {
-        let keys = l.floats(&self.planes.keys, place);
-        let owner = l.ints(&self.planes.owners, place).simd_eq(source.owner as i32);
-        (keys, owner & l.ints(&self.planes.triangles, place).simd_eq(source.triangle))
+    pub fn sources<L: Lanes>(&self, l: L, place: usize) -> Sources<L> {
+        Sources { owners: l.ints(&self.planes.owners, place), triangles: l.ints(&self.planes.triangles, place) }
     }
 
     /// What each sample of one of the tile's rows sees, if the view keeps sources.
     #[inline(always)]
-    pub fn sources(&self, row: usize) -> impl Iterator<Item = Option<Source>> {
+    pub fn row_sources(&self, row: usize) -> impl Iterator<Item = Option<Source>> {
         let (planes, empty) = (&*self.planes, self.empty);
         let halves = planes.owners[row * STRIDE..].iter().zip(&planes.triangles[row * STRIDE..]);
         let samples = self.keys(row).iter().zip(halves);

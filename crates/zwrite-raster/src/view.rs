@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use crate::bounds::footprints;
 use crate::compare::Compare;
 use crate::coverage::Sink;
+use crate::fragment::Run;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
@@ -12,8 +13,8 @@ use crate::nearest::Nearest;
 use crate::parallel;
 use crate::projection::{Projection, Transform};
 use crate::setup::Frustum;
-use crate::tested::{DepthTest, Run, Tested};
-use crate::tile::{Fragment, Tile};
+use crate::tested::{DepthTest, Tested};
+use crate::tile::Tile;
 use crate::tree::WIDTH;
 use crate::walk::Walker;
 use crate::warp::Warp;
@@ -98,24 +99,12 @@ impl<'a> View<'a> {
 
     /// Hands `take` the fragments of tile `index` that are not behind what `tile` holds, or all of them if the pass
     /// says so, a few at a time and in no set order. It is up to `take` to change the tile.
-    pub fn draw_fragments(
-        &self,
-        index: usize,
-        tile: &mut Tile,
-        pass: Pass,
-        mut take: impl FnMut(&mut Vec<Fragment>, &mut Tile),
-    ) {
+    pub fn draw_runs(&self, index: usize, tile: &mut Tile, pass: Pass, take: &mut dyn FnMut(&mut [Run], &mut Tile)) {
         if !self.bins[index].iter().any(|&at| self.instance(at).1.groups.present & pass.groups != 0) {
             return;
         }
-        let mut fragments = Vec::new();
-        let mut take = |runs: &[Run], tile: &mut Tile| {
-            fragments.clear();
-            runs.iter().for_each(|run| fragments.extend(run.fragments()));
-            take(&mut fragments, tile);
-        };
         let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
-        let mut sink = Tested::new(tile, DepthTest::only(compare), Some(&mut take));
+        let mut sink = Tested::new(tile, DepthTest::only(compare), Some(take));
         dispatch(Draw { view: self, index, pass, sink: &mut sink });
         sink.finish();
     }

@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, at_least, saturate};
 use crate::three;
 
 /// A value at a triangle's first corner, and what it gains along the edges to the second and third.
@@ -65,29 +65,21 @@ impl<L: Lanes> Weights<L> {
         Self { planes: [l.spread([0.0; 3]), l.spread([0.0; 3]), l.spread([0.0, 0.0, 1.0])] }
     }
 
+    /// The weights at a pixel position, and what a step of one pixel to the right, and one down, adds to them.
+    ///
+    /// Snapping lets a triangle cover samples just outside it, so the weights are kept to it.
     #[inline(always)]
-    fn ratios(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], L::F) {
-        let [second, third, sum] = three!(i => self.planes[i][0] * x + (self.planes[i][1] * y + self.planes[i][2]));
-        let scale = L::F::splat(x.token(), 1.0) / sum;
-        ([second * scale, third * scale], scale)
-    }
-
-    /// The weights at a pixel position. Snapping lets a triangle cover samples just outside it, so they are kept to it.
-    #[inline(always)]
-    pub fn at(&self, position: [L::F; 2]) -> [L::F; 2] {
-        let ([second, third], _) = self.ratios(position);
-        let second = second.max_precise(0.0).min(1.0);
-        [second, third.max_precise(0.0).min(-second + 1.0)]
-    }
-
-    /// What a step of one pixel to the right, and one down, adds to the weights there.
-    #[inline(always)]
-    pub fn slopes(&self, position: [L::F; 2]) -> [[L::F; 2]; 2] {
-        let (weights, scale) = self.ratios(position);
-        let [second, third, sum] = self.planes;
-        [
-            [(second[0] - weights[0] * sum[0]) * scale, (third[0] - weights[1] * sum[0]) * scale],
-            [(second[1] - weights[0] * sum[1]) * scale, (third[1] - weights[1] * sum[1]) * scale],
-        ]
+    pub fn with_slopes(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
+        let (zero, one, planes) = (L::F::splat(x.token(), 0.0), L::F::splat(x.token(), 1.0), &self.planes);
+        let values = three!(i => planes[i][0] * x + (planes[i][1] * y + planes[i][2]));
+        let scale = one / values[2];
+        let (weights, mut slopes) = ([values[0] * scale, values[1] * scale], [[zero; 2]; 2]);
+        for axis in 0..2 {
+            for i in 0..2 {
+                slopes[axis][i] = (planes[i][axis] - weights[i] * planes[2][axis]) * scale;
+            }
+        }
+        let second = saturate::<L>(weights[0]);
+        ([second, at_least::<L>(weights[1], zero).min(one - second)], slopes)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The far limit is simply what the tile is cleared to, so it also culls.
 
-use zwrite_raster::{Fragment, STRIDE, Tile};
+use zwrite_raster::{Bits, Lanes, STRIDE, Tile, simd_library::prelude::*};
 
 use crate::optics::Sight;
 use crate::options::Backdrop;
@@ -84,10 +84,17 @@ impl<'a> Limits<'a> {
         })
     }
 
-    #[inline]
-    pub(crate) fn allow(&self, fragment: &Fragment) -> bool {
-        let floor = self.floors.get(fragment.place as usize).copied().unwrap_or(self.empty);
-        fragment.key > floor && !self.is_too_near(fragment.place as usize, fragment.key)
+    /// Those of `lanes` that are within the limits, for the vector of samples from `place` on.
+    #[inline(always)]
+    pub(crate) fn allowed<L: Lanes>(&self, l: L, place: usize, keys: L::F, mut lanes: u64) -> u64 {
+        let floors = if self.floors.is_empty() { l.float(self.empty) } else { l.floats(&self.floors, place) };
+        lanes &= keys.simd_gt(floors).to_bitmask();
+        if self.near.is_some() {
+            for lane in Bits(lanes) {
+                lanes &= !(u64::from(self.is_too_near(place + lane, keys[lane])) << lane);
+            }
+        }
+        lanes
     }
 
     /// Whether any sample of a tile sees something that the near plane should have cut away.

@@ -12,6 +12,7 @@ use zwrite_raster::{
 
 use crate::lens::LensMap;
 use crate::stage::Stage;
+use crate::vector::rows;
 
 /// Lens tiles are first matched to instances in squares of this many a side.
 const DISTRICT: usize = 4;
@@ -21,6 +22,8 @@ pub(crate) struct Sight<'a> {
     /// The pinhole image that the samples lie on. Keys and depths are along its axis.
     pub projection: Projection,
     pub rays: Rays,
+    /// The rows of the rays' matrix, for vectors of samples.
+    pub ray_rows: [[f32; 3]; 3],
     pub view: &'a View<'a>,
     /// The tile's number in `view`, and its pixels there.
     pub index: usize,
@@ -37,9 +40,11 @@ pub(crate) struct Sight<'a> {
 impl Sight<'_> {
     /// A tile of a camera's own image, at the pixels' centres.
     pub(crate) fn of_pinhole<'a>(projection: Projection, view: &'a View<'a>, index: usize, rect: Rect) -> Sight<'a> {
+        let rays = projection.rays();
         Sight {
             projection,
-            rays: projection.rays(),
+            rays,
+            ray_rows: rows(rays.inverse),
             view,
             index,
             rect,
@@ -48,6 +53,12 @@ impl Sight<'_> {
             warp: None,
             missing: &[],
         }
+    }
+
+    /// What takes a position on the projection's image to the camera's, near enough for what is blurred anyway.
+    #[inline(always)]
+    pub(crate) fn to_image(&self) -> [f32; 2] {
+        [(self.pixels.x - self.rect.x) as f32 + self.offset[0], (self.pixels.y - self.rect.y) as f32 + self.offset[1]]
     }
 
     /// Where the sample at `place` lies on the projection's image.
@@ -148,15 +159,11 @@ impl<'a> Optics<'a> {
         let pixels = self.tiling.rect(index);
         let look = |views: &[(Projection, View)], index, rect, warp, missing| {
             let sights = views.iter().zip(&self.offsets).map(|((projection, view), &offset)| Sight {
-                projection: *projection,
-                rays: projection.rays(),
-                view,
-                index,
-                rect,
                 pixels,
                 offset,
                 warp,
                 missing,
+                ..Sight::of_pinhole(*projection, view, index, rect)
             });
             let sights: Vec<_> = sights.collect();
             work(sights.first().filter(|_| self.centre), &sights[self.first_sample..]);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use strum::VariantArray;
-use zwrite_raster::{Groups, Tree, parallel};
-use zwrite_scene::{AlphaMode, Attribute, Material, Mipmaps, Shape, Slot, Texture};
+use zwrite_raster::{Groups, Source, Tree, parallel};
+use zwrite_scene::{AlphaMode, Attribute, Finish, Material, Mipmaps, Shape, Slot, Texture};
 
 use crate::{Options, Output, Snapshot, Stats};
 
@@ -139,8 +139,8 @@ impl<'a> Prepared<'a> {
         let groups = looks.iter().fold(0, |groups, look| groups | look.groups.present);
         let mut finishes =
             looks.iter().flat_map(|look| &look.shape.surface().materials).map(|material| material.finish());
-        let stateful_writers = groups >= group::STATEFUL
-            && finishes.any(|finish| !finish.has_default_depth() && finish.depth_test && finish.depth_write);
+        let stateful_writers =
+            groups >= group::STATEFUL && finishes.any(|finish| !finish.has_default_depth() && finish.writes_depth());
         Self {
             snapshot,
             looks,
@@ -150,6 +150,13 @@ impl<'a> Prepared<'a> {
             light_textures: projected().map(levels).collect(),
             warnings,
         }
+    }
+
+    /// The material of a triangle.
+    #[inline(always)]
+    pub(crate) fn finish(&self, source: Source) -> &Finish {
+        let surface = self.look(source.instance()).shape.surface();
+        surface.materials[surface.material_of(source.triangle())].finish()
     }
 
     /// One object's shape.

@@ -1,15 +1,14 @@
 //! From what each sample of a tile sees to the outputs, once a pixel, while the tile is in cache.
 
 use bytemuck::cast_slice_mut;
-use zwrite_raster::{Fragment, Kernel, Lanes, STRIDE, Tile, dispatch, simd_library::prelude::*};
+use zwrite_raster::{Kernel, Lanes, STRIDE, Tile, simd_library::prelude::*};
 
 use crate::Output;
 use crate::facet::{Facet, Recent};
 use crate::optics::Sight;
-use crate::shade::vector::{V3, rows};
-use crate::shade::{Shader, Want};
 use crate::stage::Stage;
 use crate::target::TargetTile;
+use crate::vector::V3;
 
 /// Writes one tile of the outputs that need no material, and counts its covered pixels.
 pub(crate) struct Resolve<'a, 'b> {
@@ -52,10 +51,10 @@ impl Kernel for Resolve<'_, '_> {
                         );
                     }
                     Output::ObjectId => {
-                        fill(bytes, tile.sources(y).map(|seen| seen.map_or(0, |seen| ids[seen.instance()])))
+                        fill(bytes, tile.row_sources(y).map(|seen| seen.map_or(0, |seen| ids[seen.instance()])))
                     }
                     Output::TriangleId => {
-                        fill(bytes, tile.sources(y).map(|seen| seen.map_or(-1, |seen| seen.triangle() as i32)))
+                        fill(bytes, tile.row_sources(y).map(|seen| seen.map_or(-1, |seen| seen.triangle() as i32)))
                     }
                     Output::Normal => surface.normal = cast_slice_mut(bytes),
                     Output::Barycentric => surface.barycentric = cast_slice_mut(bytes),
@@ -67,7 +66,7 @@ impl Kernel for Resolve<'_, '_> {
                 continue;
             }
             let facets = facets.get_or_insert_with(Recent::new);
-            for (x, source) in tile.sources(y).enumerate() {
+            for (x, source) in tile.row_sources(y).enumerate() {
                 let Some(source) = source else {
                     surface.set(x, [[0.0; 3]; 3]);
                     continue;
@@ -98,66 +97,16 @@ enum Measure {
 /// Writes a row of what grows in step with depth along each sample's own ray.
 #[inline(always)]
 fn along_rays<L: Lanes>(l: L, sight: &Sight, tile: &Tile, y: usize, bytes: &mut [u8], measure: Measure) {
-    let (to_ray, mut row) = (rows(sight.rays.inverse), [0.0; STRIDE]);
+    let (to_ray, mut row) = (sight.ray_rows, [0.0; STRIDE]);
     for x in (0..tile.rect().width).step_by(L::N) {
-        let ([u, v], keys) = (sight.positions(l, y * STRIDE + x), tile.run(l, y * STRIDE + x));
-        let ray = V3::<L>([u, v, l.float(1.0)]).mapped(&to_ray);
+        let (position, keys) = (sight.positions(l, y * STRIDE + x), tile.run(l, y * STRIDE + x));
+        let ray = V3::<L>::of_pixel(position, &to_ray);
         let gain = if measure == Measure::Depth { ray.0[2] } else { ray.dot(ray).sqrt() };
         (keys.simd_gt(tile.empty_key()) & gain.simd_gt(0.0))
             .select(gain / keys, l.float(0.0))
             .store_slice(&mut row[x..x + L::N]);
     }
     bytes.copy_from_slice(bytemuck::cast_slice(&row[..tile.rect().width]));
-}
-
-/// Writes the covered pixels of albedo and of the shading normal, if those are wanted.
-pub(crate) fn surface_looks(stage: &Stage, sight: &Sight, tile: &Tile, target: &mut TargetTile) {
-    for (output, want) in [(Output::Albedo, Want::Albedo), (Output::ShadingNormal, Want::Normal)] {
-        if !target.has(output) {
-            continue;
-        }
-        let (mut shader, mut fragments) = (Shader::new(stage, sight, None), Vec::new());
-        for y in 0..tile.rect().height {
-            fragments.clear();
-            fragments.extend((y * STRIDE..).take(tile.rect().width).filter_map(|place| tile.fragment(place)));
-            let values = shader.shade_fragments(&fragments, want);
-            for (_, bytes) in target.row(y).filter(|image| image.0 == output) {
-                if output == Output::Albedo {
-                    dispatch(Encode { fragments: &fragments, colors: values, row: bytes.as_chunks_mut().0 });
-                } else {
-                    let row: &mut [[f32; 3]] = cast_slice_mut(bytes);
-                    fragments
-                        .iter()
-                        .zip(values)
-                        .for_each(|(fragment, &[x, y, z, _])| row[fragment.place as usize % STRIDE] = [x, y, z]);
-                }
-            }
-        }
-    }
-}
-
-/// Writes linear colours to their fragments' pixels of a row, as sRGB.
-struct Encode<'a> {
-    fragments: &'a [Fragment],
-    colors: &'a [[f32; 4]],
-    row: &'a mut [[u8; 4]],
-}
-
-impl Kernel for Encode<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self, l: L) {
-        for (fragments, colors) in self.fragments.chunks(L::N).zip(self.colors.chunks(L::N)) {
-            let pixels = crate::color::encode::<L>(l.gather(
-                #[inline(always)]
-                |lane| colors[lane.min(colors.len() - 1)],
-            ));
-            for (lane, fragment) in fragments.iter().enumerate() {
-                self.row[fragment.place as usize % STRIDE] = pixels[lane].to_le_bytes();
-            }
-        }
-    }
 }
 
 #[inline(always)]

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use zwrite_raster::{Instance, Pass, Tile, dispatch, parallel};
 use zwrite_scene::{Camera, Pose, Shape};
 
-use crate::color::{self, Illumination};
+use crate::light::Illumination;
 use crate::optics::Optics;
 use crate::prepared::{Prepared, group};
 use crate::resolve::Resolve;
 use crate::target::TargetTile;
 use crate::visibility::{self, Purpose};
-use crate::{Method, Options, Output, RenderError, Shot, Stats, Target, methods};
+use crate::{Method, Options, Output, RenderError, Shot, Stats, Target, color, looks, methods};
 
 /// A view with fewer pixels and triangles together is done before another thread would wake.
 const WORTH_SHARING: u64 = 20_000;
@@ -97,7 +97,7 @@ impl<'a> Stage<'a> {
             self,
             samples,
             geometric,
-            if lit { 4 + 3 * samples.len() } else { 1 + 2 * usize::from(sources) },
+            if lit { if samples.len() == 1 { 4 } else { 4 + 3 * samples.len() } } else { 1 + 2 * usize::from(sources) },
         );
 
         // Blank tiles are quick, so they go last, where they even out the threads' loads.
@@ -113,7 +113,7 @@ impl<'a> Stage<'a> {
                             dispatch(Resolve { stage: self, sight, tile, target: &mut target }) as u64,
                             Relaxed,
                         );
-                        crate::resolve::surface_looks(self, sight, tile, &mut target);
+                        looks::draw(self, sight, tile, &mut target);
                     }
                     if let Some(illumination) = &illumination {
                         let counts = color::draw(self, illumination, samples, centre.map(|_| &*tile), &mut target);

@@ -60,6 +60,12 @@ impl TargetTile<'_> {
             .map(move |(output, image)| (*output, image.row_mut(y).into_slice().expect("rows have no gaps")))
     }
 
+    /// Every row of one output.
+    pub(crate) fn rows(&mut self, output: Output) -> Vec<&mut [u8]> {
+        let rows = self.0.iter_mut().filter(|image| image.0 == output).flat_map(|image| image.1.rows_mut());
+        rows.map(|row| row.into_slice().expect("rows have no gaps")).collect()
+    }
+
     /// Writes "nothing is hit" everywhere.
     pub(crate) fn blank(&mut self, pixels: Rect, stage: &Stage) {
         for y in 0..pixels.height {

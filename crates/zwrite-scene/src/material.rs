@@ -44,14 +44,14 @@ pub struct Mapping {
     pub nearest: bool,
 }
 
+impl Mapping {
+    /// The transform that leaves uvs as they are.
+    pub const IDENTITY: [[f32; 3]; 2] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+}
+
 impl Default for Mapping {
     fn default() -> Self {
-        Self {
-            second_uvs: false,
-            wrap: [Wrap::Repeat; 2],
-            transform: [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]],
-            nearest: false,
-        }
+        Self { second_uvs: false, wrap: [Wrap::Repeat; 2], transform: Self::IDENTITY, nearest: false }
     }
 }
 
@@ -168,9 +168,15 @@ impl Finish {
         Self { color: [1.0; 4], ..Self::default() }
     }
 
+    /// Whether it hides what comes later, and appears in the geometry outputs.
+    #[inline]
+    pub fn writes_depth(&self) -> bool {
+        self.depth_test && self.depth_write
+    }
+
     /// Whether the nearest surface simply wins.
     pub fn has_default_depth(&self) -> bool {
-        self.depth_test && self.depth_write && self.compare == Compare::LessEqual
+        self.writes_depth() && self.compare == Compare::LessEqual
     }
 }
 
@@ -203,6 +209,7 @@ impl Material {
     }
 
     /// Its numbers.
+    #[inline]
     pub fn finish(&self) -> &Finish {
         &self.finish
     }

@@ -135,6 +135,7 @@ impl Shape {
     }
 
     /// Its looks. There is always at least one material.
+    #[inline]
     pub fn surface(&self) -> &Surface {
         &self.surface
     }

@@ -12,10 +12,11 @@ mod wide;
 
 use fearless_simd::prelude::*;
 
+use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{BAND, STRIDE, Source, Tile};
+use crate::tile::{BAND, STRIDE, Tile};
 use crate::window::Window;
 
 pub(crate) use narrow::{NARROW, narrow};

@@ -3,10 +3,11 @@
 use fearless_simd::prelude::*;
 
 use super::{Boxes, Edges, Sink};
+use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{STRIDE, Source};
+use crate::tile::STRIDE;
 
 /// The most columns in a narrow box.
 pub(crate) const NARROW: usize = 16;

@@ -3,10 +3,11 @@
 use fearless_simd::prelude::*;
 
 use super::Sink;
+use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::projection::Point;
 use crate::setup::{Batch, Frustum};
-use crate::tile::{STRIDE, Source};
+use crate::tile::STRIDE;
 use crate::window::Window;
 
 /// Covers the points in the lanes of `present`. Half a side is the greater of `half[0]` and `half[1]` over w.

@@ -3,9 +3,10 @@
 use fearless_simd::{f64x4, i32x8, prelude::*};
 
 use super::Sink;
+use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
-use crate::tile::{BAND, STRIDE, Source};
+use crate::tile::{BAND, STRIDE};
 use crate::window::Window;
 
 /// Twice the area, positive for a clockwise triangle.

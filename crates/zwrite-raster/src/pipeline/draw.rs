@@ -2,9 +2,10 @@ use std::borrow::Cow;
 
 use super::paint::{Job, Painter, Shaded};
 use super::{FragmentShader, Gouraud, PipelineError, State};
+use crate::fragment::Run;
 use crate::ordered::Triangles;
 use crate::setup::Frustum;
-use crate::tested::{DepthTest, Run, Tested};
+use crate::tested::{DepthTest, Tested};
 use crate::tile::Tile;
 use crate::{Compare, MAX_TRIANGLES, Rect};
 
@@ -133,7 +134,7 @@ impl<'a> Draw<'a> {
             _ => test,
         };
         let (rect, mut stats) = (tile.rect, DrawStats::default());
-        let mut paint = |runs: &[Run], tile: &mut Tile| {
+        let mut paint = |runs: &mut [Run], tile: &mut Tile| {
             painter
                 .into_iter()
                 .for_each(|painter| stats += painter.paint(&Job { triangles, state: &self.state, test }, runs, tile));

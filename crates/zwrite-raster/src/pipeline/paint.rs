@@ -8,11 +8,12 @@ use std::borrow::Cow;
 use fearless_simd::prelude::*;
 
 use super::{Blend, DrawStats, FragmentShader, Fragments, State};
-use crate::lanes::{Bits, Kernel, Lanes};
+use crate::fragment::{Run, Source};
+use crate::lanes::{Bits, Kernel, Lanes, pack_bytes, saturate};
 use crate::machine::dispatch;
 use crate::ordered::Triangles;
-use crate::tested::{DepthTest, Run};
-use crate::tile::{STRIDE, Source, Tile};
+use crate::tested::DepthTest;
+use crate::tile::{STRIDE, Tile};
 use crate::weights::{Edgewise, Weights};
 use crate::{four, three};
 
@@ -48,9 +49,7 @@ impl<S: FragmentShader<N> + Send, const N: usize> Painter for Shaded<'_, S, N> {
 /// Channels from 0 to 1 as RGBA bytes, one pixel a lane. NaN becomes 0.
 #[inline(always)]
 pub fn pack_color<L: Lanes>(color: [L::F; 4]) -> L::I {
-    // Adding 2²³ rounds, and leaves the byte in the float's lowest bits.
-    let bytes = four!(i => (color[i].max_precise(0.0).min(1.0) * 255.0 + 8_388_608.0).bitcast::<L::I>());
-    bytes[0] & 0xff | bytes[1] << 8 | bytes[2] << 16 | bytes[3] << 24
+    pack_bytes::<L>(four!(i => saturate::<L>(color[i]) * 255.0))
 }
 
 /// The inverse of [`pack_color`].
@@ -160,7 +159,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
                 colors: l.ints(&self.tile.planes.owners, place),
                 depths: l.floats(&self.tile.planes.keys, place),
             };
-            let fragments = (pixel, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes.into()));
+            let fragments = (pixel, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes));
             let (left, kept) = self.shade::<L, FLAT>(l, corners, fragments, held, stats);
             l.store_where(kept, left.colors, &mut self.tile.planes.owners[place..]);
             if S::DISCARDS {
@@ -222,7 +221,11 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         }
         let mut fragments = Fragments {
             lanes: l,
-            varyings: if FLAT { corners.varyings.0[0] } else { corners.varyings.at(corners.weights.at(pixel)) },
+            varyings: if FLAT {
+                corners.varyings.0[0]
+            } else {
+                corners.varyings.at(corners.weights.with_slopes(pixel).0)
+            },
             pixel,
             depth: keys / test.steps.max(1.0),
             front: corners.front,
@@ -236,7 +239,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         stats.passed += u64::from(kept.to_bitmask().count_ones());
 
         if let Some(blend) = state.blend {
-            let (over, under) = (four!(i => color[i].max_precise(0.0).min(1.0)), unpack_color::<L>(held.colors));
+            let (over, under) = (four!(i => saturate::<L>(color[i])), unpack_color::<L>(held.colors));
             let (own, through) =
                 if blend == Blend::Alpha { (over[3], -over[3] + 1.0) } else { (l.float(1.0), l.float(1.0)) };
             color = four!(i => if i == 3 { over[3] } else { over[i] * own } + under[i] * through);

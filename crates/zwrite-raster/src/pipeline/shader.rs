@@ -35,7 +35,7 @@ impl<L: Lanes, const N: usize> Fragments<'_, L, N> {
     /// What a step of one pixel to the right, and one down, adds to the varyings.
     #[inline(always)]
     pub fn slopes(&self) -> [[L::F; N]; 2] {
-        let [across, down] = self.weights.slopes(self.pixel);
+        let (_, [across, down]) = self.weights.with_slopes(self.pixel);
         [self.corners.change(across), self.corners.change(down)]
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::{Node, Order, Packet, Tree, WIDTH};
-use crate::geometry::{Coordinates, Geometry, MAX_COORDINATE};
+use crate::geometry::{Geometry, MAX_COORDINATE};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::{memory, parallel, three};
@@ -18,7 +18,7 @@ const WORTH_TURNING: usize = 500_000;
 
 impl Tree {
     pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
-        let wide = matches!(geometry.vertices().0, Coordinates::Wide(_));
+        let wide = geometry.vertices().are_wide();
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::zeroed(order.packets.len().div_ceil(WIDTH).max(1));
         // Ready-made packets pay when they are drawn again and again, and would round `f64` vertices.

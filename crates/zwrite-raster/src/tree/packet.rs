@@ -1,11 +1,11 @@
 //! Sixteen triangles laid out so that a vector load takes one coordinate of many.
 
-use fearless_simd::{f32x4, f64x4, prelude::*};
+use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::WIDTH;
 use crate::geometry::{Coordinates, Geometry};
-use crate::lanes::{Lanes, transpose};
+use crate::lanes::Lanes;
 use crate::memory::prefetch;
 
 /// Coordinates by corner, then axis, then triangle.
@@ -17,36 +17,12 @@ impl Packet {
     /// Fetches `triangles`. Vertices that are kept in `f64` are measured from `origin`; those in `f32` are not.
     #[inline(always)]
     pub(crate) fn gather<L: Lanes>(&mut self, l: L, geometry: &Geometry, triangles: &[i32; WIDTH], origin: DVec3) {
-        match &geometry.vertices().0 {
-            Coordinates::Narrow(values) => self.fill(
-                geometry,
-                triangles,
-                #[inline(always)]
-                |at| f32x4::from_slice(l, &values[at..at + 4]),
-            ),
-            Coordinates::Wide(values) => {
-                let origin = f64x4::from_slice(l, &origin.extend(0.0).to_array());
-                self.fill(
-                    geometry,
-                    triangles,
-                    #[inline(always)]
-                    |at| {
-                        let (xy, z) = (f64x4::from_slice(l, &values[at..at + 4]) - origin).split();
-                        xy.narrow(z)
-                    },
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn fill<L: Lanes>(&mut self, geometry: &Geometry, triangles: &[i32; WIDTH], load: impl Fn(usize) -> f32x4<L>) {
-        for (group, four) in triangles.as_chunks::<4>().0.iter().enumerate() {
-            let faces = crate::four!(i => geometry.face(four[i] as u32 as usize));
+        for first in (0..WIDTH).step_by(L::N) {
+            let faces = geometry.faces_at(l, &l.ints(triangles, first));
             for corner in 0..3 {
-                let [x, y, z, _] = transpose(crate::four!(i => load(3 * faces[i][corner] as usize)));
-                for (axis, values) in [x, y, z].into_iter().enumerate() {
-                    values.store_slice(&mut self.0[corner][axis][4 * group..][..4]);
+                let values = geometry.vertices().pick(l, &faces[corner], origin);
+                for axis in 0..3 {
+                    values[axis].store_slice(&mut self.0[corner][axis][first..][..L::N]);
                 }
             }
         }

@@ -2,9 +2,9 @@
 
 use zwrite_raster::{Fragment, STRIDE, Source};
 
-use super::{Canvas, MOST_SAMPLES, spot};
+use super::Canvas;
 use crate::optics::Sight;
-use crate::shade::{Shader, Want};
+use crate::shade::{Shading, Spot};
 
 /// One triangle in one pixel.
 struct Layer {
@@ -15,10 +15,25 @@ struct Layer {
     source: Source,
 }
 
+impl Layer {
+    /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every sample,
+    /// and otherwise the first that it does.
+    fn spot(&self, sights: &[Sight], keys: &[f32]) -> Spot {
+        let first = self.samples.trailing_zeros() as usize;
+        let (offset, key) = if self.samples.count_ones() as usize == sights.len() {
+            ([0.0; 2], keys.iter().sum::<f32>() * (1.0 / keys.len() as f32))
+        } else {
+            (sights[first].offset, keys[first])
+        };
+        let ([x, y], own) = (sights[0].position(self.place as usize), sights[0].offset);
+        Spot { position: [x + (offset[0] - own[0]), y + (offset[1] - own[1])], key, source: self.source }
+    }
+}
+
 /// Adds each sample's blended fragments to the canvas, from the front. Gives, for each sample by place, the share of
 /// light that they let through, and how many were shaded.
 pub(super) fn draw(
-    shader: &mut Shader,
+    shading: Shading,
     sights: &[Sight],
     fragments: &[Vec<Fragment>],
     canvas: &mut Canvas,
@@ -53,11 +68,9 @@ pub(super) fn draw(
             layers.push(layer);
         }
     }
-    let spots: Vec<_> = layers
-        .iter()
-        .map(|layer| spot(sights, layer.place as usize, layer.samples, |i| keys[layer.first_key + i], layer.source))
-        .collect();
-    let mut colors = shader.shade(&spots, Want::Lit);
+    let spots: Vec<_> = layers.iter().map(|layer| layer.spot(sights, &keys[layer.first_key..][..count])).collect();
+    let colors = shading.spots(&spots);
+    let mut colors = &colors[..];
 
     let (mut order, mut shares) = (Vec::new(), Vec::new());
     for pixel in layers.chunk_by(|a, b| a.place == b.place) {
@@ -66,7 +79,7 @@ pub(super) fn draw(
         order.extend(0..pixel.len());
         shares.clear();
         shares.resize(pixel.len(), 0.0);
-        for (sample, through) in through.iter_mut().enumerate().take(MOST_SAMPLES) {
+        for (sample, through) in through.iter_mut().enumerate() {
             // The last sample's order is nearly always right for this one too. Layers are listed in the tie rule's order.
             let key = |layer: usize| keys[pixel[layer].first_key + sample];
             order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));

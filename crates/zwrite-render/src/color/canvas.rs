@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use zwrite_raster::pipeline::pack_color;
-use zwrite_raster::{Kernel, Lanes, Rect, STRIDE, dispatch, four, simd_library::prelude::*, three};
+use zwrite_raster::{Kernel, Lanes, Rect, STRIDE, dispatch, four, saturate, simd_library::prelude::*};
 use zwrite_scene::{Background, srgb};
 
 use crate::Output;
+use crate::looks::encode;
 use crate::stage::Stage;
 use crate::target::TargetTile;
 
@@ -90,19 +90,6 @@ pub(crate) fn background(stage: &Stage, [x, y]: [usize; 2], row: &mut [[u8; 4]])
     }
 }
 
-/// Linear colour and alpha as sRGB bytes. The polynomial is within 0.04 of a step.
-#[inline(always)]
-pub(crate) fn encode<L: Lanes>(color: [L::F; 4]) -> L::I {
-    let [r, g, b] = three!(i => {
-        let s = color[i].sqrt();
-        // The even powers come from the colour itself, so they need not wait for the root.
-        let even = ((color[i] * -0.947_778_8 - 5.003_747_4) * color[i] - 1.899_614_1) * color[i] - 0.042_233_083;
-        let odd = (color[i] * 3.419_090_2 + 3.898_842) * color[i] + 1.575_292_4;
-        color[i].simd_le(0.003_130_8).select(color[i] * 12.92, odd * s + even)
-    });
-    pack_color::<L>([r, g, b, color[3]])
-}
-
 struct Finish<'a, 'b> {
     canvas: &'a Canvas,
     stage: &'a Stage<'a>,
@@ -143,7 +130,8 @@ impl Kernel for Finish<'_, '_> {
                     let alpha = color[3] + share;
                     color = four!(i => if i == 3 { alpha } else { (color[i] + behind[i] * share) / alpha });
                 }
-                l.store_where(shown, encode::<L>(color), &mut row[x..]);
+                let pixels = encode::<L>(four!(i => saturate::<L>(color[i])));
+                l.store_where(shown, pixels, &mut row[x..]);
             }
             for (_, bytes) in self.target.row(y).filter(|(output, _)| *output == Output::Color) {
                 bytes.copy_from_slice(bytemuck::cast_slice(&row[..pixels.width]));

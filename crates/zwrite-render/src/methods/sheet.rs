@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View, dispatch};
 
 use super::Drawn;
-use crate::color::{Canvas, Illumination};
+use crate::color::Canvas;
+use crate::light::Illumination;
 use crate::optics::Sight;
-use crate::resolve::{Resolve, surface_looks};
-use crate::shade::{Shader, Spot, Want};
+use crate::resolve::Resolve;
+use crate::shade::{Shading, Spot, Want};
 use crate::stage::Stage;
-use crate::{Output, RenderError, Stats, Target};
+use crate::{Output, RenderError, Stats, Target, looks};
 
 /// Fragments that are shaded at a time.
 const BATCH: usize = 1024;
@@ -25,7 +26,7 @@ pub(super) struct Sheet<'a> {
     shown: Vec<(f32, Source)>,
     overdraw: Vec<u32>,
     /// These are used only if colour is wanted.
-    shader: Option<Shader<'a>>,
+    shading: Option<Shading<'a>>,
     colors: Vec<[f32; 4]>,
     waiting: Vec<Spot>,
 }
@@ -55,7 +56,7 @@ impl Sheet<'_> {
             empty,
             shown: vec![(empty, Source::default()); width * height],
             overdraw: vec![0; width * height],
-            shader: illumination.as_ref().map(|illumination| Shader::new(stage, &whole, Some(illumination))),
+            shading: illumination.as_ref().map(|lights| Shading { stage, sight: &whole, want: Want::Lit(lights) }),
             colors: vec![[0.0; 4]; if illumination.is_some() { width * height } else { 0 }],
             waiting: Vec::new(),
         };
@@ -75,7 +76,7 @@ impl Sheet<'_> {
                     tile.set(Fragment { place: place as u32, key: sheet.shown[pixel].0, source: sheet.shown[pixel].1 });
                 }
                 stats.covered_pixels += dispatch(Resolve { stage, sight, tile, target: &mut target }) as u64;
-                surface_looks(stage, sight, tile, &mut target);
+                looks::draw(stage, sight, tile, &mut target);
             });
             if illumination.is_some() {
                 Canvas::with(sight.rect, 1, |canvas| {
@@ -93,7 +94,7 @@ impl Sheet<'_> {
     pub(super) fn put(&mut self, Fragment { place, key, source }: Fragment) {
         self.shown[place as usize] = (key, source);
         self.overdraw[place as usize] += 1;
-        if self.shader.is_some() {
+        if self.shading.is_some() {
             self.waiting.push(Spot {
                 position: [place % self.width as u32, place / self.width as u32].map(|at| at as f32),
                 key,
@@ -120,9 +121,9 @@ impl Sheet<'_> {
     }
 
     fn shade_waiting(&mut self) {
-        let Some(shader) = &mut self.shader else { return };
-        for (spot, color) in self.waiting.iter().zip(shader.shade(&self.waiting, Want::Lit)) {
-            self.colors[spot.position[1] as usize * self.width + spot.position[0] as usize] = *color;
+        let Some(shading) = self.shading else { return };
+        for (spot, color) in self.waiting.iter().zip(shading.spots(&self.waiting)) {
+            self.colors[spot.position[1] as usize * self.width + spot.position[0] as usize] = color;
         }
         self.waiting.clear();
     }

@@ -5,7 +5,7 @@ use zwrite_raster::{Lanes, four, simd_library::prelude::*};
 use zwrite_scene::{Map, Mapping, Mipmaps};
 
 use crate::RenderError;
-use crate::shade::texture::{Coordinates, sample};
+use crate::shade::texture::{Coordinates, sample_one};
 
 /// A texture for a shader to look at, with trilinear filtering. Its bytes are taken as they are, with no sRGB step.
 #[derive(Clone, Debug)]
@@ -28,11 +28,11 @@ impl Sampler {
     #[inline(always)]
     pub fn sample<L: Lanes, const N: usize>(&self, fragments: &Fragments<L, N>, first: usize) -> [L::F; 4] {
         let ([across, down], pair) = (fragments.slopes(), |values: [L::F; N]| [values[first], values[first + 1]]);
-        sample(
+        sample_one(
             fragments.lanes,
             &self.mipmaps,
             &self.mapping,
-            &Coordinates { uv: pair(fragments.varyings), slopes: [pair(across), pair(down)] },
+            Coordinates { uv: pair(fragments.varyings), slopes: [pair(across), pair(down)] },
         )
     }
 }

@@ -6,7 +6,7 @@ use zwrite_scene::{AlphaMode, Camera, corners};
 
 use crate::optics::Sight;
 use crate::prepared::Prepared;
-use crate::shade::{Shader, Spot, Want};
+use crate::shade::{Shading, Spot, Want};
 use crate::stage::Stage;
 use crate::{Options, RenderError, Shot, Snapshot};
 
@@ -94,9 +94,8 @@ impl Ray<'_> {
         }
         let normal = (b - a).cross(c - a).normalize_or_zero();
         let (start, end) = (-normal.dot(a), normal.dot(along - a));
-        let surface = self.stage.prepared.look(object).shape.surface();
-        let finish = surface.materials[surface.material_of(triangle)].finish();
-        let crosses = start * end < 0.0 && end.abs() > self.margin && finish.depth_test && finish.depth_write;
+        let finish = self.stage.prepared.finish(Source::new(object as u32, triangle as i32, false));
+        let crosses = start * end < 0.0 && end.abs() > self.margin && finish.writes_depth();
         crosses && (finish.alpha_mode != AlphaMode::Mask || self.is_solid(object, triangle))
     }
 
@@ -110,6 +109,6 @@ impl Ray<'_> {
         let (view, rect) = (View::new(&projection, &[], Tiling::new(1, 1, 1, 1).into()), Rect::of_size([1, 1]));
         let sight = Sight::of_pinhole(projection, &view, 0, rect);
         let spot = Spot { position: [0.0; 2], key: 1.0, source: Source::new(object as u32, triangle as i32, false) };
-        Shader::new(self.stage, &sight, None).shade(&[spot], Want::Solidity)[0][3] >= 0.0
+        Shading { stage: self.stage, sight: &sight, want: Want::Solidity }.spots(&[spot])[0][3] >= 0.0
     }
 }

@@ -1,23 +1,28 @@
 //! What a surface looks like at a sample, from its triangle alone: deferred shading.
 //!
-//! Work is done a vector of samples at a time. Samples in one vector share an instance and a material, but may each have
-//! their own triangle, and a sample gets the same bits whichever others it is shaded with.
+//! Samples of one `subject`, an instance with one material, are shaded a `wave` of vectors at a time. Each may have its
+//! own triangle, and a sample gets the same bits whichever others it is shaded with.
 
 mod brdf;
 mod patch;
+mod subject;
 pub(crate) mod texture;
-pub(crate) mod vector;
+mod wave;
 
-use zwrite_raster::{Fragment, Kernel, Lanes, Source, dispatch};
+use zwrite_raster::{Bits, Kernel, Lanes, Source, Sources, dispatch, four, simd_library::prelude::*};
 
-use crate::color::Illumination;
+use crate::light::Illumination;
 use crate::optics::Sight;
 use crate::stage::Stage;
-pub(crate) use patch::{Patch, Subject};
+use subject::Subject;
+use wave::Wave;
+
+/// Vectors of gathered samples that are shaded before their results are handed out.
+const BATCH: usize = 32;
 
 /// What is wanted of a surface: up to four numbers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Want {
+#[derive(Clone, Copy)]
+pub(crate) enum Want<'a> {
     /// Alpha, less the material's cutoff, last.
     Solidity,
     /// Linear base colour, and alpha.
@@ -25,124 +30,206 @@ pub(crate) enum Want {
     /// The shading normal.
     Normal,
     /// Lit, exposed and clamped linear colour, and alpha.
-    Lit,
+    Lit(&'a Illumination),
+}
+
+/// What is wanted of the samples of one sight.
+#[derive(Clone, Copy)]
+pub(crate) struct Shading<'a> {
+    pub stage: &'a Stage<'a>,
+    pub sight: &'a Sight<'a>,
+    pub want: Want<'a>,
 }
 
 /// A sample to shade.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Spot {
-    /// On the shader's projection.
+    /// On the sight's projection.
     pub position: [f32; 2],
     pub key: f32,
     pub source: Source,
 }
 
-/// Shades samples of one sight.
-pub(crate) struct Shader<'a> {
-    pub stage: &'a Stage<'a>,
-    pub sight: &'a Sight<'a>,
-    pub illumination: Option<&'a Illumination>,
-    spots: Vec<Spot>,
-    /// Each spot's instance and material, and its place in the list.
-    order: Vec<(u64, u32)>,
-    results: Vec<[f32; 4]>,
-    subject: Option<Subject<'a>>,
+/// A vector of samples to shade.
+#[derive(Clone, Copy)]
+pub(crate) struct Spots<L: Lanes> {
+    pub position: [L::F; 2],
+    pub keys: L::F,
+    pub sources: Sources<L>,
+    /// The lanes that count. There is at least one.
+    pub live: u64,
 }
 
-impl<'a> Shader<'a> {
-    pub(crate) fn new(stage: &'a Stage<'a>, sight: &'a Sight<'a>, illumination: Option<&'a Illumination>) -> Self {
-        Self { stage, sight, illumination, spots: Vec::new(), order: Vec::new(), results: Vec::new(), subject: None }
-    }
-
-    /// The instance and material of a source.
+impl<L: Lanes> Spots<L> {
     #[inline(always)]
-    pub(crate) fn subject(&mut self, source: Source) -> &Subject<'a> {
-        let (instance, stage) = (source.instance(), self.stage);
-        let material = stage.prepared.look(instance).shape.surface().material_of(source.triangle());
-        match &mut self.subject {
-            Some(subject) if subject.instance == instance => subject.material = material,
-            held => *held = Some(Subject::new(stage, self.sight, self.illumination, instance, material)),
-        }
-        self.subject.as_ref().expect("it was just set")
+    fn lane(&self, lane: usize) -> Spot {
+        let position = [self.position[0][lane], self.position[1][lane]];
+        Spot { position, key: self.keys[lane], source: self.sources.lane(lane) }
     }
+}
 
+impl Shading<'_> {
     /// Shades any spots, and gives the results in their order.
-    pub(crate) fn shade(&mut self, spots: &[Spot], want: Want) -> &[[f32; 4]] {
-        self.order.clear();
-        self.order.extend(spots.iter().zip(0..).map(|(spot, index)| {
-            let (instance, triangle) = (spot.source.instance(), spot.source.triangle());
-            (
-                (instance as u64) << 32
-                    | self.stage.prepared.look(instance).shape.surface().material_of(triangle) as u64,
-                index,
-            )
-        }));
-        self.order.sort_by_key(|entry| entry.0);
-        self.results.resize(spots.len(), [0.0; 4]);
-        dispatch(List { shader: self, spots, want });
-        &self.results
+    pub(crate) fn spots(self, spots: &[Spot]) -> Vec<[f32; 4]> {
+        dispatch(List(self, spots))
     }
 
-    /// The same for fragments of the sight's own samples.
-    pub(crate) fn shade_fragments(&mut self, fragments: &[Fragment], want: Want) -> &[[f32; 4]] {
-        let mut spots = std::mem::take(&mut self.spots);
-        spots.clear();
-        spots.extend(fragments.iter().map(|fragment| Spot {
-            position: self.sight.position(fragment.place as usize),
-            key: fragment.key,
-            source: fragment.source,
-        }));
-        self.shade(&spots, want);
-        self.spots = spots;
-        &self.results
-    }
-
-    /// Takes out the fragments, all of cut-out materials, that are holes.
-    pub(crate) fn drop_holes(&mut self, fragments: &mut Vec<Fragment>) {
-        if !fragments.is_empty() {
-            let mut solidity = self.shade_fragments(fragments, Want::Solidity).iter();
-            fragments.retain(|_| solidity.next().is_some_and(|solidity| solidity[3] >= 0.0));
-        }
+    /// A number for a source's instance and material.
+    #[inline(always)]
+    fn subject_of(&self, source: Source) -> u64 {
+        let material = self.stage.prepared.look(source.instance()).shape.surface().material_of(source.triangle());
+        (source.instance() as u64) << 32 | material as u64
     }
 }
 
-struct List<'a, 'b> {
-    shader: &'a mut Shader<'b>,
-    spots: &'a [Spot],
-    want: Want,
-}
+struct List<'a>(Shading<'a>, &'a [Spot]);
 
-impl Kernel for List<'_, '_> {
-    type Output = ();
+impl Kernel for List<'_> {
+    type Output = Vec<[f32; 4]>;
 
     #[inline(always)]
-    fn run<L: Lanes>(self, l: L) {
-        let Self { shader, spots, want } = self;
-        let (order, mut results) = (std::mem::take(&mut shader.order), std::mem::take(&mut shader.results));
-        for group in order.chunk_by(|a, b| a.0 == b.0) {
-            let subject = shader.subject(spots[group[0].1 as usize].source);
-            let (mut patch, mut held) = (Patch::blank(l), [u32::MAX; 16]);
-            for entries in group.chunks(L::N) {
-                let (mut triangles, mut values) = ([0; 16], [[0.0; 4]; 16]);
-                for lane in 0..L::N {
-                    let spot = &spots[entries[lane.min(entries.len() - 1)].1 as usize];
-                    (triangles[lane], values[lane]) =
-                        (spot.source.triangle() as u32, [spot.position[0], spot.position[1], spot.key, 0.0]);
-                }
-                if triangles[..L::N] != held[..L::N] {
-                    patch.load(l, subject, &triangles, want);
-                    held = triangles;
-                }
-                let [x, y, keys, _] = l.gather(
-                    #[inline(always)]
-                    |lane| values[lane],
-                );
-                let shaded = patch.shade(l, subject, [x, y], keys, want);
-                for (lane, entry) in entries.iter().enumerate() {
-                    results[entry.1 as usize] = zwrite_raster::four!(i => shaded[i][lane % L::N]);
-                }
+    fn run<L: Lanes>(self, l: L) -> Self::Output {
+        Shader::new(l, self.0).spots(self.1)
+    }
+}
+
+/// A shading at work. Vectors of spots are [added](Self::add), and their results then [taken](Self::take) all at once.
+pub(crate) struct Shader<'a, L: Lanes> {
+    l: L,
+    shading: Shading<'a>,
+    /// What the wave's samples are of.
+    subject: Option<Subject<'a>>,
+    wave: Wave<L>,
+    /// Room for a result for each vector, and how many have been added.
+    results: Vec<[L::F; 4]>,
+    count: usize,
+    /// Samples that wait to be gathered into full vectors, and the vector and lane that each is from.
+    loose: Vec<Spot>,
+    homes: Vec<(usize, usize)>,
+}
+
+impl<'a, L: Lanes> Shader<'a, L> {
+    #[inline(always)]
+    pub(crate) fn new(l: L, shading: Shading<'a>) -> Self {
+        let (results, loose, homes) = Default::default();
+        Self { l, shading, subject: None, wave: Wave::new(l), results, count: 0, loose, homes }
+    }
+
+    /// A vector that is mostly of one subject is shaded as it lies. Other samples are first gathered into full vectors.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, spots: Spots<L>) {
+        let taken = if spots.live.count_ones() as usize > L::N / 2 { self.offer(spots) } else { 0 };
+        if spots.live != taken {
+            // A copy, so that the vectors need to be in memory only here.
+            let spots = std::hint::black_box(spots);
+            for lane in Bits(spots.live & !taken) {
+                self.loose.push(spots.lane(lane % L::N));
+                self.homes.push((self.count, lane));
             }
         }
-        (shader.order, shader.results) = (order, results);
+        self.count += 1;
+    }
+
+    /// The results of the vectors that have been added since the last call, in their order.
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> &[[L::F; 4]] {
+        self.flush();
+        if !self.loose.is_empty() {
+            let mut loose = std::mem::take(&mut self.loose);
+            for (result, (index, lane)) in self.spots(&loose).into_iter().zip(self.homes.drain(..)) {
+                for i in 0..4 {
+                    self.results[index][i][lane % L::N] = result[i];
+                }
+            }
+            loose.clear();
+            self.loose = loose;
+        }
+        &self.results[..std::mem::take(&mut self.count)]
+    }
+
+    /// Puts the lanes of the first one's subject in the wave, if they are most, and says which it took.
+    #[inline(always)]
+    fn offer(&mut self, spots: Spots<L>) -> u64 {
+        let l = self.l;
+        if let Some(subject) = self.subject.as_ref().filter(|subject| subject.is_whole_instance)
+            && spots.live & spots.sources.of_instance(subject.instance()).to_bitmask() == (1 << L::N) - 1
+        {
+            self.push(subject.number, spots.position, spots.keys, spots.sources.triangles, self.count);
+            return spots.live;
+        }
+        let sources = std::hint::black_box(spots.sources);
+        let first = sources.lane(spots.live.trailing_zeros() as usize % L::N);
+        let subject = self.shading.subject_of(first);
+        let mut alike = spots.live & sources.of_instance(first.instance()).to_bitmask();
+        if self.shading.stage.prepared.look(first.instance()).shape.surface().face_materials.is_some() {
+            for lane in Bits(alike & !sources.equal(Sources::splat(l, first)).to_bitmask()) {
+                alike &= !(u64::from(self.shading.subject_of(sources.lane(lane % L::N)) != subject) << lane);
+            }
+        }
+        if alike.count_ones() as usize <= L::N / 2 {
+            return 0;
+        }
+        let triangles = L::M::from_bitmask(l, alike).select(spots.sources.triangles, l.int(first.triangle() as i32));
+        self.push(subject, spots.position, spots.keys, triangles, self.count);
+        alike
+    }
+
+    /// Shades any spots, subject by subject, and gives the results in their order.
+    fn spots(&mut self, spots: &[Spot]) -> Vec<[f32; 4]> {
+        let l = self.l;
+        let mut order: Vec<_> = spots.iter().map(|spot| self.shading.subject_of(spot.source)).zip(0..).collect();
+        order.sort_by_key(|&(subject, _): &(u64, usize)| subject);
+        let vectors: Vec<_> = order.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(L::N)).collect();
+        let mut results = vec![[0.0; 4]; spots.len()];
+        l.apart(
+            #[inline(always)]
+            || {
+                // Their results go after those of the vectors that wait to be taken.
+                let first = self.count;
+                for batch in vectors.chunks(BATCH) {
+                    for (index, entries) in (first..).zip(batch) {
+                        let [x, y, keys, triangles] = l.gather(
+                            #[inline(always)]
+                            |lane| {
+                                let Spot { position: [x, y], key, source } =
+                                    spots[entries[lane.min(entries.len() - 1)].1];
+                                [x, y, key, f32::from_bits(source.triangle() as u32)]
+                            },
+                        );
+                        self.push(entries[0].0, [x, y], keys, triangles.bitcast(), index);
+                    }
+                    self.flush();
+                    for (entries, shaded) in batch.iter().zip(&self.results[first..]) {
+                        for (lane, &(_, spot)) in entries.iter().enumerate() {
+                            results[spot] = four!(i => shaded[i][lane % L::N]);
+                        }
+                    }
+                }
+            },
+        );
+        results
+    }
+
+    /// Adds a vector to the wave. Its result will be at `index`.
+    #[inline(always)]
+    fn push(&mut self, subject: u64, position: [L::F; 2], keys: L::F, triangles: L::I, index: usize) {
+        if self.subject.as_ref().is_none_or(|held| held.number != subject) {
+            self.flush();
+            self.subject = Some(Subject::new(self.shading, subject, self.subject.as_ref()));
+            self.wave.forget_triangles(self.l);
+        }
+        if self.wave.push(position, keys, triangles, index) {
+            self.flush();
+        }
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) {
+        if self.results.len() < self.count + BATCH {
+            self.results.resize(self.count + 2 * BATCH, self.l.spread([0.0; 4]));
+        }
+        if let Some(subject) = &self.subject {
+            self.wave.shade(self.l, subject, &mut self.results);
+        }
     }
 }

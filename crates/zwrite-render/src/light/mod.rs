@@ -1,14 +1,17 @@
 //! A view's lights, in camera axes.
 
+mod occlusion;
+mod shadow;
+
 use std::sync::Arc;
 
 use glam::{DMat3, DVec3, Vec3};
 use zwrite_scene::{Emitter, Light, Mipmaps};
 
-use super::occlusion::Occlusion;
-use super::shadow::{Shadows, aim};
-use crate::shade::vector::rows;
 use crate::stage::Stage;
+use crate::vector::rows;
+use occlusion::Occlusion;
+use shadow::{Shadows, aim};
 
 /// The default rig: a key light from above the left shoulder, a fill from the right and a rim from behind. Each is the
 /// way that it travels and its colour times its intensity.
@@ -41,6 +44,8 @@ pub(crate) struct Illumination {
     pub sky: bool,
     pub exposure: f32,
     pub occlusion: Option<Occlusion>,
+    /// Whether any of this depends on where a point is.
+    pub needs_positions: bool,
 }
 
 impl Illumination {
@@ -59,12 +64,16 @@ impl Illumination {
             .filter(|_| lit)
             .map(|(light, slide)| lamp(stage, light, slide));
         let occlusion = (stage.options.ssao && lit).then(|| Occlusion::new(stage));
+        let lamps: Vec<_> = rig.chain(own).collect();
+        let needs_positions =
+            occlusion.is_some() || lamps.iter().any(|lamp| lamp.position.is_some() || lamp.shadows.is_some());
         Self {
-            lamps: rig.chain(own).collect(),
+            lamps,
             ambient: lighting.ambient().unwrap_or(0.0),
             sky,
             exposure: lighting.exposure(),
             occlusion,
+            needs_positions,
         }
     }
 }

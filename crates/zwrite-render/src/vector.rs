@@ -44,13 +44,21 @@ impl<L: Lanes> V3<L> {
     #[inline(always)]
     pub(crate) fn unit_or(self, other: Self) -> Self {
         let squared = self.dot(self);
-        self.unit().or(squared.simd_gt(1e-30) & squared.simd_lt(f32::MAX), other)
+        let unit = self.scaled(L::F::splat(squared.token(), 1.0) / squared.sqrt());
+        let sound = squared.simd_gt(1e-30) & squared.simd_lt(f32::MAX);
+        if sound.all_true() { unit } else { unit.or(sound, other) }
     }
 
     /// The product of a matrix, given row by row, and this.
     #[inline(always)]
     pub(crate) fn mapped(self, rows: &[[f32; 3]; 3]) -> Self {
         Self(three!(i => self.0[0] * rows[i][0] + self.0[1] * rows[i][1] + self.0[2] * rows[i][2]))
+    }
+
+    /// The product of a matrix, given row by row, and (x, y, 1).
+    #[inline(always)]
+    pub(crate) fn of_pixel([x, y]: [L::F; 2], rows: &[[f32; 3]; 3]) -> Self {
+        Self(three!(i => x * rows[i][0] + y * rows[i][1] + rows[i][2]))
     }
 
     /// This in the `chosen` lanes, and `other` elsewhere.
@@ -81,12 +89,6 @@ macro_rules! lane_by_lane {
 }
 
 lane_by_lane!(Add add +, Sub sub -, Mul mul *);
-
-/// `value` kept from 0 to 1. NaN becomes 0.
-#[inline(always)]
-pub(crate) fn saturate<L: Lanes>(value: L::F) -> L::F {
-    value.max_precise(0.0).min(1.0)
-}
 
 /// A matrix's rows.
 pub(crate) fn rows(matrix: glam::DMat3) -> [[f32; 3]; 3] {

@@ -3,10 +3,10 @@
 //! Its reach is a share of the image, so it looks the same whatever the scene's units.
 
 use glam::Vec3;
-use zwrite_raster::{Kernel, Lanes, dispatch, parallel, simd_library::prelude::*, three};
+use zwrite_raster::{Kernel, Lanes, dispatch, parallel, pick_four, saturate, simd_library::prelude::*, three};
 
-use crate::shade::vector::{V3, saturate};
 use crate::stage::Stage;
+use crate::vector::V3;
 use crate::{Options, Output, Target};
 
 /// How far round a point is looked, as a share of the image's diagonal.
@@ -105,14 +105,7 @@ impl Occlusion {
         // Where no neighbour is of this surface, a slight weight leaves it unoccluded.
         let (mut sum, mut total, scale) = (l.float(1e-3), l.float(1e-3), l.float(SAME_SURFACE) / distance);
         for (row, down) in [-part[1] + 1.0, part[1]].into_iter().enumerate() {
-            let pair = l.gather::<4>(
-                #[inline(always)]
-                |lane| {
-                    *values[starts[lane] as usize + 2 * row * self.width..]
-                        .first_chunk()
-                        .expect("it is within the image")
-                },
-            );
+            let pair = pick_four::<L, 1>(l, &values[2 * row * self.width..], &starts);
             for (side, across) in [-part[0] + 1.0, part[0]].into_iter().enumerate() {
                 let weight =
                     (down * across + 0.01) * saturate::<L>(-((pair[2 * side + 1] - distance) * scale).abs() + 1.0);

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DVec3, Vec3};
-use zwrite_raster::{Lanes, four, memory, parallel, simd_library::prelude::*};
+use zwrite_raster::{Lanes, four, memory, parallel, pick_four, simd_library::prelude::*};
 use zwrite_scene::{Camera, Emitter, Light, SceneError, bounds, corners};
 
-use crate::shade::vector::{V3, rows};
 use crate::stage::Stage;
+use crate::vector::{V3, rows};
 use crate::{Options, Output, Target};
 
 /// Texels along a side of a map, and of each of a point light's six.
@@ -128,10 +128,7 @@ impl DepthMap {
         let columns = four!(tap => slope[0] * (-part[0] + (tap as f32 - 1.0)));
         let mut sum = l.float(0.0);
         for row in 0..4 {
-            let seen = l.gather::<4>(
-                #[inline(always)]
-                |lane| *self.depths[starts[lane] as usize + row * side..].first_chunk().expect("it is within the map"),
-            );
+            let seen = pick_four::<L, 1>(l, &self.depths[row * side..], &starts);
             let own = depth + slope[1] * (-part[1] + (row as f32 - 1.0));
             let lit = four!(tap => seen[tap].simd_ge(own + columns[tap]).select(weight(0, tap), l.float(0.0)));
             sum += (lit[0] + lit[1] + lit[2] + lit[3]) * weight(1, row);

@@ -1,0 +1,121 @@
+//! What triangles give samples, one at a time and a vector at a time.
+
+use fearless_simd::prelude::*;
+
+use crate::lanes::{Bits, Lanes};
+
+/// The triangle that a fragment comes from. The lesser source wins at equal depth: a front face before a back face,
+/// then the earlier instance, then the earlier triangle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
+pub struct Source {
+    /// The instance, with `BACK` set for a back face.
+    pub(crate) owner: u32,
+    pub(crate) triangle: i32,
+}
+
+impl Source {
+    const BACK: u32 = 1 << 31;
+
+    /// A triangle of an instance, seen from one side.
+    #[inline(always)]
+    pub fn new(instance: u32, triangle: i32, back: bool) -> Self {
+        Self { owner: instance | if back { Self::BACK } else { 0 }, triangle }
+    }
+
+    /// The instance's place in the view's list.
+    #[inline(always)]
+    pub fn instance(self) -> usize {
+        (self.owner & !Self::BACK) as usize
+    }
+
+    /// Whether the triangle shows its back.
+    #[inline(always)]
+    pub fn is_back(self) -> bool {
+        self.owner & Self::BACK != 0
+    }
+
+    /// The triangle's row in its mesh.
+    #[inline(always)]
+    pub fn triangle(self) -> usize {
+        self.triangle as u32 as usize
+    }
+}
+
+/// A source a lane.
+#[derive(Clone, Copy)]
+pub struct Sources<L: Lanes> {
+    pub(crate) owners: L::I,
+    /// Their rows in their meshes.
+    pub triangles: L::I,
+}
+
+impl<L: Lanes> Sources<L> {
+    /// `source` in every lane.
+    #[inline(always)]
+    pub fn splat(l: L, source: Source) -> Self {
+        Self { owners: l.int(source.owner as i32), triangles: l.int(source.triangle) }
+    }
+
+    /// One lane's.
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Source {
+        Source { owner: self.owners[lane] as u32, triangle: self.triangles[lane] }
+    }
+
+    /// The lanes that are the same in `other`.
+    #[inline(always)]
+    pub fn equal(&self, other: Self) -> L::M {
+        self.owners.simd_eq(other.owners) & self.triangles.simd_eq(other.triangles)
+    }
+
+    /// The lanes that are of one instance.
+    #[inline(always)]
+    pub fn of_instance(&self, instance: usize) -> L::M {
+        (self.owners & !Source::BACK as i32).simd_eq(instance as i32)
+    }
+
+    /// These in the `chosen` lanes, and `other` elsewhere.
+    #[inline(always)]
+    pub fn or(self, chosen: L::M, other: Self) -> Self {
+        Self {
+            owners: chosen.select(self.owners, other.owners),
+            triangles: chosen.select(self.triangles, other.triangles),
+        }
+    }
+}
+
+/// What one triangle gives one sample.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Fragment {
+    /// The sample's place in its tile.
+    pub place: u32,
+    /// Its key.
+    pub key: f32,
+    /// Its triangle.
+    pub source: Source,
+}
+
+/// Fragments of one triangle along a row, at most a vector of them.
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+pub struct Run {
+    /// As the tile would hold them.
+    pub keys: [f32; 16],
+    /// The lanes that have a fragment.
+    pub lanes: u64,
+    /// The first lane's place.
+    pub place: u32,
+    /// Their triangle.
+    pub source: Source,
+}
+
+impl Run {
+    /// One by one.
+    #[inline(always)]
+    pub fn fragments(&self) -> impl Iterator<Item = Fragment> {
+        Bits(self.lanes).map(|lane| Fragment {
+            place: self.place + lane as u32,
+            key: self.keys[lane % 16],
+            source: self.source,
+        })
+    }
+}

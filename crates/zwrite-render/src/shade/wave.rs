@@ -1,0 +1,246 @@
+//! Shades a few vectors of one subject, step by step: each step is a short loop over all of them.
+//!
+//! One vector's shading is a single long chain of results that wait for each other. Short loops let the processor work on
+//! several chains at once, and ask what the material has once a wave.
+
+use glam::{Mat3, Vec3};
+use zwrite_raster::{Lanes, four, saturate, simd_library::prelude::*, three};
+use zwrite_scene::Slot;
+
+use super::Want;
+use super::brdf::{self, Point};
+use super::patch::Patch;
+use super::subject::Subject;
+use super::texture::{self, Coordinates, Lookup};
+use crate::vector::V3;
+
+/// Vectors in a wave: as many as stay in the fastest cache.
+const VECTORS: usize = 8;
+
+/// What a normal map is laid along, in camera axes.
+#[derive(Clone, Copy)]
+struct Tangents<L: Lanes> {
+    /// See [`Patch::texture_axes`].
+    texture_axes: [V3<L>; 2],
+    /// The mesh's own, in its own axes.
+    given: [L::F; 4],
+}
+
+pub(super) struct Wave<L: Lanes> {
+    count: usize,
+    /// Where each vector's result goes.
+    homes: [usize; VECTORS],
+    triangles: [L::I; VECTORS],
+    points: [Point<L>; VECTORS],
+    tangents: [Tangents<L>; VECTORS],
+    uvs: [[Coordinates<L>; VECTORS]; 2],
+    lookups: [Lookup<L>; VECTORS],
+    patch: Patch<L>,
+}
+
+impl<L: Lanes> Wave<L> {
+    #[inline(always)]
+    pub(super) fn new(l: L) -> Self {
+        let zero = l.float(0.0);
+        Self {
+            count: 0,
+            homes: [0; VECTORS],
+            triangles: [l.int(0); VECTORS],
+            points: [Point::blank(l); VECTORS],
+            tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], given: [zero; 4] }; VECTORS],
+            uvs: [[Coordinates::sharp(l, [zero; 2]); VECTORS]; 2],
+            lookups: [Lookup::blank(l); VECTORS],
+            patch: Patch::blank(l),
+        }
+    }
+
+    /// Must be called when the subject changes.
+    #[inline(always)]
+    pub(super) fn forget_triangles(&mut self, l: L) {
+        self.patch.triangles = l.int(-1);
+    }
+
+    /// Adds a vector, and says whether the wave is now full.
+    #[inline(always)]
+    pub(super) fn push(&mut self, pixel: [L::F; 2], keys: L::F, triangles: L::I, home: usize) -> bool {
+        let at = self.count % VECTORS;
+        (self.points[at].pixel, self.points[at].keys) = (pixel, keys);
+        (self.triangles[at], self.homes[at]) = (triangles, home);
+        self.count += 1;
+        self.count == VECTORS
+    }
+
+    /// Shades its vectors into their places in `results`, and is then empty.
+    #[inline(always)]
+    pub(super) fn shade(&mut self, l: L, subject: &Subject, results: &mut [[L::F; 4]]) {
+        if self.count == 0 {
+            return;
+        }
+        l.apart(
+            #[inline(always)]
+            || {
+                self.interpolate(l, subject);
+                self.paint(l, subject);
+                if subject.oriented {
+                    self.look(l, subject);
+                    self.orient(l, subject);
+                }
+                if let (Want::Lit(illumination), true) = (subject.shading.want, subject.oriented) {
+                    self.finish(l, subject);
+                    brdf::light(l, illumination, subject.shading.sight, &mut self.points[..self.count]);
+                }
+                for (point, &home) in self.points[..self.count].iter().zip(&self.homes) {
+                    let V3([x, y, z]) = match subject.shading.want {
+                        Want::Normal => point.normal,
+                        Want::Lit(_) if subject.oriented => point.light,
+                        _ => point.base,
+                    };
+                    results[home] = [x, y, z, point.alpha];
+                }
+            },
+        );
+        self.count = 0;
+    }
+
+    /// The vertices' attributes at each sample.
+    #[inline(always)]
+    fn interpolate(&mut self, l: L, subject: &Subject) {
+        // Holes are cut by the finest level, so that they stay where they are at any distance.
+        let (color, sharp) = (l.spread(subject.finish.color), matches!(subject.shading.want, Want::Solidity));
+        for at in 0..self.count.min(VECTORS) {
+            let (patch, point) = (&mut self.patch, &mut self.points[at]);
+            if !patch.triangles.simd_eq(self.triangles[at]).all_true() {
+                patch.load(l, subject, self.triangles[at]);
+            }
+            let (weights, slopes) = patch.weights.with_slopes(point.pixel);
+            let mut color = color;
+            if subject.colors.is_some() {
+                let own = patch.colors.at(weights);
+                color = four!(i => color[i] * own[i]);
+            }
+            (point.base, point.alpha) = (V3::first(color), color[3]);
+            for set in 0..2 {
+                if subject.uvs[set].is_some() {
+                    self.uvs[set][at].uv = patch.uvs[set].at(weights);
+                    if !sharp {
+                        self.uvs[set][at].slopes = [patch.uvs[set].change(slopes[0]), patch.uvs[set].change(slopes[1])];
+                    }
+                }
+            }
+            point.facing = patch.facing;
+            if subject.normals.is_some() {
+                point.normal = V3(patch.normals.at(weights));
+            }
+            if subject.layer(Slot::Normal).is_some() {
+                self.tangents[at] = Tangents { texture_axes: patch.texture_axes, given: patch.tangents.at(weights) };
+            }
+        }
+    }
+
+    /// Each point beside its texels of one of the subject's textures; nothing if it has none there.
+    #[inline(always)]
+    fn texels(&mut self, l: L, subject: &Subject, slot: Slot) -> impl Iterator<Item = (&mut Point<L>, &Lookup<L>)> {
+        let mut count = 0;
+        if let Some(layer) = subject.layer(slot) {
+            count = self.count;
+            texture::sample(l, layer.mipmaps, layer.mapping, &self.uvs[layer.set][..count], &mut self.lookups);
+        }
+        self.points[..count].iter_mut().zip(&self.lookups)
+    }
+
+    /// The base colour and alpha.
+    #[inline(always)]
+    fn paint(&mut self, l: L, subject: &Subject) {
+        for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::Color) {
+            (point.base, point.alpha) = (point.base * V3::first(*texels), point.alpha * texels[3]);
+        }
+        for point in &mut self.points[..self.count] {
+            // Only vertices can have colours that are out of range.
+            if subject.colors.is_some() {
+                point.base = V3(three!(i => saturate::<L>(point.base.0[i])));
+            }
+            point.alpha = match subject.shading.want {
+                Want::Solidity => point.alpha - subject.finish.alpha_cutoff,
+                _ if subject.see_through => saturate::<L>(point.alpha),
+                _ => l.float(1.0),
+            };
+        }
+    }
+
+    /// Where each point is, and the way to the eye.
+    #[inline(always)]
+    fn look(&mut self, l: L, subject: &Subject) {
+        let sight = subject.shading.sight;
+        let (rays, orthographic) = (sight.ray_rows, sight.projection.orthographic);
+        let placed = matches!(subject.shading.want, Want::Lit(illumination) if illumination.needs_positions);
+        for point in &mut self.points[..self.count] {
+            let ray = V3::<L>::of_pixel(point.pixel, &rays);
+            if orthographic {
+                (point.position, point.to_eye) = (V3([ray.0[0], ray.0[1], -point.keys]), V3::splat(l, Vec3::NEG_Z));
+                continue;
+            }
+            point.to_eye = ray.scaled(l.float(-1.0) / ray.dot(ray).sqrt());
+            if placed {
+                point.position = ray.scaled(l.float(1.0) / point.keys);
+            }
+        }
+    }
+
+    /// The shading normal, on the side of the triangle that is seen: back faces are lit like front ones.
+    #[inline(always)]
+    fn orient(&mut self, l: L, subject: &Subject) {
+        let (to_camera, smooth, bent) =
+            (subject.placement.normals, subject.normals.is_some(), subject.layer(Slot::Normal).is_some());
+        for point in &mut self.points[..self.count] {
+            let normal = if smooth { point.normal.mapped(&to_camera).unit_or(point.facing) } else { point.facing };
+            let side = normal.dot(point.facing).bitcast::<L::I>() ^ point.facing.dot(point.to_eye).bitcast::<L::I>();
+            let side = l.float(1.0).copysign(side.bitcast::<L::F>());
+            if bent {
+                (point.normal, point.side) = (normal, side);
+            } else {
+                point.normal = normal.scaled(side);
+            }
+        }
+        if bent {
+            self.bend_normals(l, subject);
+        }
+    }
+
+    #[inline(always)]
+    fn bend_normals(&mut self, l: L, subject: &Subject) {
+        let (all, directions, scale) = (self.tangents, &subject.placement.directions, subject.finish.normal_scale);
+        let mirrored = Mat3::from_cols_array_2d(directions).determinant().signum();
+        for ((point, Lookup { texels, .. }), tangents) in self.texels(l, subject, Slot::Normal).zip(&all) {
+            let (normal, Tangents { texture_axes: [mut tangent, up], given }) = (point.normal, *tangents);
+            let mut hand = l.float(1.0).copysign(normal.cross(tangent).dot(up));
+            if subject.tangents.is_some() {
+                let usable = V3::<L>::first(given).dot(V3::first(given)).simd_gt(0.01);
+                tangent = V3::first(given).mapped(directions).or(usable, tangent);
+                hand = usable.select(l.float(1.0).copysign(given[3]) * mirrored, hand);
+            }
+            let tangent = (tangent - normal.scaled(normal.dot(tangent))).unit();
+            let [x, y, z] = three!(i => texels[i] * 2.0 - 1.0);
+            let bent = tangent.scaled(x * scale) + normal.cross(tangent).scaled(y * scale * hand) + normal.scaled(z);
+            point.normal = bent.unit_or(normal).scaled(point.side);
+        }
+    }
+
+    /// The rest of the material.
+    #[inline(always)]
+    fn finish(&mut self, l: L, subject: &Subject) {
+        let finish = *subject.finish;
+        for point in &mut self.points[..self.count] {
+            (point.metallic, point.roughness) = (l.float(finish.metallic), l.float(finish.roughness));
+            (point.open, point.light) = (l.float(1.0), V3::splat(l, finish.emissive.into()));
+        }
+        for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::MetallicRoughness) {
+            (point.metallic, point.roughness) = (point.metallic * texels[2], point.roughness * texels[1]);
+        }
+        for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::Occlusion) {
+            point.open = (texels[0] - 1.0) * finish.occlusion_strength + 1.0;
+        }
+        for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::Emissive) {
+            point.light = point.light * V3::first(*texels);
+        }
+    }
+}
