@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
 use crate::plane::OVERSHOOT;
-use crate::projection::{BoxTransform, apply};
+use crate::projection::BoxTransform;
 use crate::three;
 use crate::tree::Node;
 use crate::window::Window;
@@ -26,6 +26,9 @@ pub(crate) struct Footprints<L: Lanes> {
     pub key: L::F,
     /// Where that key is finite, no point of the box lands further than this from its centre along x or y.
     pub radius: L::F,
+    /// There too, how far from where set-up puts a vertex it lands if its w is taken to be 1/key, in pixels from any of
+    /// the box's samples.
+    pub margin: L::F,
 }
 
 /// Projects the children of `node` from `child` on.
@@ -47,6 +50,7 @@ pub(crate) fn footprints<L: Lanes>(
             last: whole_last,
             key: l.float(f32::MAX),
             radius: l.float(f32::MAX),
+            margin: l.float(f32::MAX),
         };
     }
     let low = three!(axis => l.floats(&node.low[axis], child) - transform.anchor[axis]);
@@ -56,9 +60,10 @@ pub(crate) fn footprints<L: Lanes>(
     let slack = reach[0].max(reach[1]).max(reach[2]) * ROUNDING + transform.slack;
     let half = three!(axis => high[axis] - centre[axis] + slack);
 
-    let (rows, projected) = (&transform.rows, apply::<L>(&transform.rows, centre));
+    let (rows, projected) = (&transform.rows, three!(i => along(l, transform.rows[i], centre)));
     let thickness = extent::<L>(half, three!(axis => l.float(rows[2][axis])));
     let (nearest, farthest) = (projected[2] - thickness, projected[2] + thickness);
+    let rounding = slack.max(transform.anchor_reach * ROUNDING) * transform.gain;
     let mut seen = farthest.simd_gt(0.0);
     let (mut first, mut last, mut widest) = (whole_first, whole_last, l.float(0.0));
     if transform.orthographic {
@@ -71,7 +76,9 @@ pub(crate) fn footprints<L: Lanes>(
         }
         seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
         let key = nearest.abs() * (OVERSHOOT + ROUNDING) - nearest;
-        return Footprints { seen: seen.to_bitmask(), first, last, key, radius: widest };
+        let offset = rows[0][3].abs().max(rows[1][3].abs()) + window.last[0].max(window.last[1]);
+        let margin = rounding + (offset * ROUNDING + slop);
+        return Footprints { seen: seen.to_bitmask(), first, last, key, radius: widest, margin };
     }
 
     // A point d from the centre lands (row − middle·depth row)·d / depth from where the centre does.
@@ -80,9 +87,9 @@ pub(crate) fn footprints<L: Lanes>(
     let middle = [projected[0] * scale, projected[1] * scale];
     let (mut sides, mut doubt) = ([half; 2], [scale; 2]);
     for axis in 0..2 {
-        sides[axis] = three!(i => (middle[axis] * rows[2][i] - rows[axis][i]) * half[i]);
-        doubt[axis] = middle[axis].abs() * (2.0 * ROUNDING) + slop;
-        let radius = (sides[axis][0].abs() + sides[axis][1].abs() + sides[axis][2].abs()) * key + doubt[axis];
+        sides[axis] = three!(i => middle[axis].mul_sub(l.float(rows[2][i]), l.float(rows[axis][i])) * half[i]);
+        doubt[axis] = middle[axis].abs().mul_add(l.float(2.0 * ROUNDING), l.float(slop));
+        let radius = (sides[axis][0].abs() + sides[axis][1].abs() + sides[axis][2].abs()).mul_add(key, doubt[axis]);
         widest = widest.max(radius);
         first[axis] = in_front.select((middle[axis] - radius).ceil().max(first[axis]), first[axis]);
         last[axis] = in_front.select((middle[axis] + radius).floor().min(last[axis]), last[axis]);
@@ -109,26 +116,42 @@ pub(crate) fn footprints<L: Lanes>(
             }
         }
     }
-    Footprints { seen: seen.to_bitmask(), first, last, key: in_front.select(key, l.float(f32::MAX)), radius: widest }
+    let margin =
+        rounding.mul_add(key, farthest.mul_sub(key, l.float(1.0)).mul_add(widest * 2.0, doubt[0].max(doubt[1])));
+    Footprints {
+        seen: seen.to_bitmask(),
+        first,
+        last,
+        key: in_front.select(key, l.float(f32::MAX)),
+        radius: widest,
+        margin,
+    }
+}
+
+/// One row of a map, applied to points. It is fused where that is quicker, so it serves for culling alone.
+#[inline(always)]
+pub(crate) fn along<L: Lanes>(l: L, row: [f32; 4], [x, y, z]: [L::F; 3]) -> L::F {
+    x.mul_add(l.float(row[0]), y.mul_add(l.float(row[1]), z.mul_add(l.float(row[2]), l.float(row[3]))))
 }
 
 /// How far boxes with these half sides reach from their centres along `direction`.
 #[inline(always)]
 fn extent<L: Lanes>(half: [L::F; 3], direction: [L::F; 3]) -> L::F {
-    half[0] * direction[0].abs() + half[1] * direction[1].abs() + half[2] * direction[2].abs()
+    half[0].mul_add(direction[0].abs(), half[1].mul_add(direction[1].abs(), half[2] * direction[2].abs()))
 }
 
 /// Whether the outline of a box, whose half sides land on the image as `sides`, comes within `margin` of any of four
 /// samples. `offsets` are their two x and two y, from the box's centre.
 #[inline(always)]
 fn hexagon_holds<L: Lanes>(l: L, [x, y]: [[L::F; 3]; 2], margin: L::F, offsets: [L::F; 4]) -> L::M {
-    let areas = three!(i => (x[i] * y[(i + 1) % 3] - y[i] * x[(i + 1) % 3]).abs());
-    let mut inside = [L::M::splat(l, true); 4];
+    let areas = three!(i => x[i].mul_sub(y[(i + 1) % 3], y[i] * x[(i + 1) % 3]).abs());
+    let mut beyond = [l.float(f32::MIN); 4];
     for i in 0..3 {
-        let limit = areas[i] + areas[(i + 2) % 3] + margin * (x[i].abs() + y[i].abs());
+        let limit = margin.mul_add(x[i].abs() + y[i].abs(), areas[i] + areas[(i + 2) % 3]);
         for sample in 0..4 {
-            inside[sample] &= (x[i] * offsets[2 + sample / 2] - y[i] * offsets[sample % 2]).abs().simd_le(limit);
+            let past = x[i].mul_sub(offsets[2 + sample / 2], y[i] * offsets[sample % 2]).abs() - limit;
+            beyond[sample] = if i == 0 { past } else { beyond[sample].max(past) };
         }
     }
-    inside[0] | inside[1] | inside[2] | inside[3]
+    beyond[0].min(beyond[1]).min(beyond[2].min(beyond[3])).simd_le(0.0)
 }

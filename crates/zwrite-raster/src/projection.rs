@@ -1,5 +1,6 @@
 //! From a mesh's own coordinates to the image, without losing precision on the way.
 
+use fearless_simd::{f32x4, prelude::*};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
 use crate::geometry::{Geometry, SplatSize};
@@ -119,10 +120,14 @@ pub struct Transform {
     pub mirrors: bool,
     /// Whether `f32` could overflow, so that nothing may be culled and all must be set up in `f64`.
     pub overflows: bool,
+    /// The rows of x, y and w from the tree's own coordinates. They lose precision far from its origin.
+    tree_rows: [[f32; 4]; 3],
     /// The anchor, measured from the origin of the tree's boxes.
     box_anchor: [f32; 3],
     /// What to add to a box's half sides for the rounding that does not depend on its place.
     box_slack: f32,
+    /// At w = 1, no step of one unit along each of the mesh's axes moves a point of the image by more pixels.
+    gain: f32,
     /// Half a splat's side is the greater of the first, and the second over w.
     pub splat: [f32; 2],
 }
@@ -143,6 +148,7 @@ impl Transform {
         };
         let box_anchor = anchor.as_dvec3() - tree.origin;
         let gain = exact.matrix3.abs() * DVec3::ONE;
+        let widest = projection.size[0].max(projection.size[1]) as f64;
         let reach = gain.max_element() * (box_anchor.length() + f64::from(tree.radius));
         // A square that faces the camera lies within this many of the mesh's units of its point.
         let (splat, splat_reach) = match geometry.splat_size() {
@@ -154,10 +160,18 @@ impl Transform {
                 ([0.5, half as f32], reach.max_element() as f32)
             }
         };
+        let rows =
+            |translation: DVec3| three!(row => exact.matrix3.row(row).extend(translation[row]).as_vec4().to_array());
+        let mut tree_rows = rows(exact.transform_point3(-box_anchor));
+        if projection.orthographic {
+            tree_rows[2] = [0.0, 0.0, 0.0, 1.0];
+        }
         Self {
+            tree_rows,
             splat,
+            gain: (gain.x.max(gain.y) + if projection.orthographic { 0.0 } else { gain.z * widest }) as f32,
             anchor: anchor.into(),
-            rows: three!(row => exact.matrix3.row(row).extend(exact.translation[row]).as_vec4().into()),
+            rows: rows(exact.translation),
             exact,
             orthographic: projection.orthographic,
             mirrors: exact.matrix3.determinant() < 0.0,
@@ -179,6 +193,8 @@ impl Transform {
             rows,
             anchor,
             slack: self.box_slack,
+            gain: self.gain,
+            anchor_reach: Vec3::from(self.box_anchor).abs().max_element(),
             splat_pixels: self.splat[0],
             orthographic: self.orthographic,
             overflows: self.overflows,
@@ -188,7 +204,8 @@ impl Transform {
     /// Points that are measured from the anchor, projected.
     #[inline(always)]
     pub fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
-        let [x, y, depth] = apply::<L>(&self.rows, points);
+        let ([x, y, z], rows) = (points, &self.rows);
+        let [x, y, depth] = three!(i => (x * rows[i][0] + y * rows[i][1]) + (z * rows[i][2] + rows[i][3]));
         if self.orthographic {
             Point { x, y, w: l.float(1.0), k: -depth }
         } else {
@@ -196,16 +213,23 @@ impl Transform {
         }
     }
 
-    /// Gathers a packet, and gives what to take from its coordinates to measure them from the anchor.
+    /// The map from the tree's coordinates to pixels from `sample`, for points whose key is about `key`.
     #[inline(always)]
-    pub(crate) fn gather<L: Lanes>(
-        &self,
-        l: L,
-        geometry: &Geometry,
-        triangles: &[i32; WIDTH],
-        packet: &mut Packet,
-    ) -> [f32; 3] {
+    pub(crate) fn rows_around<L: Lanes>(&self, l: L, sample: [f32; 2], key: f32) -> [[f32; 4]; 2] {
+        let [x, y, w] = three!(i => f32x4::from_slice(l, &self.tree_rows[i]));
+        let scale = if self.orthographic { 1.0 } else { key };
+        [((x - w * sample[0]) * scale).to_array(), ((y - w * sample[1]) * scale).to_array()]
+    }
+
+    /// Gathers a packet. Vertices that are kept in `f64` are measured from the anchor as they are gathered.
+    #[inline(always)]
+    pub(crate) fn gather<L: Lanes>(&self, l: L, geometry: &Geometry, triangles: &[i32; WIDTH], packet: &mut Packet) {
         packet.gather(l, geometry, triangles, DVec3::from(self.anchor.map(f64::from)));
+    }
+
+    /// What to take from a packet's coordinates to measure them from the anchor.
+    #[inline(always)]
+    pub(crate) fn anchor_of_packets(&self, geometry: &Geometry) -> [f32; 3] {
         if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
     }
 
@@ -229,14 +253,11 @@ pub(crate) struct BoxTransform {
     pub anchor: [f32; 3],
     pub rows: [[f32; 4]; 3],
     pub slack: f32,
+    pub gain: f32,
+    /// How far the anchor is from the tree's origin along any axis.
+    pub anchor_reach: f32,
     /// How far past its point a splat reaches, in pixels, beside what `slack` allows for.
     pub splat_pixels: f32,
     pub orthographic: bool,
     pub overflows: bool,
-}
-
-/// (x, y, depth) of points that are measured from the anchor.
-#[inline(always)]
-pub(crate) fn apply<L: Lanes>(rows: &[[f32; 4]; 3], [x, y, z]: [L::F; 3]) -> [L::F; 3] {
-    three!(i => (x * rows[i][0] + y * rows[i][1]) + (z * rows[i][2] + rows[i][3]))
 }

@@ -174,7 +174,8 @@ impl Kernel for Project<'_, '_> {
             let (transform, count) = (soup.transforms[index], instance.geometry.len());
             for start in (0..count).step_by(WIDTH) {
                 let rows = std::array::from_fn(|lane| (start + lane).min(count - 1) as i32);
-                let anchor = transform.gather(l, instance.geometry, &rows, &mut packet);
+                transform.gather(l, instance.geometry, &rows, &mut packet);
+                let anchor = transform.anchor_of_packets(instance.geometry);
                 for first in (0..WIDTH).step_by(L::N) {
                     let corners = packet.load(l, first);
                     let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));

@@ -10,6 +10,7 @@ use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::nearest::Nearest;
+use crate::packets::Posed;
 use crate::parallel;
 use crate::projection::{Projection, Transform};
 use crate::setup::Frustum;
@@ -88,8 +89,8 @@ impl<'a> View<'a> {
     }
 
     /// Draws into tile `index`, which `tile` has been cleared to be. The nearest fragments win, and their sources are
-    /// kept too if `sources`. Returns how many packets were not culled.
-    pub fn draw_nearest(&self, index: usize, tile: &mut Tile, pass: Pass, sources: bool) -> usize {
+    /// kept too if `sources`.
+    pub fn draw_nearest(&self, index: usize, tile: &mut Tile, pass: Pass, sources: bool) {
         if sources {
             dispatch(Draw { view: self, index, pass, sink: &mut Nearest::<true>(tile) })
         } else {
@@ -171,10 +172,10 @@ struct Draw<'a, S> {
 }
 
 impl<S: Sink> Kernel for Draw<'_, S> {
-    type Output = usize;
+    type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(self, l: L) -> usize {
+    fn run<L: Lanes>(self, l: L) {
         let Self { view, index, pass, sink } = self;
         let rect = view.tiling.rect(index);
         let mut walker = Walker::new(&view.frustum, pass, Window::new(rect, view.warp));
@@ -187,10 +188,9 @@ impl<S: Sink> Kernel for Draw<'_, S> {
             let last = [(placed.last[0] - rect.x).min(rect.width - 1), (placed.last[1] - rect.y).min(rect.height - 1)];
             sink.draw_nearer(l, placed.key, &walker.window);
             if !pass.tests_occlusion() || sink.tile().could_show(l, first, last, placed.key) {
-                walker.walk(l, (placed.instance, instance), &placed.transform, sink);
+                walker.walk(l, &Posed { owner: placed.instance, instance, transform: &placed.transform }, sink);
             }
         }
         sink.draw_nearer(l, f32::NEG_INFINITY, &walker.window);
-        walker.packets
     }
 }

@@ -7,19 +7,20 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use crate::bounds::footprints;
-use crate::coverage::{self, Sink};
-use crate::instance::{Instance, Pass};
+use crate::coverage::Sink;
+use crate::instance::Pass;
 use crate::lanes::{Bits, Lanes};
-use crate::projection::{Point, Transform};
-use crate::setup::{self, Batch, Cull, Frustum, Waiting};
-use crate::three;
-use crate::tree::{Packet, WIDTH};
+use crate::packets::{Posed, Triangles};
+use crate::setup::{Frustum, Waiting};
+use crate::sift::{FINE_MARGIN, FINE_RADIUS, Fine, Sifter};
+use crate::tile::Tile;
+use crate::tree::{Packet, Tree, WIDTH};
 use crate::window::Window;
 
 /// Room for the siblings that wait at each of a tree's at most seven levels.
 const STACK: usize = 128;
-/// A mesh with no more triangles than this stays in cache, and gains nothing from prefetching.
-const CACHED_TRIANGLES: usize = 100_000;
+/// How many turns before its own a node or a packet is fetched.
+const AHEAD: usize = 2;
 
 /// A node or a packet that waits for its turn.
 #[derive(Clone, Copy, Zeroable)]
@@ -36,235 +37,181 @@ struct Visit {
     well_inside: bool,
 }
 
+/// What is known of a node's children, by child.
+#[derive(Zeroable)]
+struct Children {
+    /// Bits for those that may hold a sample, those that are well inside, and those to be sifted.
+    seen: u64,
+    well_inside: u64,
+    fine: u64,
+    /// As in a [`Visit`].
+    samples: [i32; WIDTH],
+    keys: [f32; WIDTH],
+    /// Integers that sort as the keys do, and are all different; the greatest for those that are not to be stacked.
+    ranks: [i32; WIDTH],
+    /// As in a [`Fine`].
+    margins: [f32; WIDTH],
+}
+
 /// What a tile's walks share.
 pub(crate) struct Walker<'a> {
     frustum: &'a Frustum,
     pass: Pass,
     pub window: Window<'a>,
+    children: Children,
     stack: [Visit; STACK],
+    sifter: Sifter,
     gathered: Packet,
     waiting: Waiting,
-    /// Packets that reached set-up.
-    pub packets: usize,
 }
 
 impl<'a> Walker<'a> {
     #[inline(always)]
     pub(crate) fn new(frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
-        Self {
-            frustum,
-            pass,
-            window,
-            stack: Zeroable::zeroed(),
-            gathered: Packet::zeroed(),
-            waiting: Waiting::zeroed(),
-            packets: 0,
-        }
+        let (children, stack, sifter, gathered, waiting) = Zeroable::zeroed();
+        Self { frustum, pass, window, children, stack, sifter, gathered, waiting }
     }
 
     #[inline(always)]
-    pub(crate) fn walk<L: Lanes>(
-        &mut self,
-        l: L,
-        (owner, instance): (u32, &Instance),
-        transform: &Transform,
-        sink: &mut impl Sink,
-    ) {
-        let tree = instance.tree;
-        let height = tree.levels.len() as u8;
-        let (mut visit, mut waiting) = (Visit { contents: tree.contents, height, ..Visit::zeroed() }, 0);
+    pub(crate) fn walk<L: Lanes>(&mut self, l: L, posed: &Posed, sink: &mut impl Sink) {
+        let tree = posed.instance.tree;
+        let root = Visit { contents: tree.contents, height: tree.levels.len() as u8, ..Visit::zeroed() };
+        let (mut visit, mut stacked) = (Some(root), 0);
         loop {
-            if visit.height > 0 {
-                waiting += self.push_children(l, instance, transform, visit, waiting);
-            } else {
-                self.draw_packet(l, (owner, instance), transform, visit, sink);
-            }
-            loop {
-                let Some(top) = waiting.checked_sub(1) else { return };
-                (visit, waiting) = (self.stack[top % STACK], top);
-                let [left, top, right, bottom] = visit.samples.map(usize::from);
-                sink.draw_nearer(l, visit.key, &self.window);
-                if !self.pass.tests_occlusion() || sink.tile().could_show(l, [left, top], [right, bottom], visit.key) {
-                    break;
+            let ending = stacked == 0 && visit.is_none();
+            let triangles = if let Some((kept, contents)) = self.sifter.run(l, tree, ending) {
+                if !tree.has_exact_packets() {
+                    let first = kept.rows[0];
+                    kept.rows[contents.count_ones() as usize..].fill(first);
+                    posed.gather(l, &kept.rows, &mut kept.packet);
                 }
+                Triangles { packet: &kept.packet, rows: &kept.rows, contents, well_inside: true }
+            } else if ending {
+                return;
+            } else {
+                let Some(visit) = visit.take().or_else(
+                    #[inline(always)]
+                    || self.pop(l, tree, &mut stacked, sink),
+                ) else {
+                    continue;
+                };
+                if visit.height > 0 {
+                    self.project_children(l, posed, visit);
+                    self.queue_fine_children(l, posed, visit, sink.tile());
+                    stacked += self.stack_children(l, posed, visit, stacked);
+                    continue;
+                }
+                let (packet, rows) = posed.packet(l, visit.index, &mut self.gathered);
+                Triangles { packet, rows, contents: visit.contents, well_inside: visit.well_inside }
+            };
+            posed.draw(l, triangles, self.pass, (self.frustum, &self.window), (sink, &mut self.waiting));
+        }
+    }
+
+    /// Takes from the stack until it finds what could show.
+    #[inline(always)]
+    fn pop<L: Lanes>(&self, l: L, tree: &Tree, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
+        loop {
+            *stacked = stacked.checked_sub(1)?;
+            let visit = self.stack[*stacked % STACK];
+            if !tree.is_cached() && *stacked >= AHEAD {
+                let later = &self.stack[(*stacked - AHEAD) % STACK];
+                tree.prefetch(later.height.into(), later.index as usize);
+            }
+            sink.draw_nearer(l, visit.key, &self.window);
+            if self.could_show(l, sink.tile(), visit.samples, visit.key) {
+                return Some(visit);
             }
         }
     }
 
-    /// Stacks the children that may hold a sample above the `waiting` others, nearest on top, and counts them.
     #[inline(always)]
-    fn push_children<L: Lanes>(
-        &mut self,
-        l: L,
-        instance: &Instance,
-        transform: &Transform,
-        parent: Visit,
-        waiting: usize,
-    ) -> usize {
-        let node = &instance.tree.levels[usize::from(parent.height) - 1][parent.index as usize];
+    fn could_show<L: Lanes>(&self, l: L, tile: &Tile, samples: [u8; 4], key: f32) -> bool {
+        let [left, top, right, bottom] = samples.map(usize::from);
+        !self.pass.tests_occlusion() || tile.could_show(l, [left, top], [right, bottom], key)
+    }
+
+    #[inline(always)]
+    fn project_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit) {
+        let (tree, children, [left, top]) = (posed.instance.tree, &mut self.children, self.window.first);
+        let node = &tree.levels[usize::from(parent.height) - 1][parent.index as usize];
         let transform =
-            &transform.for_boxes_in(instance.tree.frames.get(parent.index as usize).filter(|_| parent.height == 1));
-        let (mut samples, mut keys, mut ranks, mut seen) = ([0; WIDTH], [0.0; WIDTH], [i32::MAX; WIDTH], 0);
-        let mut well_inside = 0;
+            posed.transform.for_boxes_in(tree.frames.get(parent.index as usize).filter(|_| parent.height == 1));
+        let sifts =
+            parent.height == 1 && !tree.packets.is_empty() && self.window.warp.is_none() && !self.pass.draw_everything;
+        (children.seen, children.well_inside, children.fine) = (0, 0, 0);
         for child in (0..WIDTH).step_by(L::N) {
-            let contents = u64::from(parent.contents) >> child & ((1 << L::N) - 1);
+            let (contents, lanes) = (u64::from(parent.contents) >> child & ((1 << L::N) - 1), child..child + L::N);
             if contents == 0 {
+                children.ranks[lanes].fill(i32::MAX);
                 continue;
             }
-            let found = footprints(l, node, child, transform, &self.window);
-            let contents = if self.pass.draw_everything { contents } else { contents & found.seen };
-            seen |= contents << child;
+            let found = footprints(l, node, child, &transform, &self.window);
+            let seen = if self.pass.draw_everything { contents } else { contents & found.seen };
             let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);
-            well_inside |= (inside.to_bitmask() & found.seen) << child;
-            let [left, top] = self.window.first;
+            let well_inside = inside.to_bitmask() & found.seen;
+            let fine = found.radius.simd_lt(FINE_RADIUS) & found.margin.simd_lt(FINE_MARGIN);
+            let fine = if sifts { seen & well_inside & fine.to_bitmask() } else { 0 };
+            children.seen |= seen << child;
+            children.well_inside |= well_inside << child;
+            children.fine |= fine << child;
+
             let first = ((found.first[0] - left) + (found.first[1] - top) * 256.0).to_int::<L::I>();
             let last = ((found.last[0] - left) + (found.last[1] - top) * 256.0).to_int::<L::I>();
-            (first | last << 16).store_slice(&mut samples[child..][..L::N]);
-            found.key.store_slice(&mut keys[child..][..L::N]);
-            // Integers that sort as the keys do, made distinct by the child's number.
+            (first | last << 16).store_slice(&mut children.samples[lanes.clone()]);
+            found.key.store_slice(&mut children.keys[lanes.clone()]);
+            found.margin.store_slice(&mut children.margins[lanes.clone()]);
             let bits: L::I = found.key.bitcast();
             let rank = (bits ^ (bits >> 31 & i32::MAX)) & !15 | (l.ramp() + child as i32);
-            L::M::from_bitmask(l, contents).select(rank, l.int(i32::MAX)).store_slice(&mut ranks[child..][..L::N]);
+            L::M::from_bitmask(l, seen & !fine).select(rank, l.int(i32::MAX)).store_slice(&mut children.ranks[lanes]);
         }
-        for child in Bits(seen) {
-            let child = child % WIDTH;
-            let mut farther = 0;
-            for other in (0..WIDTH).step_by(L::N) {
-                farther += l.ints(&ranks, other).simd_lt(ranks[child]).to_bitmask().count_ones() as usize;
+    }
+
+    /// Packets this small seldom hide each other, so they need no order.
+    #[inline(always)]
+    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &Tile) {
+        for child in Bits(self.children.fine) {
+            let (tree, child) = (posed.instance.tree, child % WIDTH);
+            let (samples, key) = (self.children.samples[child].to_le_bytes(), self.children.keys[child]);
+            if self.could_show(l, tile, samples, key) {
+                let sample =
+                    [self.window.first[0] + f32::from(samples[0]), self.window.first[1] + f32::from(samples[1])];
+                self.sifter.push(Fine {
+                    rows: posed.transform.rows_around(l, sample, key),
+                    margin: self.children.margins[child],
+                    index: parent.index * WIDTH as u32 + child as u32,
+                    contents: tree.levels[0][parent.index as usize].contents[child],
+                });
             }
-            self.stack[(waiting + farther) % STACK] = Visit {
-                samples: samples[child].to_le_bytes(),
-                key: keys[child],
+        }
+    }
+
+    /// Stacks the other children that may hold a sample above those that are `stacked`, nearest on top, and counts them.
+    #[inline(always)]
+    fn stack_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, stacked: usize) -> usize {
+        let (tree, children, height) = (posed.instance.tree, &self.children, parent.height - 1);
+        let (node, chosen) = (&tree.levels[usize::from(height)][parent.index as usize], children.seen & !children.fine);
+        for child in Bits(chosen) {
+            let (child, mut farther) = (child % WIDTH, 0);
+            for other in (0..WIDTH).step_by(L::N) {
+                farther +=
+                    l.ints(&children.ranks, other).simd_lt(children.ranks[child]).to_bitmask().count_ones() as usize;
+            }
+            self.stack[(stacked + farther) % STACK] = Visit {
+                samples: children.samples[child].to_le_bytes(),
+                key: children.keys[child],
                 index: parent.index * WIDTH as u32 + child as u32,
                 contents: node.contents[child],
-                height: parent.height - 1,
-                well_inside: well_inside >> child & 1 != 0,
+                height,
+                well_inside: children.well_inside >> child & 1 != 0,
             };
         }
-        if instance.geometry.len() > CACHED_TRIANGLES {
-            let children = Bits(seen).map(|child| parent.index as usize * WIDTH + child);
-            children.for_each(|index| instance.tree.prefetch(usize::from(parent.height) - 1, index));
-        }
-        seen.count_ones() as usize
-    }
-
-    #[inline(always)]
-    fn draw_packet<L: Lanes>(
-        &mut self,
-        l: L,
-        (owner, instance): (u32, &Instance),
-        transform: &Transform,
-        visit: Visit,
-        sink: &mut impl Sink,
-    ) {
-        self.packets += 1;
-        let triangles = &instance.tree.order().packets[visit.index as usize];
-        let (packet, anchor) = match instance.tree.packets.get(visit.index as usize) {
-            Some(packet) => (packet, transform.anchor),
-            None => {
-                let anchor = transform.gather(l, instance.geometry, triangles, &mut self.gathered);
-                (&self.gathered, anchor)
-            }
-        };
-        let mut first = 0;
-        while first < WIDTH {
-            let present = u64::from(visit.contents) >> first & ((1 << L::N) - 1);
-            if present != 0 {
-                let corners = packet.load(l, first);
-                let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
-                let batch = Triangles {
-                    owner,
-                    instance,
-                    transform,
-                    pass: self.pass,
-                    well_inside: visit.well_inside,
-                    triangles: &triangles[first..],
-                };
-                if instance.geometry.splat_size().is_some() {
-                    let present = present & !batch.left_out(present, 0, Cull::None);
-                    coverage::splats(
-                        l,
-                        corners[0],
-                        transform.splat,
-                        present,
-                        &batch,
-                        (self.frustum, &self.window),
-                        sink,
-                    );
-                } else {
-                    setup::draw(l, corners, present, &batch, (self.frustum, &self.window), (sink, &mut self.waiting));
-                }
-            }
-            first += L::N;
-        }
-    }
-}
-
-/// A vector's worth of a packet.
-struct Triangles<'a> {
-    owner: u32,
-    instance: &'a Instance<'a>,
-    transform: &'a Transform,
-    pass: Pass,
-    well_inside: bool,
-    triangles: &'a [i32],
-}
-
-impl Triangles<'_> {
-    #[inline(always)]
-    fn left_out(&self, lanes: u64, back: u64, cull: Cull) -> u64 {
-        let mut left_out = cull.lanes(back);
-        if self.instance.groups.present & !self.pass.groups != 0 || cull == Cull::Material {
-            for lane in Bits(lanes) {
-                let drawn = self.instance.groups.draws(
-                    self.triangles[lane] as usize,
-                    back >> lane & 1 != 0,
-                    self.pass.groups,
-                    cull,
-                );
-                left_out |= u64::from(!drawn) << lane;
+        let count = chosen.count_ones() as usize;
+        if !tree.is_cached() {
+            for place in (stacked + count.saturating_sub(AHEAD)..stacked + count).rev() {
+                tree.prefetch(height.into(), self.stack[place % STACK].index as usize);
             }
         }
-        left_out
-    }
-}
-
-impl Batch for Triangles<'_> {
-    #[inline(always)]
-    fn triangles(&self) -> &[i32] {
-        self.triangles
-    }
-
-    #[inline(always)]
-    fn owner(&self) -> u32 {
-        self.owner
-    }
-
-    #[inline(always)]
-    fn mirrors(&self) -> bool {
-        self.transform.mirrors
-    }
-
-    #[inline(always)]
-    fn culled(&self, lanes: u64, back: u64) -> u64 {
-        self.left_out(lanes, back, self.pass.cull)
-    }
-
-    #[inline(always)]
-    fn is_reliable(&self) -> bool {
-        !self.transform.overflows
-    }
-
-    #[inline(always)]
-    fn is_well_inside(&self) -> bool {
-        self.well_inside
-    }
-
-    #[inline(always)]
-    fn exact(&self, lane: usize) -> [Point<f64>; 3] {
-        self.instance
-            .geometry
-            .triangle(self.triangles[lane] as usize)
-            .map(|vertex| self.transform.project_exactly(vertex))
+        count
     }
 }

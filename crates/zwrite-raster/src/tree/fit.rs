@@ -13,16 +13,17 @@ use crate::{memory, parallel, three};
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
 const SURELY_FINITE: f32 = 0.1 * MAX_COORDINATE as f32;
-/// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes pay.
-const WORTH_TURNING: usize = 500_000;
+/// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes and sifting pay.
+const LARGE: usize = 500_000;
 
 impl Tree {
     pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
         let wide = geometry.vertices().are_wide();
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::zeroed(order.packets.len().div_ceil(WIDTH).max(1));
-        // Ready-made packets pay when they are drawn again and again, and would round `f64` vertices.
-        let keep = order.is_best() && !wide && geometry.splat_size().is_none();
+        // Ready-made packets pay when they are drawn again and again.
+        let large = geometry.faces().len() > LARGE;
+        let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
         let mut packets: Vec<Packet> = memory::zeroed(if keep { order.packets.len() } else { 0 });
 
         let mut kept = packets.chunks_mut(CHUNK * WIDTH);
@@ -49,9 +50,21 @@ impl Tree {
         let slack = if wide { 4.0 * f32::EPSILON * radius } else { 0.0 };
         let skipped = geometry.len() - drawn;
         let (frames, contents) = (Vec::new(), root.contents[0]);
-        let mut tree =
-            Self { order, levels, frames, contents, packets, origin, radius, extent, slack, looseness, skipped };
-        if tree.order.is_best() && geometry.faces().len() > WORTH_TURNING {
+        let mut tree = Self {
+            order,
+            levels,
+            frames,
+            contents,
+            packets,
+            exact_packets: keep && !wide,
+            origin,
+            radius,
+            extent,
+            slack,
+            looseness,
+            skipped,
+        };
+        if tree.order.is_best() && large {
             tree.turn(geometry);
         }
         tree

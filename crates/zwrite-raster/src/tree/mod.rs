@@ -20,6 +20,9 @@ pub(crate) use turn::Frame;
 /// Triangles in a packet, and children of a node.
 pub(crate) const WIDTH: usize = 16;
 
+/// About what the last cache holds.
+const CACHED_TRIANGLES: usize = 100_000;
+
 /// The boxes of 16 children, by axis and then by child.
 #[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
 #[repr(C, align(64))]
@@ -40,8 +43,9 @@ pub struct Tree {
     pub(crate) frames: Vec<Frame>,
     /// The root's children that have anything to draw.
     pub(crate) contents: u16,
-    /// Every packet's coordinates, ready to load. Where this is empty, they are gathered at each draw.
+    /// Every packet's coordinates from the origin, ready to load. Where this is empty, they are gathered at each draw.
     pub(crate) packets: Vec<Packet>,
+    exact_packets: bool,
     /// The point that boxes are measured from.
     pub(crate) origin: DVec3,
     /// No coordinate of a box is larger than this.
@@ -77,16 +81,27 @@ impl Tree {
         &self.order
     }
 
+    /// Whether it keeps its packets, and they have lost nothing. Those of `f64` vertices are good only for sifting.
+    #[inline(always)]
+    pub(crate) fn has_exact_packets(&self) -> bool {
+        self.exact_packets
+    }
+
+    /// Whether it stays in cache, and so gains nothing from prefetching.
+    #[inline(always)]
+    pub(crate) fn is_cached(&self) -> bool {
+        self.order.packets.len() * WIDTH <= CACHED_TRIANGLES
+    }
+
     /// Starts to fetch a packet, at height 0, or a node.
     #[inline(always)]
     pub(crate) fn prefetch(&self, height: usize, index: usize) {
-        match (height, self.packets.get(index)) {
-            (0, Some(packet)) => prefetch(packet),
-            (0, None) => prefetch(&self.order.packets[index]),
-            _ => {
-                prefetch(&self.levels[height - 1][index]);
-                self.frames.get(index).into_iter().for_each(prefetch);
-            }
+        if height == 0 {
+            self.packets.get(index).into_iter().for_each(prefetch);
+            prefetch(&self.order.packets[index]);
+        } else {
+            prefetch(&self.levels[height - 1][index]);
+            self.frames.get(index).into_iter().for_each(prefetch);
         }
     }
 
