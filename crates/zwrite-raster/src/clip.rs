@@ -7,7 +7,7 @@ use glam::{DVec3, DVec4};
 
 use crate::plane::Plane;
 use crate::projection::Point;
-use crate::setup::{Frustum, SUBPIXELS};
+use crate::setup::{Frustum, SUBPIXELS, snap};
 
 /// Triangles are cut this many pixels from the image's corner, which keeps their edge functions exact in `f64`.
 const GUARD_BAND: f64 = 65536.0;
@@ -57,8 +57,8 @@ impl Corner {
     /// The same, moved to where the fast path puts it. Every product is exact, so dividing by w gives that place back.
     fn for_coverage(&self) -> DVec4 {
         let Some([x, y, key]) = self.fast else { return self.exact() };
-        let snap = |value: f32| f64::from((value * SUBPIXELS).round_ties_even() / SUBPIXELS);
-        DVec4::new(snap(x), snap(y), 1.0, key.into()) * f64::from(self.exact.w as f32)
+        let snapped = |value: f32| f64::from(snap(value)) / f64::from(SUBPIXELS);
+        DVec4::new(snapped(x), snapped(y), 1.0, key.into()) * f64::from(self.exact.w as f32)
     }
 }
 
@@ -80,12 +80,14 @@ pub(crate) fn clip(mut triangle: [Corner; 3], frustum: &Frustum) -> Option<Polyg
     let mut corners = [DVec4::ZERO; MAX_CORNERS];
     corners[..3].copy_from_slice(&triangle.map(|corner| corner.for_coverage()));
     let mut count = 3;
-    let [least, most] = frustum.keys.map(f64::from);
-    for (axis, sign, limit) in [(3, 1.0, most), (3, -1.0, least)].into_iter().filter(|plane| plane.2.is_finite()) {
-        count = cut(&mut corners, count, axis, sign, limit);
-    }
-    for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
-        count = cut(&mut corners, count, axis, sign, sign * GUARD_BAND);
+    if triangle.iter().any(|corner| corner.fast.is_none()) {
+        let [least, most] = frustum.keys.map(f64::from);
+        for (axis, sign, limit) in [(3, 1.0, most), (3, -1.0, least)].into_iter().filter(|plane| plane.2.is_finite()) {
+            count = cut(&mut corners, count, axis, sign, limit);
+        }
+        for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
+            count = cut(&mut corners, count, axis, sign, sign * GUARD_BAND);
+        }
     }
 
     let mut polygon = Polygon { corners: [[0; 2]; MAX_CORNERS], count: 0, plane: Plane::default(), reversed };

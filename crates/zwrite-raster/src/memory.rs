@@ -40,8 +40,8 @@ pub fn concat<T: Copy>(parts: &[&[T]]) -> Vec<T> {
 /// Starts to fetch `value` into the cache.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn prefetch<T>(value: &T) {
-    for line in 0..size_of::<T>().div_ceil(64) {
+pub fn prefetch<T: ?Sized>(value: &T) {
+    for line in 0..size_of_val(value).div_ceil(64) {
         let _address = std::ptr::from_ref(value).cast::<i8>().wrapping_add(64 * line);
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect that a program can see.

@@ -6,7 +6,7 @@ use crate::coverage::{self, Sink, Wide};
 use crate::fragment::{Run, Source};
 use crate::lanes::{Bits, Kernel, Lanes, sortable};
 use crate::machine::dispatch;
-use crate::tile::{BAND, Planes, SAMPLES, STRIDE, Tile};
+use crate::tile::{Planes, SAMPLES, Tile};
 use crate::window::Window;
 
 /// The depth test. Depth alone needs no tie rule, and does not pay for one.
@@ -16,29 +16,27 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     const ORDERED: bool = false;
 
     #[inline(always)]
-    fn tile(&self) -> &Tile {
+    fn tile(&mut self) -> &mut Tile {
         self.0
     }
 
     #[inline(always)]
     fn draw_nearer<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
         while self.0.queue.peek().is_some_and(|&nearest| nearest >> 32 >= i64::from(sortable(key))) {
-            l.apart(
-                #[inline(always)]
-                || {
-                    let Some(nearest) = self.0.queue.pop() else { return };
-                    let triangle = self.0.waiting[nearest as u32 as usize];
-                    coverage::wide(l, &triangle, window, self);
-                    if self.0.queue.is_empty() {
-                        self.0.waiting.clear();
-                    }
-                },
-            );
+            let Some(nearest) = self.0.queue.pop() else { return };
+            let triangle = self.0.waiting[nearest as u32 as usize];
+            if self.0.queue.is_empty() {
+                self.0.waiting.clear();
+            }
+            coverage::wide(l, &triangle, window, self);
         }
     }
 
     #[inline(always)]
-    fn triangle<L: Lanes>(&mut self, _: L, triangle: Wide, window: &Window) {
+    fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window) {
+        if triangle.is_sliver() {
+            return coverage::wide(l, &triangle, window, self);
+        }
         let key = sortable(triangle.plane.greatest_within(window));
         self.0.queue.push(i64::from(key) << 32 | self.0.waiting.len() as i64);
         self.0.waiting.push(triangle);
@@ -51,13 +49,7 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
 
     #[inline(always)]
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
-        let planes = &mut *self.0.planes;
-        let rows = &planes.keys[place..][..(BAND - 1) * STRIDE + L::N];
-        let mut floor = l.floats(rows, 0);
-        for y in 1..BAND {
-            floor = floor.min(l.floats(rows, y * STRIDE));
-        }
-        floor.store_slice(&mut planes.floors[block..][..L::N]);
+        self.0.planes.settle(l, block, place);
     }
 
     #[inline(always)]

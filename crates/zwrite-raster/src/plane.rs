@@ -3,6 +3,8 @@
 //! The plane comes from the vertices before they are snapped or clipped. Snapping moves a vertex by up to 1/512 pixel,
 //! which on a distant floor would be 2e-4 of the depth.
 
+use std::ops::{Add, Mul, Sub};
+
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
@@ -24,22 +26,16 @@ pub struct Plane<T> {
     pub most: T,
 }
 
-impl<T: Copy> Plane<T> {
+impl<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>> Plane<T> {
     /// The part of the key that is the same along a row.
     #[inline(always)]
-    pub(crate) fn row<L: Lanes<F = T>>(&self, y: T) -> T
-    where
-        T: SimdFloat<L>,
-    {
+    pub(crate) fn row(&self, y: T) -> T {
         self.key + self.slope[1] * (y - self.origin[1])
     }
 
     /// The part of the key that is the same down a column.
     #[inline(always)]
-    pub(crate) fn column<L: Lanes<F = T>>(&self, x: T) -> T
-    where
-        T: SimdFloat<L>,
-    {
+    pub(crate) fn column(&self, x: T) -> T {
         self.slope[0] * (x - self.origin[0])
     }
 
@@ -49,6 +45,16 @@ impl<T: Copy> Plane<T> {
         T: SimdFloat<L>,
     {
         (row + column).max(self.least).min(self.most)
+    }
+
+    /// The same for one lane, from the sum of its row's part and its column's.
+    #[inline(always)]
+    pub(crate) fn key_of_lane<L: Lanes<F = T>>(&self, lane: usize, sum: f32) -> f32
+    where
+        T: SimdFloat<L, Element = f32>,
+    {
+        let key = if sum > self.least[lane] { sum } else { self.least[lane] };
+        if key < self.most[lane] { key } else { self.most[lane] }
     }
 
     /// The plane of one lane.
@@ -81,12 +87,18 @@ impl Plane<f32> {
     /// This plane in every lane.
     #[inline(always)]
     pub(crate) fn splat<L: Lanes>(&self, l: L) -> Plane<L::F> {
+        self.splat_as(l)
+    }
+
+    /// The same for a vector of any width.
+    #[inline(always)]
+    pub(crate) fn splat_as<L: Lanes, V: SimdBase<L, Element = f32>>(&self, l: L) -> Plane<V> {
         Plane {
-            origin: [l.float(self.origin[0]), l.float(self.origin[1])],
-            key: l.float(self.key),
-            slope: [l.float(self.slope[0]), l.float(self.slope[1])],
-            least: l.float(self.least),
-            most: l.float(self.most),
+            origin: [V::splat(l, self.origin[0]), V::splat(l, self.origin[1])],
+            key: V::splat(l, self.key),
+            slope: [V::splat(l, self.slope[0]), V::splat(l, self.slope[1])],
+            least: V::splat(l, self.least),
+            most: V::splat(l, self.most),
         }
     }
 }

@@ -161,14 +161,16 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
         return;
     }
 
-    // Snap, and form the edges of the short triangles.
-    let snapped_x = three!(i => (x[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
-    let snapped_y = three!(i => (y[i] * SUBPIXELS).round_ties_even().to_int::<L::I>());
-    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
-    let (edges, area) =
-        Edges::new(l, three!(i => snapped_x[i] - (pixel[0] << 8)), three!(i => snapped_y[i] - (pixel[1] << 8)));
+    // A long triangle's box may reach into the window where the triangle does not.
     let (width, height) = (most[0] - least[0], most[1] - least[1]);
     let short = width.max(height).simd_lt(SHORT - 2.0 * window.reach).to_bitmask();
+    if live & !short != 0 {
+        live &= !passes_by(l, x, y, window).to_bitmask();
+    }
+
+    // Snap, and form the edges of the short triangles.
+    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
+    let (edges, area) = Edges::new(l, snapped_from::<L>(x, first[0]), snapped_from::<L>(y, first[1]));
     let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
     live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
 
@@ -247,7 +249,7 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
             continue;
         }
         let polygon = if careful >> lane & 1 == 0 {
-            Polygon::triangle(three!(i => [snapped_x[i][lane], snapped_y[i][lane]]), plane.lane::<L>(lane), false)
+            Polygon::triangle(three!(i => [snap(x[i][lane]), snap(y[i][lane])]), plane.lane::<L>(lane), false)
         } else {
             let exact = batch.exact(lane);
             let corners = three!(i => {
@@ -270,6 +272,39 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
             }
         }
     }
+}
+
+/// A coordinate in 1/256 pixel.
+#[inline(always)]
+pub(crate) fn snap(value: f32) -> i32 {
+    (value * SUBPIXELS).round_ties_even() as i32
+}
+
+/// The same for coordinates that are near a pixel, counted from there.
+#[inline(always)]
+fn snapped_from<L: Lanes>(values: [L::F; 3], pixel: L::F) -> [L::I; 3] {
+    // A sum near this is rounded to a whole number, which stands in the float's lowest bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let shift = pixel * -SUBPIXELS + ROUNDER;
+    three!(i => (values[i] * SUBPIXELS + shift).bitcast::<L::I>() - ROUNDER.to_bits() as i32)
+}
+
+/// The triangles that the line along one of their edges keeps more than a pixel from the window.
+#[inline(always)]
+fn passes_by<L: Lanes>(l: L, x: [L::F; 3], y: [L::F; 3], window: &Window) -> L::M {
+    let centre = [0, 1].map(|axis| window.first[axis].midpoint(window.last[axis]));
+    let half = [0, 1].map(|axis| window.last[axis] - centre[axis] + window.reach + 1.0);
+    let mut apart = L::M::splat(l, false);
+    for i in 0..3 {
+        let (next, other) = ((i + 1) % 3, (i + 2) % 3);
+        let (dx, dy) = (x[next] - x[i], y[next] - y[i]);
+        // Across this edge, the triangle reaches from 0 to `tip`.
+        let tip = dx * (y[other] - y[i]) - dy * (x[other] - x[i]);
+        let middle = dy * (x[i] - centre[0]) - dx * (y[i] - centre[1]);
+        let reach = dx.abs() * half[1] + dy.abs() * half[0];
+        apart |= (middle - reach).simd_gt(tip.max(0.0)) | (middle + reach).simd_lt(tip.min(0.0));
+    }
+    apart
 }
 
 /// The triangles that lie wholly beyond one side of the window, or behind the near plane. This needs no division, so it

@@ -100,7 +100,7 @@ impl Sink for Tested<'_> {
     const ORDERED: bool = true;
 
     #[inline(always)]
-    fn tile(&self) -> &Tile {
+    fn tile(&mut self) -> &mut Tile {
         self.tile
     }
 
@@ -133,10 +133,7 @@ impl Sink for Tested<'_> {
     fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window) {
         match &mut self.whole {
             Some(whole) => whole.push(triangle),
-            None => l.apart(
-                #[inline(always)]
-                || coverage::wide(l, &triangle, window, self),
-            ),
+            None => coverage::wide(l, &triangle, window, self),
         }
     }
 

@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
 use crate::coverage::Wide;
 use crate::fragment::{Fragment, Source, Sources};
-use crate::lanes::Lanes;
+use crate::lanes::{Bits, Lanes};
 use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect};
 
 /// A sample is known by its *place*, which grows by one along a row and by this down a column.
@@ -33,6 +34,17 @@ impl Planes {
     #[inline(always)]
     pub(crate) fn source(&self, place: usize) -> Source {
         Source { owner: self.owners[place] as u32, triangle: self.triangles[place] }
+    }
+
+    /// Brings the floors of a block, whose first sample is at `place`, up to date.
+    #[inline(always)]
+    pub(crate) fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
+        let rows = &self.keys[place..][..(BAND - 1) * STRIDE + L::N];
+        let mut floor = l.floats(rows, 0);
+        for y in 1..BAND {
+            floor = floor.min(l.floats(rows, y * STRIDE));
+        }
+        floor.store_slice(&mut self.floors[block..][..L::N]);
     }
 
     #[inline(always)]
@@ -100,6 +112,12 @@ impl Tile {
         self.rect
     }
 
+    /// The place that pixel (0, 0) would have.
+    #[inline(always)]
+    pub(crate) fn origin(&self) -> i32 {
+        -((self.rect.y * STRIDE + self.rect.x) as i32)
+    }
+
     /// The key of a sample that sees nothing. All others are greater.
     pub fn empty_key(&self) -> f32 {
         self.empty
@@ -109,6 +127,12 @@ impl Tile {
     #[inline(always)]
     pub fn keys(&self, row: usize) -> &[f32] {
         &self.planes.keys[row * STRIDE..][..self.rect.width]
+    }
+
+    /// The same, with empty keys after them up to a whole number of any vectors.
+    #[inline(always)]
+    pub fn padded_keys(&self, row: usize) -> &[f32] {
+        &self.planes.keys[row * STRIDE..][..self.rect.width.next_multiple_of(16)]
     }
 
     /// The keys of one of the tile's rows, to change. While triangles are still to be drawn, they may only grow.
@@ -126,7 +150,10 @@ impl Tile {
     /// Makes a sample see `fragment`, whatever it saw.
     #[inline(always)]
     pub fn set(&mut self, fragment: Fragment) {
-        self.planes.set(fragment.place as usize, fragment.key, fragment.source);
+        let place = fragment.place as usize;
+        self.planes.set(place, fragment.key, fragment.source);
+        let floor = &mut self.planes.floors[place / (BAND * STRIDE) * STRIDE + place % STRIDE];
+        *floor = floor.min(fragment.key);
     }
 
     /// The keys of the vector of samples from `place` on.
@@ -147,33 +174,76 @@ impl Tile {
         Sources { owners: l.ints(&self.planes.owners, place), triangles: l.ints(&self.planes.triangles, place) }
     }
 
-    /// What each sample of one of the tile's rows sees, if the view keeps sources.
+    /// What some samples of one of the tile's rows see, if the view keeps sources.
     #[inline(always)]
-    pub fn row_sources(&self, row: usize) -> impl Iterator<Item = Option<Source>> {
-        let (planes, empty) = (&*self.planes, self.empty);
-        let halves = planes.owners[row * STRIDE..].iter().zip(&planes.triangles[row * STRIDE..]);
-        let samples = self.keys(row).iter().zip(halves);
+    pub fn row_sources(&self, row: usize, columns: Range<usize>) -> impl Iterator<Item = Option<Source>> {
+        let (planes, empty, places) =
+            (&*self.planes, self.empty, row * STRIDE + columns.start..row * STRIDE + columns.end);
+        let halves = planes.owners[places.clone()].iter().zip(&planes.triangles[places.clone()]);
+        let samples = planes.keys[places].iter().zip(halves);
         samples
             .map(move |(&key, (&owner, &triangle))| (key > empty).then_some(Source { owner: owner as u32, triangle }))
     }
 
+    /// The stretches of one of the tile's rows that see one source each.
+    #[inline(always)]
+    pub fn spans<L: Lanes>(&self, l: L, row: usize) -> impl Iterator<Item = (Source, Range<usize>)> {
+        // Bits for the samples that start a stretch, and for those that end one.
+        let (mut starts, mut ends, mut carry) = ([0u64; MAX_TILE_WIDTH / 64], [0u64; MAX_TILE_WIDTH / 64], 0);
+        for x in (0..self.rect.width).step_by(L::N) {
+            let (place, not_last) = (row * STRIDE + x, (l.ramp() + x as i32).simd_lt(self.rect.width as i32 - 1));
+            let goes_on = not_last & self.hits(l, place + 1) & self.sources(l, place).equal(self.sources(l, place + 1));
+            let hits = self.hits(l, place).to_bitmask();
+            let goes_on = hits & goes_on.to_bitmask();
+            starts[x / 64] |= (hits & !(goes_on << 1 | carry)) << (x % 64);
+            ends[x / 64] |= (hits & !goes_on) << (x % 64);
+            carry = goes_on >> (L::N - 1);
+        }
+        let columns = |words: [u64; MAX_TILE_WIDTH / 64]| {
+            words.into_iter().enumerate().flat_map(|(word, bits)| Bits(bits).map(move |bit| 64 * word + bit))
+        };
+        columns(starts)
+            .zip(columns(ends))
+            .map(move |(first, last)| (self.planes.source(row * STRIDE + first), first..last + 1))
+    }
+
     /// Whether something at `key` could show at any sample from `first` to `last`, counted from the tile's corner.
     #[inline(always)]
-    pub(crate) fn could_show<L: Lanes>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
+    pub(crate) fn could_show<L: Lanes>(&mut self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
         let width = last[0] - first[0] + 1;
         let whole = (width - 1) / L::N * L::N;
         // Lanes past the last column are compared with a key that nothing is behind.
         let rest = l.ramp().simd_lt((width - whole) as i32).select(l.float(key), l.float(f32::NEG_INFINITY));
-        for y in first[1]..last[1] + 1 {
-            let row = &self.planes.keys[y * STRIDE + first[0]..][..whole + L::N];
-            let mut open = l.floats(row, whole).simd_le(rest);
-            for keys in row[..whole].chunks_exact(L::N) {
-                open |= l.floats(keys, 0).simd_le(key);
-            }
-            if open.any_true() {
+        let mut y = first[1];
+        while y <= last[1] {
+            if y.is_multiple_of(BAND) && y + BAND <= last[1] + 1 {
+                let (place, block) = (y * STRIDE + first[0], y / BAND * STRIDE + first[0]);
+                if any_up_to(l, &self.planes.floors[block..][..whole + L::N], key, rest) {
+                    // Small triangles leave the floors too low.
+                    for x in (0..whole + 1).step_by(L::N) {
+                        self.planes.settle(l, block + x, place + x);
+                    }
+                    if any_up_to(l, &self.planes.floors[block..][..whole + L::N], key, rest) {
+                        return true;
+                    }
+                }
+                y += BAND;
+            } else if any_up_to(l, &self.planes.keys[y * STRIDE + first[0]..][..whole + L::N], key, rest) {
                 return true;
+            } else {
+                y += 1;
             }
         }
         false
     }
+}
+
+/// Whether any of some vectors of keys is at most `key` or, for the last vector, at most `rest`.
+#[inline(always)]
+fn any_up_to<L: Lanes>(l: L, mut keys: &[f32], key: f32, rest: L::F) -> bool {
+    let mut least = l.float(f32::INFINITY);
+    while keys.len() > L::N {
+        (least, keys) = (least.min(l.floats(keys, 0)), &keys[L::N..]);
+    }
+    (least.simd_le(key) | l.floats(keys, 0).simd_le(rest)).any_true()
 }

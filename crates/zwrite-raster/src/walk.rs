@@ -126,7 +126,7 @@ impl<'a> Walker<'a> {
     }
 
     #[inline(always)]
-    fn could_show<L: Lanes>(&self, l: L, tile: &Tile, samples: [u8; 4], key: f32) -> bool {
+    fn could_show<L: Lanes>(&self, l: L, tile: &mut Tile, samples: [u8; 4], key: f32) -> bool {
         let [left, top, right, bottom] = samples.map(usize::from);
         !self.pass.tests_occlusion() || tile.could_show(l, [left, top], [right, bottom], key)
     }
@@ -169,7 +169,7 @@ impl<'a> Walker<'a> {
 
     /// Packets this small seldom hide each other, so they need no order.
     #[inline(always)]
-    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &Tile) {
+    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &mut Tile) {
         for child in Bits(self.children.fine) {
             let (tree, child) = (posed.instance.tree, child % WIDTH);
             let (samples, key) = (self.children.samples[child].to_le_bytes(), self.children.keys[child]);

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
-use crate::setup::SUBPIXELS;
+use crate::setup::{SUBPIXELS, snap};
 use crate::tile::{BAND, STRIDE};
 
 /// Where each sample of a tile lies.
@@ -30,7 +30,6 @@ impl Warp {
 
     /// A position, in the form that [`set`](Self::set) takes.
     pub fn pack([x, y]: [f32; 2]) -> i32 {
-        let snap = |value: f32| (value * SUBPIXELS).round_ties_even() as i32;
         snap(x) & 0xffff | snap(y) << 16
     }
 

@@ -1,42 +1,113 @@
-//! A visible triangle in full precision, for the outputs that need more than its depth.
+//! The outputs that need a visible triangle's corners, in full precision: its normal, its weights and the point on it.
 
 use glam::DVec3;
-use zwrite_raster::{Instance, Source};
+use zwrite_raster::simd_library::{f64x4, prelude::*};
+use zwrite_raster::{Instance, Kernel, Lanes, STRIDE, Source, Tile, three};
 
-/// A triangle as one camera sees it.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Facet {
-    /// In the object's coordinates.
-    pub own: [DVec3; 3],
-    /// In camera axes.
-    pub seen: [DVec3; 3],
+use crate::optics::Sight;
+use crate::stage::Stage;
+
+/// Facets that a tile remembers. Neighbouring rows see much the same ones.
+const SLOTS: usize = 512;
+
+/// Writes the covered pixels of one tile. An output that is not wanted has no rows.
+pub(crate) struct Facets<'a> {
+    pub stage: &'a Stage<'a>,
+    pub sight: &'a Sight<'a>,
+    pub tile: &'a Tile,
+    pub normal: Vec<&'a mut [u8]>,
+    pub barycentric: Vec<&'a mut [u8]>,
+    pub object_xyz: Vec<&'a mut [u8]>,
+}
+
+impl Kernel for Facets<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(mut self, l: L) {
+        let (stage, sight, tile, mut recent) = (self.stage, self.sight, self.tile, Recent::new());
+        let weighted = !(self.barycentric.is_empty() && self.object_xyz.is_empty());
+        for y in 0..tile.rect().height {
+            let [normals, weights, points] = [&mut self.normal, &mut self.barycentric, &mut self.object_xyz]
+                .map(|rows| rows.get_mut(y).map_or(&mut [][..], |row| bytemuck::cast_slice_mut::<_, [f32; 3]>(row)));
+            for (source, span) in tile.spans(l, y) {
+                let facet =
+                    recent.get(source, || Facet::new(&stage.instances[source.instance()], source, sight, weighted));
+                if let Some(normals) = normals.get_mut(span.clone()) {
+                    normals.fill(facet.normal);
+                }
+                for x in span.filter(|_| weighted) {
+                    let own = facet.weights(l, sight, tile, y * STRIDE + x);
+                    if let Some(weights) = weights.get_mut(x) {
+                        *weights = narrowed(own);
+                    }
+                    if let Some(point) = points.get_mut(x) {
+                        let [a, ab, ac] = three!(i => f64x4::from_slice(l, &facet.own[i]));
+                        *point = narrowed(a + ab * own[1] + ac * own[2]);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn narrowed<L: Lanes>(values: f64x4<L>) -> [f32; 3] {
+    let (low, high) = values.split();
+    let [x, y, z, _] = low.narrow(high).to_array();
+    [x, y, z]
+}
+
+/// A triangle as one sight has it.
+#[derive(Clone, Copy, Default)]
+struct Facet {
     /// Of unit length, towards the camera.
-    pub normal: DVec3,
-    /// A ray's dot products with these are in proportion to the corners' weights.
-    pub edges: [DVec3; 3],
+    normal: [f32; 3],
+    /// The first corner and the edges from it, in the object's coordinates.
+    own: [[f64; 4]; 3],
+    /// The corners in camera axes.
+    seen: [DVec3; 3],
+    /// What x and y on the image are multiplied by, and what is added, for three numbers in proportion to the corners'
+    /// weights and for their sum.
+    planes: [[f64; 4]; 3],
 }
 
 impl Facet {
+    /// Has only its normal unless it is to be `weighted`.
     #[inline(always)]
-    pub(crate) fn new(instance: &Instance, triangle: usize, orthographic: bool) -> Self {
-        let own = instance.geometry.triangle(triangle);
-        let map = &instance.to_camera;
-        let (a, ab, ac) =
-            (map.transform_point3(own[0]), map.matrix3 * (own[1] - own[0]), map.matrix3 * (own[2] - own[0]));
-        let normal = ab.cross(ac).normalize_or(DVec3::NEG_Z);
+    fn new(instance: &Instance, source: Source, sight: &Sight, weighted: bool) -> Self {
+        let ([first, second, third], map) = (instance.geometry.triangle(source.triangle()), &instance.to_camera);
+        let own = [first, second - first, third - first];
+        let (a, ab, ac) = (map.transform_point3(own[0]), map.matrix3 * own[1], map.matrix3 * own[2]);
+        let (normal, orthographic) = (ab.cross(ac).normalize_or(DVec3::NEG_Z), sight.projection.orthographic);
         let away = if orthographic { normal.z } else { normal.dot(a) } > 0.0;
+        let normal = if away { -normal } else { normal }.as_vec3().to_array();
+        if !weighted {
+            return Self { normal, ..Self::default() };
+        }
+        // A ray's dot products with these are in proportion to the weights.
         let [from, to_b, to_c] =
             if orthographic { [a.with_z(1.0), ab.with_z(0.0), ac.with_z(0.0)] } else { [a, ab, ac] };
         let edges = [(from + to_b).cross(to_c - to_b), to_c.cross(from), from.cross(to_b)];
-        Self { own, seen: [a, a + ab, a + ac], normal: if away { -normal } else { normal }, edges }
+        let planes = three!(axis => {
+            let [a, b, c] = three!(i => edges[i].dot(sight.rays.inverse.col(axis)));
+            [a, b, c, a + b + c]
+        });
+        Self { normal, own: three!(i => own[i].extend(0.0).to_array()), seen: [a, a + ab, a + ac], planes }
     }
 
-    /// The corners' weights where `ray` meets the triangle, at `point`.
+    /// The corners' weights where the ray of the sample at `place` meets the triangle.
     #[inline(always)]
-    pub(crate) fn weights(&self, ray: DVec3, point: impl FnOnce() -> DVec3) -> DVec3 {
-        let weights = DVec3::new(self.edges[0].dot(ray), self.edges[1].dot(ray), self.edges[2].dot(ray));
-        let weights = weights * (1.0 / weights.element_sum());
-        if weights.cmpge(DVec3::ZERO).all() && weights.x.is_finite() { weights } else { self.nearest_on_edge(point()) }
+    fn weights<L: Lanes>(&self, l: L, sight: &Sight, tile: &Tile, place: usize) -> f64x4<L> {
+        let ([x, y], [across, down, constant]) =
+            (sight.position(place), three!(i => f64x4::from_slice(l, &self.planes[i])));
+        let values = across * f64::from(x) + (down * f64::from(y) + constant);
+        let weights = values * (1.0 / values[3]);
+        if weights.simd_ge(0.0).all_true() {
+            return weights;
+        }
+        let point = sight.rays.point(sight.ray(place), sight.projection.depth(tile.key(place)).into());
+        f64x4::from_slice(l, &self.nearest_on_edge(point).extend(1.0).to_array())
     }
 
     /// Snapping lets a triangle cover a sample up to 1/512 pixel outside it. That sample gets the nearest point of the
@@ -58,31 +129,29 @@ impl Facet {
     }
 }
 
-/// What has been worked out for the triangles that a tile has met lately. Neighbouring rows see much the same ones.
-pub(crate) struct Recent<T> {
+/// The facets that a tile has met lately.
+struct Recent {
     sources: [Option<Source>; SLOTS],
     places: [u16; SLOTS],
-    values: Vec<T>,
+    facets: Vec<Facet>,
 }
 
-const SLOTS: usize = 512;
-
-impl<T> Recent<T> {
-    pub(crate) fn new() -> Self {
-        Self { sources: [None; SLOTS], places: [0; SLOTS], values: Vec::new() }
+impl Recent {
+    fn new() -> Self {
+        Self { sources: [None; SLOTS], places: [0; SLOTS], facets: Vec::new() }
     }
 
     #[inline(always)]
-    pub(crate) fn get(&mut self, source: Source, make: impl FnOnce() -> T) -> &T {
+    fn get(&mut self, source: Source, make: impl FnOnce() -> Facet) -> &Facet {
         let slot = ((source.triangle() ^ source.instance() << 16) as u32).wrapping_mul(0x9e37_79b9) as usize >> 23;
         match self.sources[slot].replace(source) {
             Some(held) if held == source => {}
-            Some(_) => self.values[usize::from(self.places[slot])] = make(),
+            Some(_) => self.facets[usize::from(self.places[slot])] = make(),
             None => {
-                self.places[slot] = self.values.len() as u16;
-                self.values.push(make());
+                self.places[slot] = self.facets.len() as u16;
+                self.facets.push(make());
             }
         }
-        &self.values[usize::from(self.places[slot])]
+        &self.facets[usize::from(self.places[slot])]
     }
 }

@@ -11,8 +11,9 @@ use crate::target::TargetTile;
 /// Writes the covered pixels of one tile of albedo and of the shading normal, if those are wanted.
 pub(crate) fn draw(stage: &Stage, sight: &Sight, tile: &Tile, target: &mut TargetTile) {
     for (output, want) in [(Output::Albedo, Want::Albedo), (Output::ShadingNormal, Want::Normal)] {
-        if target.has(output) {
-            dispatch(Looks { shading: Shading { stage, sight, want }, tile, rows: target.rows(output) });
+        let [rows] = target.rows([output]);
+        if !rows.is_empty() {
+            dispatch(Looks { shading: Shading { stage, sight, want }, tile, rows });
         }
     }
 }

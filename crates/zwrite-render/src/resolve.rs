@@ -1,136 +1,141 @@
-//! From what each sample of a tile sees to the outputs, once a pixel, while the tile is in cache.
+//! From what each sample of a tile sees to the outputs that need no material, while the tile is in cache.
 
-use bytemuck::cast_slice_mut;
-use zwrite_raster::{Kernel, Lanes, STRIDE, Tile, simd_library::prelude::*};
+use std::ops::Range;
 
-use crate::Output;
-use crate::facet::{Facet, Recent};
+use bytemuck::{Pod, cast_slice_mut};
+use zwrite_raster::{Kernel, Lanes, STRIDE, Tile, dispatch, memory, simd_library::prelude::*};
+
+use crate::facet::Facets;
 use crate::optics::Sight;
 use crate::stage::Stage;
 use crate::target::TargetTile;
 use crate::vector::V3;
+use crate::{Output, looks};
 
-/// Writes one tile of the outputs that need no material, and counts its covered pixels.
-pub(crate) struct Resolve<'a, 'b> {
-    pub stage: &'a Stage<'a>,
-    pub sight: &'a Sight<'a>,
-    pub tile: &'a Tile,
-    pub target: &'a mut TargetTile<'b>,
+/// Rows of an output are fetched this far ahead of their writing.
+const AHEAD: usize = 2;
+
+/// Writes one tile of every output but colour, and counts its covered pixels.
+pub(crate) fn draw(stage: &Stage, sight: &Sight, tile: &Tile, target: &mut TargetTile) -> u64 {
+    let covered = dispatch(Resolve { stage, sight, tile, target });
+    let [normal, barycentric, object_xyz] = target.rows([Output::Normal, Output::Barycentric, Output::ObjectXyz]);
+    if !(normal.is_empty() && barycentric.is_empty() && object_xyz.is_empty()) {
+        dispatch(Facets { stage, sight, tile, normal, barycentric, object_xyz });
+    }
+    looks::draw(stage, sight, tile, target);
+    covered
+}
+
+/// Writes the outputs that need no triangle's corners, and blanks the others.
+struct Resolve<'a, 'b> {
+    stage: &'a Stage<'a>,
+    sight: &'a Sight<'a>,
+    tile: &'a Tile,
+    target: &'a mut TargetTile<'b>,
 }
 
 impl Kernel for Resolve<'_, '_> {
-    type Output = usize;
+    type Output = u64;
 
     #[inline(always)]
-    fn run<L: Lanes>(self, l: L) -> usize {
-        let Self { stage, sight, tile, target } = self;
-        let (rect, empty, projection, rays) = (tile.rect(), tile.empty_key(), sight.projection, sight.rays);
-        let depth = move |key: f32| if key > empty { projection.depth(key) } else { 0.0 };
-        let (mut covered, mut facets) = (0, None);
-        for y in 0..rect.height {
-            let keys = tile.keys(y);
-            let hits = keys.iter().map(|&key| u32::from(key > empty)).sum::<u32>();
-            covered += hits as usize;
-            let (ray, ids) = (move |x: usize| sight.ray(y * STRIDE + x), &stage.prepared.snapshot.ids);
-            let mut surface = SurfaceRows::default();
-            for (output, bytes) in target.row(y) {
-                match output {
-                    Output::Color => {}
-                    _ if hits == 0 => bytes.fill(output.blank_byte()),
-                    Output::Albedo | Output::ShadingNormal => bytes.fill(0),
-                    Output::Depth if sight.warp.is_some() => along_rays(l, sight, tile, y, bytes, Measure::Depth),
-                    Output::Depth => fill(bytes, keys.iter().map(|&key| depth(key))),
-                    Output::Mask => fill(bytes, keys.iter().map(|&key| u8::from(key > empty))),
-                    Output::Distance if projection.orthographic => fill(bytes, keys.iter().map(|&key| depth(key))),
-                    Output::Distance => along_rays(l, sight, tile, y, bytes, Measure::Distance),
-                    Output::CameraXyz => {
-                        let point = |x, key| rays.point(ray(x), depth(key).into()).as_vec3().to_array();
-                        fill(
-                            bytes,
-                            keys.iter().enumerate().map(|(x, &key)| if key > empty { point(x, key) } else { [0.0; 3] }),
-                        );
-                    }
-                    Output::ObjectId => {
-                        fill(bytes, tile.row_sources(y).map(|seen| seen.map_or(0, |seen| ids[seen.instance()])))
-                    }
-                    Output::TriangleId => {
-                        fill(bytes, tile.row_sources(y).map(|seen| seen.map_or(-1, |seen| seen.triangle() as i32)))
-                    }
-                    Output::Normal => surface.normal = cast_slice_mut(bytes),
-                    Output::Barycentric => surface.barycentric = cast_slice_mut(bytes),
-                    Output::ObjectXyz => surface.object_xyz = cast_slice_mut(bytes),
+    fn run<L: Lanes>(self, l: L) -> u64 {
+        let (Self { stage, sight, tile, target }, mut covered) = (self, 0);
+        let mut spans = Vec::with_capacity(tile.rect().height);
+        for y in 0..tile.rect().height {
+            let (span, hits) = covered_span(l, tile, y);
+            spans.push(span);
+            covered += hits;
+        }
+        for (output, mut rows) in target.images().filter(|image| image.0 != Output::Color) {
+            for (y, span) in spans.iter().enumerate() {
+                rows.get(y + AHEAD).into_iter().for_each(|row| memory::prefetch(&row[..]));
+                let (before, rest) = rows[y].split_at_mut(span.start * output.pixel_bytes());
+                let (bytes, after) = rest.split_at_mut(span.len() * output.pixel_bytes());
+                for blank in [before, after].into_iter().filter(|blank| !blank.is_empty()) {
+                    blank.fill(output.blank_byte());
                 }
-            }
-            let weighted = !(surface.barycentric.is_empty() && surface.object_xyz.is_empty());
-            if !weighted && surface.normal.is_empty() {
-                continue;
-            }
-            let facets = facets.get_or_insert_with(Recent::new);
-            for (x, source) in tile.row_sources(y).enumerate() {
-                let Some(source) = source else {
-                    surface.set(x, [[0.0; 3]; 3]);
-                    continue;
-                };
-                let facet = facets.get(source, || {
-                    Facet::new(&stage.instances[source.instance()], source.triangle(), projection.orthographic)
-                });
-                let mut values = [facet.normal.as_vec3().to_array(), [0.0; 3], [0.0; 3]];
-                if weighted {
-                    let weights = facet.weights(ray(x), || rays.point(ray(x), depth(keys[x]).into()));
-                    let [a, b, c] = facet.own;
-                    values[1] = weights.as_vec3().into();
-                    values[2] = (a + (b - a) * weights.y + (c - a) * weights.z).as_vec3().into();
-                }
-                surface.set(x, values);
+                Row { stage, sight, tile, y, span: span.clone() }.write(l, output, bytes);
             }
         }
         covered
     }
 }
 
-#[derive(PartialEq)]
-enum Measure {
-    Depth,
-    Distance,
-}
-
-/// Writes a row of what grows in step with depth along each sample's own ray.
+/// The columns of a row from the first vector that sees anything to the last, and how many samples do.
 #[inline(always)]
-fn along_rays<L: Lanes>(l: L, sight: &Sight, tile: &Tile, y: usize, bytes: &mut [u8], measure: Measure) {
-    let (to_ray, mut row) = (sight.ray_rows, [0.0; STRIDE]);
-    for x in (0..tile.rect().width).step_by(L::N) {
-        let (position, keys) = (sight.positions(l, y * STRIDE + x), tile.run(l, y * STRIDE + x));
-        let ray = V3::<L>::of_pixel(position, &to_ray);
-        let gain = if measure == Measure::Depth { ray.0[2] } else { ray.dot(ray).sqrt() };
-        (keys.simd_gt(tile.empty_key()) & gain.simd_gt(0.0))
-            .select(gain / keys, l.float(0.0))
-            .store_slice(&mut row[x..x + L::N]);
+fn covered_span<L: Lanes>(l: L, tile: &Tile, y: usize) -> (Range<usize>, u64) {
+    let (keys, empty, mut counts) = (tile.padded_keys(y), tile.empty_key(), l.int(0));
+    for keys in keys.chunks_exact(L::N) {
+        counts -= l.floats(keys, 0).simd_gt(empty).to_vector();
     }
-    bytes.copy_from_slice(bytemuck::cast_slice(&row[..tile.rect().width]));
-}
-
-#[inline(always)]
-fn fill<T: bytemuck::Pod>(bytes: &mut [u8], values: impl Iterator<Item = T>) {
-    for (pixel, value) in cast_slice_mut(bytes).iter_mut().zip(values) {
-        *pixel = value;
+    let (hits, mut span) = (counts.reduce_sum() as u64, 0..keys.len());
+    if hits == 0 {
+        return (0..0, 0);
     }
+    while !l.floats(keys, span.start).simd_gt(empty).any_true() {
+        span.start += L::N;
+    }
+    while !l.floats(keys, span.end - L::N).simd_gt(empty).any_true() {
+        span.end -= L::N;
+    }
+    (span.start..span.end.min(tile.rect().width), hits)
 }
 
-/// One row of the outputs that need the triangle's corners. Those that were not asked for are empty.
-#[derive(Default)]
-struct SurfaceRows<'a> {
-    normal: &'a mut [[f32; 3]],
-    barycentric: &'a mut [[f32; 3]],
-    object_xyz: &'a mut [[f32; 3]],
+/// Part of a row of a tile.
+struct Row<'a> {
+    stage: &'a Stage<'a>,
+    sight: &'a Sight<'a>,
+    tile: &'a Tile,
+    y: usize,
+    span: Range<usize>,
 }
 
-impl SurfaceRows<'_> {
+impl Row<'_> {
     #[inline(always)]
-    fn set(&mut self, x: usize, values: [[f32; 3]; 3]) {
-        for (row, value) in [&mut self.normal, &mut self.barycentric, &mut self.object_xyz].into_iter().zip(values) {
-            if let Some(pixel) = row.get_mut(x) {
-                *pixel = value;
+    fn write<L: Lanes>(&self, l: L, output: Output, bytes: &mut [u8]) {
+        let Self { stage, sight, tile, y, .. } = *self;
+        let (keys, empty, projection) = (&tile.keys(y)[self.span.clone()], tile.empty_key(), sight.projection);
+        let depths = keys.iter().map(|&key| if key > empty { projection.depth(key) } else { 0.0 });
+        let (sources, ids) = (tile.row_sources(y, self.span.clone()), &stage.prepared.snapshot.ids);
+        match output {
+            Output::Depth | Output::Distance if projection.orthographic => fill(bytes, depths),
+            Output::Depth if sight.warp.is_none() => fill(bytes, depths),
+            Output::Depth | Output::Distance => self.along_rays(l, output, cast_slice_mut(bytes)),
+            Output::CameraXyz => {
+                let point = |(place, &key): (usize, &f32)| {
+                    let point = sight.rays.point(sight.ray(place), projection.depth(key).into());
+                    if key > empty { point.as_vec3().to_array() } else { [0.0; 3] }
+                };
+                fill(bytes, (y * STRIDE + self.span.start..).zip(keys).map(point));
+            }
+            Output::Mask => fill(bytes, keys.iter().map(|&key| u8::from(key > empty))),
+            Output::ObjectId => fill(bytes, sources.map(|seen| seen.map_or(0, |seen| ids[seen.instance()]))),
+            Output::TriangleId => fill(bytes, sources.map(|seen| seen.map_or(-1, |seen| seen.triangle() as i32))),
+            _ => bytes.fill(0),
+        }
+    }
+
+    /// Writes what grows in step with depth along each sample's own ray.
+    #[inline(always)]
+    fn along_rays<L: Lanes>(&self, l: L, output: Output, row: &mut [f32]) {
+        let Self { sight, tile, y, .. } = *self;
+        let (to_ray, zero) = (sight.ray_rows, l.float(0.0));
+        for (pixels, place) in row.chunks_mut(L::N).zip((y * STRIDE + self.span.start..).step_by(L::N)) {
+            let ray = V3::<L>::of_pixel(sight.positions(l, place), &to_ray);
+            let gain = if output == Output::Depth { ray.0[2] } else { ray.dot(ray).sqrt() };
+            let values = (tile.hits(l, place) & gain.simd_gt(0.0)).select(gain / tile.run(l, place), zero);
+            if pixels.len() == L::N {
+                values.store_slice(pixels);
+            } else {
+                pixels.copy_from_slice(&values.as_slice()[..pixels.len()]);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn fill<T: Pod>(bytes: &mut [u8], values: impl Iterator<Item = T>) {
+    for (pixel, value) in cast_slice_mut(bytes).iter_mut().zip(values) {
+        *pixel = value;
     }
 }

@@ -4,16 +4,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use zwrite_raster::{Instance, Pass, Tile, dispatch, parallel};
+use zwrite_raster::{Instance, Pass, Rect, Tile, parallel};
 use zwrite_scene::{Camera, Pose, Shape};
 
 use crate::light::Illumination;
 use crate::optics::Optics;
 use crate::prepared::{Prepared, group};
-use crate::resolve::Resolve;
 use crate::target::TargetTile;
 use crate::visibility::{self, Purpose};
-use crate::{Method, Options, Output, RenderError, Shot, Stats, Target, color, looks, methods};
+use crate::{Method, Options, Output, RenderError, Shot, Stats, Target, color, methods, resolve};
 
 /// A view with fewer pixels and triangles together is done before another thread would wake.
 const WORTH_SHARING: u64 = 20_000;
@@ -109,11 +108,7 @@ impl<'a> Stage<'a> {
                 Tile::with(|tile| {
                     if let Some(sight) = centre {
                         visibility::draw(self, sight, tile, Purpose::Geometry { sources });
-                        covered.fetch_add(
-                            dispatch(Resolve { stage: self, sight, tile, target: &mut target }) as u64,
-                            Relaxed,
-                        );
-                        looks::draw(self, sight, tile, &mut target);
+                        covered.fetch_add(resolve::draw(self, sight, tile, &mut target), Relaxed);
                     }
                     if let Some(illumination) = &illumination {
                         let counts = color::draw(self, illumination, samples, centre.map(|_| &*tile), &mut target);
@@ -123,9 +118,19 @@ impl<'a> Stage<'a> {
                 });
             });
             if drawn.is_none() {
-                target.blank(optics.tiling.rect(index), self);
+                self.blank(optics.tiling.rect(index), &mut target);
             }
         });
         Stats { covered_pixels: covered.into_inner(), shaded: shaded.into_inner(), ..self.prepared.counts.clone() }
+    }
+
+    /// Writes "nothing is hit" over a tile.
+    fn blank(&self, pixels: Rect, target: &mut TargetTile) {
+        for (output, mut rows) in target.images() {
+            match output {
+                Output::Color => color::background(self, pixels, &mut rows),
+                _ => rows.into_iter().for_each(|row| row.fill(output.blank_byte())),
+            }
+        }
     }
 }

@@ -1,9 +1,8 @@
 //! The memory that a view is written to, and its split into tiles that threads can write at once.
 
 use ndarray::{ArrayViewMut2, Axis};
-use zwrite_raster::{Rect, Tiling};
+use zwrite_raster::Tiling;
 
-use crate::stage::Stage;
 use crate::{Element, Output, RenderError};
 
 /// Borrowed memory for one view's outputs, each row by row with no gaps. What it held before does not matter.
@@ -52,31 +51,25 @@ impl<'a> Target<'a> {
 pub(crate) struct TargetTile<'a>(Vec<(Output, ArrayViewMut2<'a, u8>)>);
 
 impl TargetTile<'_> {
-    /// One row of every output.
-    #[inline(always)]
-    pub(crate) fn row(&mut self, y: usize) -> impl Iterator<Item = (Output, &mut [u8])> {
-        self.0
-            .iter_mut()
-            .map(move |(output, image)| (*output, image.row_mut(y).into_slice().expect("rows have no gaps")))
+    /// Each output with its rows.
+    pub(crate) fn images(&mut self) -> impl Iterator<Item = (Output, Vec<&mut [u8]>)> {
+        self.0.iter_mut().map(|(output, image)| (*output, rows(image)))
     }
 
-    /// Every row of one output.
-    pub(crate) fn rows(&mut self, output: Output) -> Vec<&mut [u8]> {
-        let rows = self.0.iter_mut().filter(|image| image.0 == output).flat_map(|image| image.1.rows_mut());
-        rows.map(|row| row.into_slice().expect("rows have no gaps")).collect()
-    }
-
-    /// Writes "nothing is hit" everywhere.
-    pub(crate) fn blank(&mut self, pixels: Rect, stage: &Stage) {
-        for y in 0..pixels.height {
-            self.row(y).for_each(|(output, bytes)| match output {
-                Output::Color => crate::color::background(stage, [pixels.x, pixels.y + y], bytes.as_chunks_mut().0),
-                _ => bytes.fill(output.blank_byte()),
-            });
+    /// The rows of these outputs; none for one that is not wanted.
+    pub(crate) fn rows<const K: usize>(&mut self, outputs: [Output; K]) -> [Vec<&mut [u8]>; K] {
+        let mut found = [const { Vec::new() }; K];
+        for (output, image) in &mut self.0 {
+            if let Some(at) = outputs.iter().position(|wanted| wanted == output) {
+                found[at] = rows(image);
+            }
         }
+        found
     }
+}
 
-    pub(crate) fn has(&self, output: Output) -> bool {
-        self.0.iter().any(|image| image.0 == output)
-    }
+fn rows<'a>(image: &'a mut ArrayViewMut2<u8>) -> Vec<&'a mut [u8]> {
+    let mut rows = Vec::with_capacity(image.nrows());
+    image.rows_mut().into_iter().for_each(|row| rows.push(row.into_slice().expect("rows have no gaps")));
+    rows
 }

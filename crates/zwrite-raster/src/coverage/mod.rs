@@ -16,7 +16,7 @@ use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{BAND, STRIDE, Tile};
+use crate::tile::{STRIDE, Tile};
 use crate::window::Window;
 
 pub(crate) use narrow::{NARROW, narrow};
@@ -32,7 +32,7 @@ pub(crate) trait Sink {
     const ORDERED: bool;
 
     /// The tile that it tests against.
-    fn tile(&self) -> &Tile;
+    fn tile(&mut self) -> &mut Tile;
     /// Takes one sample.
     fn sample(&mut self, place: usize, key: f32, source: Source);
     /// Takes the `covered` ones of a vector of samples along a row.
@@ -58,21 +58,10 @@ pub(crate) trait Sink {
         false
     }
 
-    /// The place that pixel (0, 0) would have.
+    /// The places of some pixels.
     #[inline(always)]
-    fn origin(&self) -> i32 {
-        -((self.tile().rect.y * STRIDE + self.tile().rect.x) as i32)
-    }
-
-    /// The number of the first block in the band that starts at `place`. A block has this plus its first column.
-    #[inline(always)]
-    fn band(&self, place: usize) -> usize {
-        place / BAND
-    }
-
-    #[inline(always)]
-    fn places<L: Lanes>(&self, _: L, [x, y]: [L::I; 2]) -> L::I {
-        y * STRIDE as i32 + x + self.origin()
+    fn places<L: Lanes>(&mut self, _: L, [x, y]: [L::I; 2]) -> L::I {
+        y * STRIDE as i32 + x + self.tile().origin()
     }
 }
 

@@ -29,13 +29,13 @@ pub(crate) fn narrow<L: Lanes>(
     let mut left = 0;
     while left < width {
         let x = l.ramp() + left;
-        let column = plane.column::<L>(x.to_float::<L::F>() + boxes.first[0][lane]);
+        let column = plane.column(x.to_float::<L::F>() + boxes.first[0][lane]);
         let past_box = l.int(width - 1) - x;
         let mut values = three!(i => x * edges.across[i][lane] + edges.value[i][lane]);
         let (mut y, mut place) = (l.float(boxes.first[1][lane]), (boxes.start[lane] + left) as u32 as usize);
         for _ in 0..height {
             let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
-            sink.run(l, place, plane.keys::<L>(plane.row::<L>(y), column), covered, source);
+            sink.run(l, place, plane.keys::<L>(plane.row(y), column), covered, source);
             values = three!(i => values[i] + down[i]);
             (y, place) = (y + 1.0, place + STRIDE);
         }

@@ -41,34 +41,32 @@ fn grid<L: Lanes, const SIDE: usize>(
     plane: &Plane<L::F>,
     mut take: impl FnMut(usize, usize, f32),
 ) {
-    let (mut columns, mut in_columns) = ([l.float(0.0); SIDE], 0);
-    for x in 0..SIDE {
-        columns[x] = plane.column::<L>(boxes.first[0] + x as f32);
-        in_columns |= (boxes.size[0].simd_gt(x as i32).to_bitmask() & lanes) << (x * L::N);
+    // A key is the sum of a row's part and a column's. Few candidates are covered, so only those few are summed.
+    let (mut columns, mut rows, mut in_columns) = ([l.float(0.0); SIDE], [l.float(0.0); SIDE], 0);
+    for i in 0..SIDE {
+        (columns[i], rows[i]) = (plane.column(boxes.first[0] + i as f32), plane.row(boxes.first[1] + i as f32));
+        in_columns |= (boxes.size[0].simd_gt(i as i32).to_bitmask() & lanes) << (i * L::N);
     }
 
-    // Up to 64 candidates are stored, with a bit for each that is covered. Then a scalar loop takes just those.
+    // Up to 64 candidates are tested, with a bit for each that is covered. Then a scalar loop takes just those.
     let rows_at_once = (64 / (SIDE * L::N)).min(SIDE);
     let mut row_edges = edges.value;
     for top in (0..SIDE).step_by(rows_at_once) {
-        let (mut keys, mut places, mut covered) = ([0.0; 64], [0; 64], 0);
+        let mut covered = 0;
         for y in top..top + rows_at_once {
-            let row = plane.row::<L>(boxes.first[1] + y as f32);
             let past_box = boxes.size[1] - (y as i32 + 1);
             let (mut values, mut outside) = (row_edges, 0);
-            let first = (y - top) * SIDE * L::N;
             for x in 0..SIDE {
-                let at = first + x * L::N;
                 outside |= (values[0] | values[1] | values[2] | past_box).simd_lt(0).to_bitmask() << (x * L::N);
-                plane.keys::<L>(row, columns[x]).store_slice(&mut keys[at..at + L::N]);
-                (boxes.start + (y * STRIDE + x) as i32).store_slice(&mut places[at..at + L::N]);
                 values = three!(i => values[i] + edges.across[i]);
             }
-            covered |= (in_columns & !outside) << first;
+            covered |= (in_columns & !outside) << ((y - top) * SIDE * L::N);
             row_edges = three!(i => row_edges[i] + edges.down[i]);
         }
         for i in Bits(covered) {
-            take(i % L::N, places[i % 64] as u32 as usize, keys[i % 64]);
+            let (lane, x, y) = (i % L::N, i / L::N % SIDE, (top + i / L::N / SIDE) % SIDE);
+            let key = plane.key_of_lane::<L>(lane, rows[y][lane] + columns[x][lane]);
+            take(lane, boxes.start[lane] as u32 as usize + y * STRIDE + x, key);
         }
         if boxes.size[1].simd_gt((top + rows_at_once) as i32).to_bitmask() & lanes == 0 {
             break;

@@ -51,7 +51,7 @@ pub(crate) fn warped_small<L: Lanes>(
             }
             let values = three!(i => at_origin[i] + dot::<L>(factors[i], positions));
             let at = unpack::<L>(positions);
-            let keys = plane.keys::<L>(plane.row::<L>(at[1]), plane.column::<L>(at[0]));
+            let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
             for lane in Bits(in_box & !(values[0] | values[1] | values[2]).simd_lt(0).to_bitmask()) {
                 take(lane % L::N, starts[lane % L::N] as usize + y * STRIDE + x, keys[lane % L::N]);
             }
@@ -95,10 +95,10 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
                 continue;
             }
             let (columns, place) = (l.ramp() + x as i32, y as usize * STRIDE + x as usize);
-            let block = sink.band(y as usize * STRIDE) + x as usize;
+            let block = y as usize / BAND * STRIDE + x as usize;
             if aligned {
-                let column = plane.column::<L>(columns.to_float::<L::F>());
-                let rows = [plane.row::<L>(l.float(y as f32)), plane.row::<L>(l.float((y + BAND as i64 - 1) as f32))];
+                let column = plane.column(columns.to_float::<L::F>());
+                let rows = [plane.row(l.float(y as f32)), plane.row(l.float((y + BAND as i64 - 1) as f32))];
                 let doubt = (rows[0].abs() + rows[1].abs() + column.abs()) * 1e-5 + lift;
                 let keys = [
                     plane.keys::<L>(rows[0].min(rows[1]) - doubt, column),
@@ -120,7 +120,7 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
                     }
                 }
                 let at = unpack::<L>(positions);
-                let keys = plane.keys::<L>(plane.row::<L>(at[1]), plane.column::<L>(at[0]));
+                let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
                 sink.run(l, place + row * STRIDE, keys, signs.simd_gt(-1), triangle.source);
             }
             if aligned {

@@ -1,13 +1,16 @@
 //! A triangle of any size: each row's span is solved for, so no sample outside it is visited.
 
-use fearless_simd::{f64x4, i32x8, prelude::*};
+use fearless_simd::{f32x8, f64x4, i32x8, prelude::*, u8x16};
 
 use super::Sink;
 use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::tile::{BAND, STRIDE};
-use crate::window::Window;
+use crate::window::{MAX_TILE_HEIGHT, Window};
+
+/// A triangle is a sliver if it is nowhere wider than about this, in 1/256 pixel.
+const SLIVER: i64 = 3 * 256;
 
 /// Twice the area, positive for a clockwise triangle.
 #[inline(always)]
@@ -54,12 +57,30 @@ pub struct Wide {
     pub source: Source,
 }
 
-/// Covers a triangle, a band of rows at a time.
+impl Wide {
+    /// Whether it is so thin that it neither hides whole blocks nor is often found hidden in them.
+    #[inline(always)]
+    pub(crate) fn is_sliver(&self) -> bool {
+        let [a, b, c] = self.corners;
+        let length = (0..2).map(|axis| a[axis].max(b[axis]).max(c[axis]) - a[axis].min(b[axis]).min(c[axis]));
+        area(self.corners).abs() < i64::from(length.fold(0, i32::max)) * SLIVER
+    }
+}
+
+/// Covers a triangle.
 #[inline(always)]
 pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sink) {
-    if let Some(warp) = window.warp {
-        return super::warped::warped(l, triangle, window, warp, sink);
-    }
+    l.apart(
+        #[inline(always)]
+        || match window.warp {
+            Some(warp) => super::warped::warped(l, triangle, window, warp, sink),
+            None => on_grid(l, triangle, window, sink),
+        },
+    );
+}
+
+#[inline(always)]
+fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sink) {
     let mut corners = triangle.corners;
     for (a, b) in [(0, 1), (1, 2), (0, 1)] {
         let (swap, pair) = (corners[b][1] < corners[a][1], (corners[a], corners[b]));
@@ -72,8 +93,17 @@ pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut 
     let [first_row, bend, end_row] = [a, b, c].map(|corner| ((corner[1] + 255) >> 8) as i32);
     let (width, end_row) = (window.last[0] - window.first[0] + 1.0, end_row.min(window.last[1] as i32 - top + 1));
 
-    let plane = triangle.plane.splat(l);
-    let mut y = first_row.max(0) & -(BAND as i32);
+    // All spans are found before any is drawn, so that no branch waits for them.
+    let mut spans = Spans {
+        left: window.first[0],
+        place: (sink.tile().origin() + top * STRIDE as i32 + left) as usize,
+        starts: [0; MAX_TILE_HEIGHT],
+        stops: [0; MAX_TILE_HEIGHT],
+        rows: [0.0; MAX_TILE_HEIGHT],
+        plane: triangle.plane.splat(l),
+        source: triangle.source,
+    };
+    let (mut filled, mut y) = ([0u8; MAX_TILE_HEIGHT / BAND], first_row.max(0) & -(BAND as i32));
     while y < end_row {
         let mut ends = [[f64x4::splat(l, 0.0); 2]; 2];
         for half in 0..2 {
@@ -84,87 +114,102 @@ pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut 
         let one = ends[0][0].narrow(ends[0][1]).max(0.0).min(width).to_int::<i32x8<L>>();
         let other = ends[1][0].narrow(ends[1][1]).max(0.0).min(width).to_int::<i32x8<L>>();
         let rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
-        let filled = rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other);
-        if filled.any_true() {
-            let band = Band {
-                corner: [left as f32, (top + y) as f32],
-                place: (sink.origin() + (top + y) * STRIDE as i32 + left) as usize,
-                starts: filled.select(one.min(other), i32x8::splat(l, STRIDE as i32)),
-                stops: filled.select(one.max(other), i32x8::splat(l, 0)),
-                plane: &plane,
-                source: triangle.source,
-            };
-            let (start, stop) = (band.starts.reduce_min(), band.stops.reduce_max());
-            // Blocks are the quicker way unless the spans fill little of them.
-            let runs = ((band.stops - band.starts + L::N as i32).max(0)).reduce_sum();
-            if 2 * runs >= (stop - start + L::N as i32) * BAND as i32 {
-                band.by_blocks(l, start, stop, sink);
-            } else {
-                band.by_rows(l, filled.to_bitmask(), sink);
+        let keys = triangle.plane.splat_as::<L, f32x8<L>>(l).row((rows + top).to_float());
+        keys.store_slice(&mut spans.rows[y as usize..][..BAND]);
+        let (rows, band) = (rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other), y as usize / BAND);
+        rows.select(one.min(other), i32x8::splat(l, STRIDE as i32))
+            .store_slice(&mut spans.starts[band * BAND..][..BAND]);
+        rows.select(one.max(other), i32x8::splat(l, 0)).store_slice(&mut spans.stops[band * BAND..][..BAND]);
+        filled[band] = rows.to_bitmask() as u8;
+        y += BAND as i32;
+    }
+
+    if !triangle.is_sliver() {
+        for band in Bits(u8x16::from_slice(l, &filled).simd_ne(0).to_bitmask()) {
+            if spans.by_blocks(l, band, sink) {
+                filled[band] = 0;
             }
         }
-        y += BAND as i32;
+    }
+    for (half, rows) in filled.as_chunks().0.iter().enumerate() {
+        for row in Bits(u64::from_le_bytes(*rows)) {
+            spans.row(l, 64 * half + row, sink);
+        }
     }
 }
 
-/// A triangle's spans in one band of a tile.
-struct Band<'a, L: Lanes> {
-    /// The pixel and the place of the band's first sample.
-    corner: [f32; 2],
+/// A triangle's spans in a window.
+struct Spans<L: Lanes> {
+    /// The column and the place of the window's first sample.
+    left: f32,
     place: usize,
     /// Each row's first column, and the one after its last.
-    starts: i32x8<L>,
-    stops: i32x8<L>,
-    plane: &'a Plane<L::F>,
+    starts: [i32; MAX_TILE_HEIGHT],
+    stops: [i32; MAX_TILE_HEIGHT],
+    /// Each row's part of the key.
+    rows: [f32; MAX_TILE_HEIGHT],
+    plane: Plane<L::F>,
     source: Source,
 }
 
-impl<L: Lanes> Band<'_, L> {
-    /// Takes blocks a vector wide and a band high, passing over those that the sink says are hidden.
+impl<L: Lanes> Spans<L> {
+    /// Draws a band in blocks a vector wide, passing over those that the sink says are hidden. That is the quicker way
+    /// unless the spans fill little of their blocks: then it does nothing, and says so.
     #[inline(always)]
-    fn by_blocks(&self, l: L, start: i32, stop: i32, sink: &mut impl Sink) {
-        let (plane, starts, stops) = (self.plane, self.starts.to_array(), self.stops.to_array());
-        let (solid_start, solid_stop) = (self.starts.reduce_max(), self.stops.reduce_min());
-        let mut rows = [l.float(0.0); BAND];
-        for y in 0..BAND {
-            rows[y] = plane.row::<L>(l.float(self.corner[1] + y as f32));
+    fn by_blocks(&self, l: L, band: usize, sink: &mut impl Sink) -> bool {
+        let (plane, top) = (&self.plane, band * BAND);
+        let (first, end) =
+            (i32x8::from_slice(l, &self.starts[top..][..BAND]), i32x8::from_slice(l, &self.stops[top..][..BAND]));
+        let (start, stop) = (first.reduce_min(), end.reduce_max());
+        if 2 * (end - first + L::N as i32).max(0).reduce_sum() < (stop - start + L::N as i32) * BAND as i32 {
+            return false;
         }
-        let (least, most) = (rows[0].min(rows[BAND - 1]), rows[0].max(rows[BAND - 1]));
-        let band = sink.band(self.place);
-        let mut x = start & -(L::N as i32);
+        let (solid_start, solid_stop, ends) =
+            (first.reduce_max(), end.reduce_min(), [self.rows[top], self.rows[top + BAND - 1]]);
+        let (least, most) = (l.float(ends[0]).min(ends[1]), l.float(ends[0]).max(ends[1]));
+        let (corner, mut x) = (self.place + top * STRIDE, start & -(L::N as i32));
         while x < stop {
-            let (columns, place) = (l.ramp() + x, self.place + x as usize);
-            let column = plane.column::<L>(columns.to_float::<L::F>() + self.corner[0]);
-            if !sink.hides(l, band + x as usize, place, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)])
-            {
+            let (columns, place, block) = (l.ramp() + x, corner + x as usize, corner / BAND + x as usize);
+            let column = plane.column(columns.to_float::<L::F>() + self.left);
+            if !sink.hides(l, block, place, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)]) {
+                // Each of these is best fetched as it is used, and not spread out ahead for blocks that may be hidden.
+                let Self { starts, stops, rows, .. } = std::hint::black_box(self);
+                let (starts, stops, rows) = (&starts[top..][..BAND], &stops[top..][..BAND], &rows[top..][..BAND]);
                 if solid_start <= x && x + L::N as i32 <= solid_stop {
                     for y in 0..BAND {
-                        let keys = plane.keys::<L>(rows[y], column);
+                        let keys = plane.keys::<L>(l.float(rows[y]), column);
                         sink.run(l, place + y * STRIDE, keys, L::M::splat(l, true), self.source);
                     }
                 } else {
                     for y in 0..BAND {
                         let covered = columns.simd_ge(starts[y]) & columns.simd_lt(stops[y]);
-                        sink.run(l, place + y * STRIDE, plane.keys::<L>(rows[y], column), covered, self.source);
+                        sink.run(
+                            l,
+                            place + y * STRIDE,
+                            plane.keys::<L>(l.float(rows[y]), column),
+                            covered,
+                            self.source,
+                        );
                     }
                 }
-                sink.settle(l, band + x as usize, place);
+                sink.settle(l, block, place);
             }
             x += L::N as i32;
         }
+        true
     }
 
     #[inline(always)]
-    fn by_rows(&self, l: L, rows: u64, sink: &mut impl Sink) {
-        let (plane, starts, stops) = (self.plane, self.starts.to_array(), self.stops.to_array());
-        for y in Bits(rows) {
-            let row = plane.row::<L>(l.float(self.corner[1] + y as f32));
-            let (mut x, stop) = (starts[y % BAND], stops[y % BAND]);
-            while x < stop {
-                let columns = l.ramp() + x;
-                let keys = plane.keys::<L>(row, plane.column::<L>(columns.to_float::<L::F>() + self.corner[0]));
-                sink.run(l, self.place + y * STRIDE + x as usize, keys, columns.simd_lt(stop), self.source);
-                x += L::N as i32;
+    fn row(&self, l: L, y: usize, sink: &mut impl Sink) {
+        let (plane, mut x, stop) = (&self.plane, self.starts[y % MAX_TILE_HEIGHT], self.stops[y % MAX_TILE_HEIGHT]);
+        let row = l.float(self.rows[y % MAX_TILE_HEIGHT]);
+        loop {
+            let columns = l.ramp() + x;
+            let keys = plane.keys::<L>(row, plane.column(columns.to_float::<L::F>() + self.left));
+            sink.run(l, self.place + y * STRIDE + x as usize, keys, columns.simd_lt(stop), self.source);
+            x += L::N as i32;
+            if x >= stop {
+                break;
             }
         }
     }

@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 
 use zwrite_raster::{Kernel, Lanes, Rect, STRIDE, dispatch, four, saturate, simd_library::prelude::*};
-use zwrite_scene::{Background, srgb};
+use zwrite_scene::srgb;
 
+use super::background;
 use crate::Output;
 use crate::looks::encode;
 use crate::stage::Stage;
@@ -65,31 +66,6 @@ impl Canvas {
     }
 }
 
-/// Writes the background's pixels for part of a row of the image.
-pub(crate) fn background(stage: &Stage, [x, y]: [usize; 2], row: &mut [[u8; 4]]) {
-    let picture = match &stage.prepared.snapshot.lighting.background {
-        Background::Color(color) => return row.fill(*color),
-        Background::Image(picture) => picture,
-    };
-    let (size, own) = (stage.camera.projection().size, [picture.width(), picture.height()]);
-    if size == own {
-        return row.copy_from_slice(&picture.pixels()[y * size[0] + x..][..row.len()]);
-    }
-    let taps = |axis: usize, at: usize| {
-        let along = ((at as f32 + 0.5) * own[axis] as f32 / size[axis] as f32 - 0.5).max(0.0);
-        [(along as usize, 1.0 - along.fract()), (along as usize + 1, along.fract())]
-            .map(|(at, share)| (at.min(own[axis] - 1), share))
-    };
-    let rows = taps(1, y);
-    for (pixel, columns) in row.iter_mut().zip((x..).map(|x| taps(0, x))) {
-        let mut sum = glam::Vec4::splat(0.5);
-        for ((row, down), (column, across)) in four!(i => (rows[i / 2], columns[i % 2])) {
-            sum += glam::U8Vec4::from(picture.pixels()[row * own[0] + column]).as_vec4() * (down * across);
-        }
-        *pixel = sum.as_u8vec4().into();
-    }
-}
-
 struct Finish<'a, 'b> {
     canvas: &'a Canvas,
     stage: &'a Stage<'a>,
@@ -102,9 +78,10 @@ impl Kernel for Finish<'_, '_> {
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> u64 {
         let (Canvas { planes, pixels, .. }, mut covered) = (self.canvas, 0);
-        let (mut row, linear) = ([0i32; STRIDE], srgb::byte_table());
-        for y in 0..pixels.height {
-            background(self.stage, [pixels.x, pixels.y + y], bytemuck::cast_slice_mut(&mut row[..pixels.width]));
+        let ([mut rows], mut row, linear) = (self.target.rows([Output::Color]), [0i32; STRIDE], srgb::byte_table());
+        background(self.stage, *pixels, &mut rows);
+        for (y, bytes) in rows.into_iter().enumerate() {
+            bytemuck::cast_slice_mut(&mut row[..pixels.width]).copy_from_slice(bytes);
             for x in (0..pixels.width).step_by(L::N) {
                 let coverage = l.ints(&planes[3], y * STRIDE + x);
                 let shown = coverage.simd_gt(0);
@@ -133,9 +110,7 @@ impl Kernel for Finish<'_, '_> {
                 let pixels = encode::<L>(four!(i => saturate::<L>(color[i])));
                 l.store_where(shown, pixels, &mut row[x..]);
             }
-            for (_, bytes) in self.target.row(y).filter(|(output, _)| *output == Output::Color) {
-                bytes.copy_from_slice(bytemuck::cast_slice(&row[..pixels.width]));
-            }
+            bytes.copy_from_slice(bytemuck::cast_slice(&row[..pixels.width]));
         }
         covered
     }

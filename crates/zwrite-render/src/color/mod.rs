@@ -1,11 +1,12 @@
 //! Lit colour for one tile: each triangle is shaded once in each pixel that it shows in, and weighted by the samples
 //! that see it.
 
+mod background;
 mod blend;
 mod canvas;
 mod opaque;
 
-use zwrite_raster::{Rect, Tile, dispatch};
+use zwrite_raster::{Tile, dispatch};
 
 use crate::Output;
 use crate::light::Illumination;
@@ -16,7 +17,8 @@ use crate::shade::{Shading, Want};
 use crate::stage::Stage;
 use crate::target::TargetTile;
 use crate::visibility::{self, Purpose};
-pub(crate) use canvas::{Canvas, background};
+pub(crate) use background::background;
+pub(crate) use canvas::Canvas;
 use opaque::Opaque;
 
 /// The most samples a pixel.
@@ -65,9 +67,8 @@ pub(crate) fn draw(
         if let [tile] = tiles[..]
             && blended[0].is_empty()
         {
-            let Rect { x, y, .. } = sights[0].pixels;
-            let mut rows = target.rows(Output::Color);
-            (y..).zip(&mut rows).for_each(|(y, row)| background(stage, [x, y], row.as_chunks_mut().0));
+            let [mut rows] = target.rows([Output::Color]);
+            background(stage, sights[0].pixels, &mut rows);
             let shaded = dispatch(Looks { shading, tile, rows });
             return Counts { covered: shaded, shaded };
         }

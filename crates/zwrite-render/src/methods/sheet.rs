@@ -2,16 +2,15 @@
 
 use std::cmp::Reverse;
 
-use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View, dispatch};
+use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View};
 
 use super::Drawn;
 use crate::color::Canvas;
 use crate::light::Illumination;
 use crate::optics::Sight;
-use crate::resolve::Resolve;
 use crate::shade::{Shading, Spot, Want};
 use crate::stage::Stage;
-use crate::{Output, RenderError, Stats, Target, looks};
+use crate::{Output, RenderError, Stats, Target, resolve};
 
 /// Fragments that are shaded at a time.
 const BATCH: usize = 1024;
@@ -75,8 +74,7 @@ impl Sheet<'_> {
                 for (place, pixel) in covered.clone() {
                     tile.set(Fragment { place: place as u32, key: sheet.shown[pixel].0, source: sheet.shown[pixel].1 });
                 }
-                stats.covered_pixels += dispatch(Resolve { stage, sight, tile, target: &mut target }) as u64;
-                looks::draw(stage, sight, tile, &mut target);
+                stats.covered_pixels += resolve::draw(stage, sight, tile, &mut target);
             });
             if illumination.is_some() {
                 Canvas::with(sight.rect, 1, |canvas| {
