@@ -34,6 +34,18 @@ def textured_hall(**material):
     return scene_of(zw.Mesh(vertices, faces, uvs=vertices @ [[0.3, 0.1], [0.1, 0.3], [0.25, -0.2]], material=material))
 
 
+def foliage(count=20_000):
+    """A crown of square cards, each with a leaf that fills half of it."""
+    centres, (along, across) = rng.normal(0, 0.45, (count, 1, 3)), rng.normal(0, 0.025, (2, count, 1, 3))
+    uvs = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    vertices = centres + along * (2 * uvs[:, :1] - 1) + across * (2 * uvs[:, 1:] - 1)
+    faces = 4 * np.arange(count)[:, None, None] + [[0, 1, 2], [0, 2, 3]]
+    u, v = np.mgrid[-1:1:256j, -1:1:256j]
+    leaf = np.dstack([np.full((256, 256, 3), 99), 255 * (abs(u) < 0.75 * (1 - v * v))]).astype("u1")
+    material = zw.Material(texture=leaf, alpha_mode="mask")
+    return scene_of(zw.Mesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), uvs=np.tile(uvs, (count, 1)), material=material))
+
+
 def options():
     scene, view = textured_hall(), camera(pose=INSIDE)
     for name in [
@@ -83,9 +95,10 @@ def inputs():
     ball = shapes.sphere(0.04, 8)
     distinct = scene_of(*(zw.Mesh(ball[0] + at, ball[1]) for at in rng.uniform(-1, 1, (5000, 3))))
     alone("5,000 distinct meshes", warm(distinct, camera()))
+    alone("foliage of 20,000 cut-out cards", warm(foliage(), camera()))
     points = rng.standard_normal((20_000_000, 3), "f4")
     cloud = scene_of(zw.PointCloud(points / np.linalg.norm(points, axis=1, keepdims=True)))
-    alone("20 million points", lambda: cloud.render(camera()))
+    alone("20 million points", warm(cloud, camera()))
 
 
 def threads():

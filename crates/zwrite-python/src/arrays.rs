@@ -91,12 +91,12 @@ impl<'a, 'py> Numbers<'a, 'py> {
     }
 
     /// A copy of its values, in groups such as `[f32; 3]`.
-    pub(crate) fn to_vec<T: Element + Pod, Group: Pod>(&self) -> PyResult<Vec<Group>> {
-        self.with(|values: &[T]| zwrite::internal::memory::concat(&[bytemuck::cast_slice(values)]))
+    pub(crate) fn to_vec<T: Element + Pod, Group: Pod + Send + Sync>(&self) -> PyResult<Vec<Group>> {
+        self.with(|values: &[T]| zwrite::internal::memory::copied(bytemuck::cast_slice(values)))
     }
 
     /// Its values as indices, in groups. Floats will do if they are whole.
-    pub(crate) fn indices<Group: Pod>(&self) -> PyResult<Vec<Group>> {
+    pub(crate) fn indices<Group: Pod + Send + Sync>(&self) -> PyResult<Vec<Group>> {
         if self.is::<u32>() {
             return self.to_vec::<u32, _>();
         }

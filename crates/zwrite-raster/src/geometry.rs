@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use arc_swap::ArcSwapOption;
-use fearless_simd::{f64x4, prelude::*};
 use glam::DVec3;
 
 use crate::lanes::Lanes;
-use crate::memory;
-use crate::picks::{Picks, pick_four, pick_rows};
+use crate::parallel;
+use crate::picks::pick_rows;
 use crate::tree::{Order, Tree};
+use crate::vertices::Vertices;
 
 /// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
 pub const MAX_TRIANGLES: usize = i32::MAX as usize;
@@ -32,121 +32,6 @@ pub enum GeometryError {
     SplatSize,
     #[error("vertices has {given} rows, but the mesh has {expected}")]
     VertexCount { given: usize, expected: usize },
-}
-
-/// Vertex positions, kept exactly as given: in `f32` when that loses nothing, else in `f64`.
-#[derive(Clone, Debug)]
-pub struct Vertices(pub(crate) Coordinates);
-
-/// x, y, z of each vertex, then one spare value so that the last vertex too can be loaded as a vector of four.
-#[derive(Clone, Debug)]
-pub(crate) enum Coordinates {
-    Narrow(Vec<f32>),
-    Wide(Vec<f64>),
-}
-
-impl From<&[[f32; 3]]> for Vertices {
-    fn from(vertices: &[[f32; 3]]) -> Self {
-        Self(Coordinates::Narrow(memory::concat(&[vertices.as_flattened(), &[0.0]])))
-    }
-}
-
-impl From<&[[f64; 3]]> for Vertices {
-    fn from(vertices: &[[f64; 3]]) -> Self {
-        let values = vertices.as_flattened();
-        let narrow = |some: &[f64]| {
-            some.iter().fold(true, |all, &value| all & ((f64::from(value as f32) == value) | value.is_nan()))
-        };
-        Self(if values.chunks(1024).all(narrow) {
-            let mut narrowed = memory::reserve(values.len() + 1);
-            narrowed.extend(values.iter().map(|&value| value as f32).chain([0.0]));
-            Coordinates::Narrow(narrowed)
-        } else {
-            Coordinates::Wide(memory::concat(&[values, &[0.0]]))
-        })
-    }
-}
-
-impl<T> From<&Vec<T>> for Vertices
-where
-    Self: for<'a> From<&'a [T]>,
-{
-    fn from(vertices: &Vec<T>) -> Self {
-        vertices.as_slice().into()
-    }
-}
-
-impl<T, const N: usize> From<&[T; N]> for Vertices
-where
-    Self: for<'a> From<&'a [T]>,
-{
-    fn from(vertices: &[T; N]) -> Self {
-        vertices.as_slice().into()
-    }
-}
-
-impl Vertices {
-    /// How many there are.
-    pub fn len(&self) -> usize {
-        match &self.0 {
-            Coordinates::Narrow(values) => values.len() / 3,
-            Coordinates::Wide(values) => values.len() / 3,
-        }
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// One vertex. Panics if there is no such vertex.
-    #[inline]
-    pub fn get(&self, index: usize) -> [f64; 3] {
-        match &self.0 {
-            Coordinates::Narrow(values) => values.as_chunks::<3>().0[index].map(f64::from),
-            Coordinates::Wide(values) => values.as_chunks::<3>().0[index],
-        }
-    }
-
-    /// Their coordinates as they are kept, in the machine's byte order, and whether those are `f64`.
-    pub fn bytes(&self) -> (&[u8], bool) {
-        match &self.0 {
-            Coordinates::Narrow(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), false),
-            Coordinates::Wide(values) => (bytemuck::cast_slice(&values[..values.len() - 1]), true),
-        }
-    }
-
-    /// A vector of vertices, by axis. Those that are kept in `f64` are measured from `origin`, so that they lose nothing
-    /// near it; those in `f32` are as they are.
-    #[inline(always)]
-    pub(crate) fn pick<L: Lanes>(&self, l: L, indices: &L::I, origin: DVec3) -> [L::F; 3] {
-        let [x, y, z, _] = match &self.0 {
-            Coordinates::Narrow(values) => pick_four::<L, 3>(l, values, indices),
-            Coordinates::Wide(values) => {
-                let (picks, origin) =
-                    (Picks::<_, 3, 4>::new(l, values, indices), f64x4::from_slice(l, &origin.extend(0.0).to_array()));
-                l.gather(
-                    #[inline(always)]
-                    |lane| {
-                        let (xy, z) = (f64x4::from_slice(l, picks.get(lane)) - origin).split();
-                        xy.narrow(z).to_array()
-                    },
-                )
-            }
-        };
-        [x, y, z]
-    }
-
-    /// Whether they are kept in `f64`.
-    #[inline(always)]
-    pub(crate) fn are_wide(&self) -> bool {
-        matches!(self.0, Coordinates::Wide(_))
-    }
-
-    /// Every vertex in turn.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = [f64; 3]> {
-        (0..self.len()).map(|index| self.get(index))
-    }
 }
 
 /// Whether a point can be drawn.
@@ -191,8 +76,8 @@ impl Geometry {
             return Err(GeometryError::TooManyTriangles(faces.len()));
         }
         let indices = faces.as_flattened();
-        let largest = indices.iter().fold(0, |largest, &index| index.max(largest));
-        if largest as usize >= vertices.len()
+        let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
+        if largest(&parallel::map(indices.chunks(1 << 18), largest)) as usize >= vertices.len()
             && let Some(at) = indices.iter().position(|&index| index as usize >= vertices.len())
         {
             return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });

@@ -79,6 +79,12 @@ pub trait Lanes: Simd {
         (before + ((values - before) & chosen.to_vector())).store_slice(&mut held[..Self::N]);
     }
 
+    /// For lanes that hold two `i16` each, the product of the low halves plus that of the high.
+    #[inline(always)]
+    fn dot_pairs(self, a: Self::I, b: Self::I) -> Self::I {
+        a.bitcast::<Self::Pairs>().pairwise_dot_product(b.bitcast::<Self::Pairs>())
+    }
+
     /// Each of `values` in every lane of its vector.
     #[inline(always)]
     fn spread<const K: usize>(self, values: [f32; K]) -> [Self::F; K] {

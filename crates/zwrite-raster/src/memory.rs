@@ -1,6 +1,13 @@
 //! Large arrays, and hints to the memory system about them.
 
+use std::mem::MaybeUninit;
+
 use bytemuck::Zeroable;
+
+use crate::parallel;
+
+/// What a thread writes at a time.
+const CHUNK_BYTES: usize = 1 << 20;
 
 /// Room for `capacity` values. Large arrays ask Linux for huge pages, as NumPy's do, which spares a walk down the page
 /// tables at almost every step down a large tree.
@@ -23,18 +30,38 @@ pub fn reserve<T>(capacity: usize) -> Vec<T> {
     values
 }
 
-/// `count` zeroed values.
-pub fn zeroed<T: Zeroable>(count: usize) -> Vec<T> {
-    let mut values = reserve(count);
-    values.resize_with(count, T::zeroed);
+/// `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it is given.
+///
+/// The chunks are shared among threads, since one alone can neither fill the memory bus nor take page faults fast enough.
+#[allow(unsafe_code)]
+fn filled<T: Send>(count: usize, room: usize, fill: impl Fn(usize, &mut [MaybeUninit<T>]) + Sync) -> Vec<T> {
+    let (mut values, chunk) = (reserve(count + room), CHUNK_BYTES.div_ceil(size_of::<T>()));
+    let chunks = values.spare_capacity_mut()[..count].chunks_mut(chunk).enumerate();
+    parallel::for_each(chunks, |(i, slots)| fill(i * chunk, slots));
+    // SAFETY: `for_each` has been through every chunk, and both callers' `fill` write the whole of theirs.
+    unsafe { values.set_len(count) };
     values
 }
 
-/// The values of `parts`, one after the other.
-pub fn concat<T: Copy>(parts: &[&[T]]) -> Vec<T> {
-    let mut values = reserve(parts.iter().map(|part| part.len()).sum());
-    parts.iter().for_each(|part| values.extend_from_slice(part));
-    values
+/// `count` values, each made from its place.
+pub fn made<T: Send>(count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    filled(count, 0, |first, slots| {
+        for (slot, place) in slots.iter_mut().zip(first..) {
+            slot.write(make(place));
+        }
+    })
+}
+
+/// `count` zeroed values.
+pub fn zeroed<T: Zeroable + Send>(count: usize) -> Vec<T> {
+    made(count, |_| T::zeroed())
+}
+
+/// A copy of `values`, with room for one more.
+pub fn copied<T: Copy + Send + Sync>(values: &[T]) -> Vec<T> {
+    filled(values.len(), 1, |first, slots| {
+        slots.write_copy_of_slice(&values[first..][..slots.len()]);
+    })
 }
 
 /// Starts to fetch `value` into the cache.

@@ -40,7 +40,10 @@ impl<'a> Posed<'a> {
         if tree.has_exact_packets() {
             return (&tree.packets[index], rows);
         }
-        self.gather(l, rows, spare);
+        match &tree.points {
+            Some(points) => spare.gather_points(l, points, index, self.transform.anchor.map(f64::from).into()),
+            None => self.gather(l, rows, spare),
+        }
         (spare, rows)
     }
 

@@ -1,5 +1,7 @@
 //! Instances as one camera sees them: placed on the image once, then drawn tile by tile, nearest first.
 
+use std::cmp::Reverse;
+
 use fearless_simd::prelude::*;
 
 use crate::bounds::footprints;
@@ -7,8 +9,9 @@ use crate::compare::Compare;
 use crate::coverage::Sink;
 use crate::fragment::Run;
 use crate::instance::{Instance, Pass};
-use crate::lanes::{Kernel, Lanes};
+use crate::lanes::{Kernel, Lanes, sortable};
 use crate::machine::dispatch;
+use crate::memory::prefetch;
 use crate::nearest::Nearest;
 use crate::packets::Posed;
 use crate::parallel;
@@ -23,14 +26,20 @@ use crate::window::{Rect, Tiling, Window};
 
 /// Instances that a thread places at a time.
 const CHUNK: usize = 256;
+/// How many turns before its own an instance is fetched.
+const AHEAD: usize = 4;
 
-/// An instance that may be seen.
+/// An instance that may be seen: all that deciding whether to draw it takes, kept small since there may be millions.
+#[derive(Clone, Copy)]
 struct Placed {
-    instance: u32,
-    transform: Transform,
-    first: [usize; 2],
-    last: [usize; 2],
+    /// Its first and last column and row.
+    first: [u16; 2],
+    last: [u16; 2],
     key: f32,
+    instance: u32,
+    /// Its transform's chunk, times `CHUNK`, and row.
+    transform: u32,
+    groups: u8,
 }
 
 /// One image, ready for its tiles to be drawn in any order and on any thread.
@@ -39,9 +48,9 @@ pub struct View<'a> {
     warp: Option<&'a Warp>,
     frustum: Frustum,
     tiling: Tiling,
-    placed: Vec<Vec<Placed>>,
-    /// For each tile, the chunk and row in `placed` of the instances that touch it, nearest first.
-    bins: Vec<Vec<[u32; 2]>>,
+    transforms: Vec<Vec<Transform>>,
+    /// For each tile, the instances that touch it, nearest first.
+    bins: Vec<Vec<Placed>>,
 }
 
 /// How a view is laid out.
@@ -67,20 +76,23 @@ impl<'a> View<'a> {
     /// Places the instances on the image.
     pub fn new(projection: &Projection, instances: &'a [Instance<'a>], layout: Layout<'a>) -> Self {
         let (tiling, count) = (layout.tiling, layout.candidates.map_or(instances.len(), <[u32]>::len));
-        let placed = parallel::map((0..count).step_by(CHUNK), |first| {
+        let chunks = parallel::map((0..count).step_by(CHUNK), |first| {
             dispatch(Place { projection, instances, layout, chunk: first..count.min(first + CHUNK) })
         });
-        let mut nearest_first = Vec::with_capacity(placed.iter().map(Vec::len).sum());
-        for (chunk, placed) in (0..).zip(&placed) {
-            nearest_first.extend((0..).zip(placed).map(|(row, placed)| (placed.key, [chunk, row])));
-        }
-        nearest_first.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let (placed, transforms): (Vec<_>, _) = chunks.into_iter().unzip();
         let mut bins = vec![Vec::new(); tiling.count()];
-        for (_, [chunk, row]) in nearest_first {
-            let placed = &placed[chunk as usize][row as usize];
-            tiling.touching(placed.first, placed.last).for_each(|tile| bins[tile].push([chunk, row]));
+        for placed in placed.into_iter().flatten() {
+            for tile in tiling.touching(placed.first.map(usize::from), placed.last.map(usize::from)) {
+                bins[tile].push(placed);
+            }
         }
-        Self { instances, warp: layout.warp, frustum: projection.frustum(), tiling, placed, bins }
+        let sort = |bin: &mut Vec<Placed>| bin.sort_unstable_by_key(|placed| Reverse(sortable(placed.key)));
+        if count > CHUNK {
+            parallel::for_each(&mut bins, sort)
+        } else {
+            bins.iter_mut().for_each(sort)
+        }
+        Self { instances, warp: layout.warp, frustum: projection.frustum(), tiling, transforms, bins }
     }
 
     /// Whether nothing can touch tile `index`, so that it need not be drawn.
@@ -101,7 +113,7 @@ impl<'a> View<'a> {
     /// Hands `take` the fragments of tile `index` that are not behind what `tile` holds, or all of them if the pass
     /// says so, a few at a time and in no set order. It is up to `take` to change the tile.
     pub fn draw_runs(&self, index: usize, tile: &mut Tile, pass: Pass, take: &mut dyn FnMut(&mut [Run], &mut Tile)) {
-        if !self.bins[index].iter().any(|&at| self.instance(at).1.groups.present & pass.groups != 0) {
+        if !self.bins[index].iter().any(|placed| placed.groups & pass.groups != 0) {
             return;
         }
         let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
@@ -111,9 +123,9 @@ impl<'a> View<'a> {
     }
 
     #[inline(always)]
-    fn instance(&self, [chunk, row]: [u32; 2]) -> (&Placed, &Instance<'a>) {
-        let placed = &self.placed[chunk as usize][row as usize];
-        (placed, &self.instances[placed.instance as usize])
+    fn posed(&self, placed: &Placed) -> Posed<'_> {
+        let transform = &self.transforms[placed.transform as usize / CHUNK][placed.transform as usize % CHUNK];
+        Posed { owner: placed.instance, instance: &self.instances[placed.instance as usize], transform }
     }
 }
 
@@ -125,16 +137,16 @@ struct Place<'a> {
 }
 
 impl Kernel for Place<'_> {
-    type Output = Vec<Placed>;
+    type Output = (Vec<Placed>, Vec<Transform>);
 
     #[inline(always)]
-    fn run<L: Lanes>(self, l: L) -> Vec<Placed> {
+    fn run<L: Lanes>(self, l: L) -> Self::Output {
         let image = Window::new(Rect::of_size(self.projection.size), self.layout.warp);
-        let mut placed = Vec::with_capacity(self.chunk.len());
-        for i in self.chunk {
+        let (mut placed, mut transforms) = (Vec::with_capacity(self.chunk.len()), Vec::with_capacity(self.chunk.len()));
+        for i in self.chunk.clone() {
             let instance = self.layout.candidates.map_or(i as u32, |candidates| candidates[i]);
             let transform = Transform::new(self.projection, &self.instances[instance as usize]);
-            let tree = self.instances[instance as usize].tree;
+            let Instance { tree, groups, .. } = self.instances[instance as usize];
             // The union of the footprints of the root's children.
             let (mut first, mut last, mut key) = ([l.float(f32::MAX); 2], [l.float(-1.0); 2], l.float(f32::MIN));
             for child in (0..WIDTH).step_by(L::N).filter(|child| tree.contents >> child != 0) {
@@ -156,11 +168,18 @@ impl Kernel for Place<'_> {
                 window = image;
             }
             if window.last[0] >= 0.0 {
-                let (first, last) = (window.first.map(|at| at as usize), window.last.map(|at| at as usize));
-                placed.push(Placed { instance, transform, first, last, key: key.reduce_max() });
+                placed.push(Placed {
+                    first: window.first.map(|at| at as u16),
+                    last: window.last.map(|at| at as u16),
+                    key: key.reduce_max(),
+                    instance,
+                    transform: (self.chunk.start + transforms.len()) as u32,
+                    groups: groups.present,
+                });
+                transforms.push(transform);
             }
         }
-        placed
+        (placed, transforms)
     }
 }
 
@@ -179,16 +198,19 @@ impl<S: Sink> Kernel for Draw<'_, S> {
         let Self { view, index, pass, sink } = self;
         let rect = view.tiling.rect(index);
         let mut walker = Walker::new(&view.frustum, pass, Window::new(rect, view.warp));
-        for &at in &view.bins[index] {
-            let (placed, instance) = view.instance(at);
-            if instance.groups.present & pass.groups == 0 {
-                continue;
+        let bin = &view.bins[index];
+        for (turn, placed) in bin.iter().enumerate().filter(|(_, placed)| placed.groups & pass.groups != 0) {
+            if let Some(later) = bin.get(turn + AHEAD) {
+                let Posed { instance, transform, .. } = view.posed(later);
+                prefetch(instance);
+                prefetch(transform);
             }
-            let first = [placed.first[0].saturating_sub(rect.x), placed.first[1].saturating_sub(rect.y)];
-            let last = [(placed.last[0] - rect.x).min(rect.width - 1), (placed.last[1] - rect.y).min(rect.height - 1)];
+            let ([left, top], [right, bottom]) = (placed.first.map(usize::from), placed.last.map(usize::from));
+            let first = [left.saturating_sub(rect.x), top.saturating_sub(rect.y)];
+            let last = [(right - rect.x).min(rect.width - 1), (bottom - rect.y).min(rect.height - 1)];
             sink.draw_nearer(l, placed.key, &walker.window);
             if !pass.tests_occlusion() || sink.tile().could_show(l, first, last, placed.key) {
-                walker.walk(l, &Posed { owner: placed.instance, instance, transform: &placed.transform }, sink);
+                walker.walk(l, &view.posed(placed), sink);
             }
         }
         sink.draw_nearer(l, f32::NEG_INFINITY, &walker.window);

@@ -14,7 +14,7 @@ use crate::packets::{Posed, Triangles};
 use crate::setup::{Frustum, Waiting};
 use crate::sift::{FINE_MARGIN, FINE_RADIUS, Fine, Sifter};
 use crate::tile::Tile;
-use crate::tree::{Packet, Tree, WIDTH};
+use crate::tree::{Packet, WIDTH};
 use crate::window::Window;
 
 /// Room for the siblings that wait at each of a tree's at most seven levels.
@@ -91,7 +91,7 @@ impl<'a> Walker<'a> {
             } else {
                 let Some(visit) = visit.take().or_else(
                     #[inline(always)]
-                    || self.pop(l, tree, &mut stacked, sink),
+                    || self.pop(l, posed, &mut stacked, sink),
                 ) else {
                     continue;
                 };
@@ -110,13 +110,20 @@ impl<'a> Walker<'a> {
 
     /// Takes from the stack until it finds what could show.
     #[inline(always)]
-    fn pop<L: Lanes>(&self, l: L, tree: &Tree, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
+    fn pop<L: Lanes>(&self, l: L, posed: &Posed, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
+        let tree = posed.instance.tree;
         loop {
             *stacked = stacked.checked_sub(1)?;
             let visit = self.stack[*stacked % STACK];
             if !tree.is_cached() && *stacked >= AHEAD {
                 let later = &self.stack[(*stacked - AHEAD) % STACK];
                 tree.prefetch(later.height.into(), later.index as usize);
+            }
+            if !tree.is_cached() && !tree.has_exact_packets() && tree.points.is_none() && *stacked > 0 {
+                let next = &self.stack[(*stacked - 1) % STACK];
+                if next.height == 0 {
+                    Packet::prefetch_faces(posed.instance.geometry, &tree.order().packets[next.index as usize]);
+                }
             }
             sink.draw_nearer(l, visit.key, &self.window);
             if self.could_show(l, sink.tile(), visit.samples, visit.key) {

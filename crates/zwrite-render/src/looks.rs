@@ -40,7 +40,7 @@ impl Kernel for Looks<'_> {
                 let live = self.tile.hits(l, place).to_bitmask();
                 if live != 0 {
                     let (position, keys) = (self.shading.sight.positions(l, place), self.tile.run(l, place));
-                    shader.add(Spots { position, keys, sources: self.tile.sources(l, place), live });
+                    shader.add(Spots { position, keys, sources: self.tile.sources(l, place), live, known: live });
                     column.push((y, live));
                     covered += u64::from(live.count_ones());
                 }

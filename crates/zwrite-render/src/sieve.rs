@@ -49,12 +49,12 @@ impl Kernel for Sieve<'_> {
         }
 
         let cut_out =
-            |run: &&mut Run| run.lanes != 0 && stage.prepared.finish(run.source).alpha_mode == AlphaMode::Mask;
+            |run: &&mut Run| run.lanes != 0 && matches!(stage.prepared.finish(run.source).alpha_mode, AlphaMode::Mask);
         let runs: Vec<_> = runs.iter_mut().filter(cut_out).collect();
         let mut shader = Shader::new(l, Shading { stage, sight, want: Want::Solidity });
         for run in &runs {
             let (position, sources) = (sight.positions(l, run.place as usize), Sources::splat(l, run.source));
-            shader.add(Spots { position, keys: l.floats(&run.keys, 0), sources, live: run.lanes });
+            shader.add(Spots { position, keys: l.floats(&run.keys, 0), sources, live: run.lanes, known: u64::MAX });
         }
         for (run, [.., solidity]) in runs.into_iter().zip(shader.take()) {
             run.lanes &= solidity.simd_ge(0.0).to_bitmask();

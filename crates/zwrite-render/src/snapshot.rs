@@ -98,6 +98,18 @@ impl Snapshot {
         &self.shapes[self.shape_of[object] as usize].0
     }
 
+    /// The poses of a shot, each with its object's place among the visible ones.
+    pub(crate) fn moved<'a>(&self, shot: &'a Shot) -> impl Iterator<Item = (Option<usize>, &'a (ObjectKey, Pose))> {
+        // They mostly come in the scene's order.
+        let mut next = 0;
+        shot.poses.iter().map(move |moved| {
+            let found =
+                if self.keys.get(next) == Some(&moved.0) { Some(next) } else { self.keys.binary_search(&moved.0).ok() };
+            next = found.map_or(next, |found| found + 1);
+            (found, moved)
+        })
+    }
+
     /// Builds, on all cores, what `views` later renders will share, and gives any warnings from that.
     pub fn prepare(&self, views: usize, options: &Options) -> Vec<String> {
         Prepared::new(self, views, &options.outputs, options).warnings
@@ -131,11 +143,7 @@ impl Snapshot {
         for (shot, target) in shots.iter().zip(&targets) {
             target.check(shot.camera.width() * shot.camera.height())?;
             options.check(&shot.camera)?;
-            if shot
-                .poses
-                .iter()
-                .any(|(key, _)| self.keys.binary_search(key).or(self.hidden.binary_search(key)).is_err())
-            {
+            if self.moved(shot).any(|(object, (key, _))| object.is_none() && self.hidden.binary_search(key).is_err()) {
                 return Err(RenderError::UnknownObject);
             }
             outputs.extend(target.outputs().filter(|output| !outputs.contains(output)).collect::<Vec<_>>());

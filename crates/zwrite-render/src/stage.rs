@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use zwrite_raster::{Instance, Pass, Rect, Tile, parallel};
+use zwrite_raster::{Instance, Pass, Rect, Tile, memory, parallel};
 use zwrite_scene::{Camera, Pose, Shape};
 
 use crate::light::Illumination;
@@ -31,8 +31,8 @@ pub(crate) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub(crate) fn new(prepared: &'a Prepared<'a>, shot: &'a Shot, options: &'a Options) -> Self {
         let mut poses = Cow::from(&prepared.snapshot.poses);
-        for (key, pose) in &shot.poses {
-            if let Ok(object) = prepared.snapshot.keys.binary_search(key) {
+        for (object, (_, pose)) in prepared.snapshot.moved(shot) {
+            if let Some(object) = object {
                 poses.to_mut()[object] = *pose;
             }
         }
@@ -40,16 +40,16 @@ impl<'a> Stage<'a> {
     }
 
     fn posed(prepared: &'a Prepared<'a>, camera: &'a Camera, options: &'a Options, poses: Cow<'a, [Pose]>) -> Self {
-        let instance = |(object, pose)| {
+        let instance = |object: usize| {
             let look = prepared.look(object);
             Instance {
                 geometry: look.shape.geometry(),
                 tree: &look.tree,
-                to_camera: camera.to_camera(pose),
+                to_camera: camera.to_camera(&poses[object]),
                 groups: &look.groups,
             }
         };
-        let instances = poses.iter().enumerate().map(instance).collect();
+        let instances = memory::made(poses.len(), instance);
         Self { prepared, camera, options, poses, instances, groups: prepared.groups }
     }
 

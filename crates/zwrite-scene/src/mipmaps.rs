@@ -16,6 +16,8 @@ pub struct Mipmaps {
     /// RGBA, where [`Self::ONE`] is 1. Each level has a border of one texel, copied from its opposite side, so that
     /// filtering never has to wrap round.
     pub texels: Vec<[i16; 4]>,
+    /// The first level's alpha alone, laid out the same, which is all that holes need. Empty if all is opaque.
+    pub alphas: Vec<u8>,
 }
 
 impl Mipmaps {
@@ -31,6 +33,10 @@ impl Mipmaps {
             let [r, g, b, a] = pixel.map(usize::from);
             [color[r], color[g], color[b], data[a]]
         });
+        let mut alphas = Vec::new();
+        if picture.pixels().iter().any(|pixel| pixel[3] < 255) {
+            push_level(&mut alphas, picture.pixels(), width, |pixel| pixel[3]);
+        }
         let (mut starts, mut levels) = ([0; 16], 1);
         while width.max(height) > 1 {
             let smaller = halved(&texels[starts[levels - 1] as usize..], width, height);
@@ -38,12 +44,12 @@ impl Mipmaps {
             (width, height, levels) = ((width / 2).max(1), (height / 2).max(1), levels + 1);
             push_level(&mut texels, &smaller, width, |texel| texel);
         }
-        Self { width: picture.width(), height: picture.height(), starts, levels, texels }
+        Self { width: picture.width(), height: picture.height(), starts, levels, texels, alphas }
     }
 }
 
 /// Appends a level with its border.
-fn push_level<T: Copy>(texels: &mut Vec<[i16; 4]>, pixels: &[T], width: usize, texel: impl Fn(T) -> [i16; 4]) {
+fn push_level<P: Copy, T>(texels: &mut Vec<T>, pixels: &[P], width: usize, texel: impl Fn(P) -> T) {
     let rows = pixels.chunks_exact(width);
     for row in rows.clone().next_back().into_iter().chain(rows.clone()).chain(rows.take(1)) {
         texels.push(texel(row[width - 1]));

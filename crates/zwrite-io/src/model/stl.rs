@@ -82,7 +82,8 @@ fn text(text: Scanner) -> Parsed<Vertices> {
     if parts.iter().rev().find_map(|part| part.closed) != Some(true) {
         return Err(fault!("the file ends before endsolid: it is truncated"));
     }
-    let vertices = memory::concat(&parts.iter().map(|part| &part.vertices[..]).collect::<Vec<_>>());
+    let mut vertices = memory::reserve(parts.iter().map(|part| part.vertices.len()).sum());
+    parts.iter().for_each(|part| vertices.extend_from_slice(&part.vertices));
     let facets: usize = parts.iter().map(|part| part.facets).sum();
     if vertices.len() != 3 * facets {
         return Err(fault!("it has {facets} facets but {} vertices, and each needs three", vertices.len()));

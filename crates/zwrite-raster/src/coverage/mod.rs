@@ -22,7 +22,7 @@ use crate::window::Window;
 pub(crate) use narrow::{NARROW, narrow};
 pub(crate) use small::{SMALL, small};
 pub(crate) use splat::splats;
-pub(crate) use warped::{WARPED_SMALL, warped_small};
+pub(crate) use warped::{Anywhere, WARPED_SMALL, warped_narrow, warped_small};
 pub use wide::Wide;
 pub(crate) use wide::{area, wide};
 

@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Boxes, Edges, Sink, Wide, area};
+use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
@@ -13,10 +14,22 @@ use crate::window::Window;
 /// The most columns and rows in a box that stays in its lane.
 pub(crate) const WARPED_SMALL: usize = 5;
 
-/// `low · x + high · y` for packed pairs of 16-bit numbers.
-#[inline(always)]
-fn dot<L: Lanes>(factors: L::I, positions: L::I) -> L::I {
-    factors.bitcast::<L::Pairs>().pairwise_dot_product(positions.bitcast::<L::Pairs>())
+/// The edge functions of each lane's triangle, for samples anywhere.
+pub(crate) struct Anywhere<L: Lanes> {
+    /// What x and y, in 1/256 pixel, are multiplied by, side by side.
+    factors: [L::I; 3],
+    at_origin: [L::I; 3],
+}
+
+impl<L: Lanes> Anywhere<L> {
+    #[inline(always)]
+    pub(crate) fn new(boxes: &Boxes<L>, edges: &Edges<L>) -> Self {
+        let first = [boxes.first[0].to_int::<L::I>(), boxes.first[1].to_int::<L::I>()];
+        Self {
+            factors: three!(i => edges.across[i] >> 8 & 0xffff | edges.down[i] << 8),
+            at_origin: three!(i => edges.value[i] - edges.across[i] * first[0] - edges.down[i] * first[1]),
+        }
+    }
 }
 
 /// Covers the triangles in `lanes`, and calls `take` with the lane, place and key of each fragment.
@@ -25,14 +38,12 @@ pub(crate) fn warped_small<L: Lanes>(
     l: L,
     lanes: u64,
     boxes: &Boxes<L>,
-    edges: &Edges<L>,
+    edges: &Anywhere<L>,
     plane: &Plane<L::F>,
     warp: &Warp,
     mut take: impl FnMut(usize, usize, f32),
 ) {
-    let first = [boxes.first[0].to_int::<L::I>(), boxes.first[1].to_int::<L::I>()];
-    let factors = three!(i => edges.across[i] >> 8 & 0xffff | edges.down[i] << 8);
-    let at_origin = three!(i => edges.value[i] - edges.across[i] * first[0] - edges.down[i] * first[1]);
+    let Anywhere { factors, at_origin } = edges;
     let starts = L::M::from_bitmask(l, lanes).select(boxes.start, l.int(0));
     let rows = |y: usize| boxes.size[1].simd_gt(y as i32).to_bitmask() & lanes;
     let mut y = 0;
@@ -49,7 +60,7 @@ pub(crate) fn warped_small<L: Lanes>(
             if in_box == 0 {
                 break;
             }
-            let values = three!(i => at_origin[i] + dot::<L>(factors[i], positions));
+            let values = three!(i => at_origin[i] + l.dot_pairs(factors[i], positions));
             let at = unpack::<L>(positions);
             let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
             for lane in Bits(in_box & !(values[0] | values[1] | values[2]).simd_lt(0).to_bitmask()) {
@@ -57,6 +68,33 @@ pub(crate) fn warped_small<L: Lanes>(
             }
         }
         y += 1;
+    }
+}
+
+/// Covers the triangle in `lane`, testing every sample of its box.
+#[inline(always)]
+pub(crate) fn warped_narrow<L: Lanes>(
+    l: L,
+    lane: usize,
+    (boxes, edges): (&Boxes<L>, &Anywhere<L>),
+    plane: &Plane<f32>,
+    warp: &Warp,
+    sink: &mut impl Sink,
+    source: Source,
+) {
+    let (plane, width, height) = (plane.splat(l), boxes.size[0][lane], boxes.size[1][lane]);
+    let (factors, at_origin) = (three!(i => l.int(edges.factors[i][lane])), three!(i => l.int(edges.at_origin[i][lane])));
+    let mut left = 0;
+    while left < width {
+        let (past_box, mut place) = (l.int(width - 1 - left) - l.ramp(), (boxes.start[lane] + left) as u32 as usize);
+        for _ in 0..height {
+            let positions = l.ints(warp.positions(), place);
+            let (values, [x, y]) = (three!(i => at_origin[i] + l.dot_pairs(factors[i], positions)), unpack::<L>(positions));
+            let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
+            sink.run(l, place, plane.keys::<L>(plane.row(y), plane.column(x)), covered, source);
+            place += STRIDE;
+        }
+        left += L::N as i32;
     }
 }
 
@@ -114,9 +152,9 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
                 let mut signs = l.int(right as i32) - columns;
                 if !solid {
                     for i in 0..3 {
-                        signs |= dot::<L>(high[i], positions)
+                        signs |= l.dot_pairs(high[i], positions)
                             + constants[i][0]
-                            + ((dot::<L>(low[i], positions) + constants[i][1]) >> 12);
+                            + ((l.dot_pairs(low[i], positions) + constants[i][1]) >> 12);
                     }
                 }
                 let at = unpack::<L>(positions);

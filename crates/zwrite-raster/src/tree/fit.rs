@@ -8,10 +8,13 @@ use super::{Node, Order, Packet, Tree, WIDTH};
 use crate::geometry::{Geometry, MAX_COORDINATE};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
+use crate::vertices::Vertices;
 use crate::{memory, parallel, three};
 
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
+/// How many packets ahead faces are fetched.
+const AHEAD: usize = 3;
 const SURELY_FINITE: f32 = 0.1 * MAX_COORDINATE as f32;
 /// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes and sifting pay.
 const LARGE: usize = 500_000;
@@ -26,10 +29,21 @@ impl Tree {
         let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
         let mut packets: Vec<Packet> = memory::zeroed(if keep { order.packets.len() } else { 0 });
 
+        let points = geometry.splat_size().map(|_| geometry.vertices().reordered(order.packets.as_flattened()));
+
         let mut kept = packets.chunks_mut(CHUNK * WIDTH);
         let chunks = nodes.chunks_mut(CHUNK).enumerate().map(|(i, nodes)| (i, nodes, kept.next().unwrap_or_default()));
         parallel::for_each(chunks, |(chunk, nodes, packets)| {
-            dispatch(Leaves { geometry, order: &order, first: chunk * CHUNK * WIDTH, origin, wide, nodes, packets });
+            dispatch(Leaves {
+                geometry,
+                points: points.as_ref(),
+                order: &order,
+                first: chunk * CHUNK * WIDTH,
+                origin,
+                wide,
+                nodes,
+                packets,
+            });
         });
         let drawn: usize = nodes.iter().flat_map(|node| node.contents).map(|bits| bits.count_ones() as usize).sum();
         let girth: f32 = nodes.iter().map(Node::girth).sum();
@@ -57,6 +71,7 @@ impl Tree {
             contents,
             packets,
             exact_packets: keep && !wide,
+            points,
             origin,
             radius,
             extent,
@@ -100,6 +115,7 @@ impl Node {
 /// Fills a run of the lowest nodes, and their packets if those are kept.
 struct Leaves<'a> {
     geometry: &'a Geometry,
+    points: Option<&'a Vertices>,
     order: &'a Order,
     /// The run's first packet.
     first: usize,
@@ -116,9 +132,16 @@ impl Kernel for Leaves<'_> {
     fn run<L: Lanes>(self, l: L) {
         let mut spare = Packet::zeroed();
         for (i, triangles) in self.order.packets[self.first..].iter().take(WIDTH * self.nodes.len()).enumerate() {
-            Packet::prefetch(self.geometry, &self.order.packets[self.first + i..]);
+            if let Some(later) = self.order.packets.get(self.first + i + AHEAD) {
+                Packet::prefetch_faces(self.geometry, later);
+            }
             let packet = self.packets.get_mut(i).unwrap_or(&mut spare);
-            packet.gather(l, self.geometry, triangles, self.origin);
+            if let Some(points) = self.points {
+                packet.gather_points(l, points, self.first + i, self.origin);
+                packet.0 = [packet.0[0]; 3];
+            } else {
+                packet.gather(l, self.geometry, triangles, self.origin);
+            }
 
             let present = (1u64 << (self.geometry.len() - (self.first + i) * WIDTH).min(WIDTH)) - 1;
             let mut contents = 0;

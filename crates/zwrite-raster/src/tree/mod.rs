@@ -12,6 +12,7 @@ mod turn;
 use glam::{DVec3, Vec3};
 
 use crate::memory::prefetch;
+use crate::vertices::Vertices;
 
 pub(crate) use order::Order;
 pub(crate) use packet::Packet;
@@ -46,6 +47,8 @@ pub struct Tree {
     /// Every packet's coordinates from the origin, ready to load. Where this is empty, they are gathered at each draw.
     pub(crate) packets: Vec<Packet>,
     exact_packets: bool,
+    /// A cloud's points, in order.
+    pub(crate) points: Option<Vertices>,
     /// The point that boxes are measured from.
     pub(crate) origin: DVec3,
     /// No coordinate of a box is larger than this.
@@ -68,7 +71,12 @@ impl Tree {
     /// The memory that it holds.
     pub fn bytes(&self) -> usize {
         let nodes: usize = self.levels.iter().map(|nodes| size_of_val(&nodes[..])).sum();
-        nodes + size_of_val(&self.order.packets[..]) + size_of_val(&self.packets[..]) + size_of_val(&self.frames[..])
+        let points = self.points.as_ref().map_or(0, |points| points.bytes().0.len());
+        nodes
+            + points
+            + size_of_val(&self.order.packets[..])
+            + size_of_val(&self.packets[..])
+            + size_of_val(&self.frames[..])
     }
 
     /// The centre and the half sides of a box that holds all that is drawn.
@@ -98,6 +106,7 @@ impl Tree {
     pub(crate) fn prefetch(&self, height: usize, index: usize) {
         if height == 0 {
             self.packets.get(index).into_iter().for_each(prefetch);
+            self.points.iter().for_each(|points| points.prefetch(index * WIDTH, WIDTH));
             prefetch(&self.order.packets[index]);
         } else {
             prefetch(&self.levels[height - 1][index]);

@@ -4,9 +4,10 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::WIDTH;
-use crate::geometry::{Coordinates, Geometry};
+use crate::geometry::Geometry;
 use crate::lanes::Lanes;
 use crate::memory::prefetch;
+use crate::vertices::Vertices;
 
 /// Coordinates by corner, then axis, then triangle.
 #[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
@@ -28,14 +29,22 @@ impl Packet {
         }
     }
 
-    /// Starts to fetch what the packets after the first of `packets` will gather: faces early, and then their vertices.
+    /// The same for packet `index` of points that are in order. It fills only the first corner.
     #[inline(always)]
-    pub(crate) fn prefetch(geometry: &Geometry, packets: &[[i32; WIDTH]]) {
-        let faces =
-            |packet: usize| packets.get(packet).into_iter().flatten().filter_map(|&t| geometry.faces().get(t as usize));
-        faces(4).for_each(prefetch);
-        if let Coordinates::Narrow(values) = &geometry.vertices().0 {
-            faces(2).for_each(|face| prefetch(&values[3 * face[0] as usize]));
+    pub(crate) fn gather_points<L: Lanes>(&mut self, l: L, points: &Vertices, index: usize, origin: DVec3) {
+        for first in (0..WIDTH).step_by(L::N) {
+            let values = points.pick(l, &(l.ramp() + (index * WIDTH + first) as i32), origin);
+            for axis in 0..3 {
+                values[axis].store_slice(&mut self.0[0][axis][first..][..L::N]);
+            }
+        }
+    }
+
+    /// Starts to fetch what gathering these triangles will first read.
+    #[inline(always)]
+    pub(crate) fn prefetch_faces(geometry: &Geometry, triangles: &[i32; WIDTH]) {
+        for &triangle in triangles {
+            geometry.faces().get(triangle as usize).into_iter().for_each(prefetch);
         }
     }
 

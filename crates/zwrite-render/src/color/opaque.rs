@@ -82,9 +82,10 @@ impl Opaque<'_> {
                 position[axis] += whole.select(zero, offset[axis]) - sights[0].offset[axis];
             }
             let keys = whole.select(key_sum * (1.0 / tiles.len() as f32), keys);
-            shader.add(Spots { position, keys, sources, live: live.to_bitmask() });
+            let lanes = live.to_bitmask();
+            shader.add(Spots { position, keys, sources, live: lanes, known: lanes });
             worths.push((place, shares));
-            (count, live) = (count + u64::from(live.to_bitmask().count_ones()), left);
+            (count, live) = (count + u64::from(lanes.count_ones()), left);
         }
         count
     }

@@ -58,6 +58,8 @@ pub(crate) struct Spots<L: Lanes> {
     pub sources: Sources<L>,
     /// The lanes that count. There is at least one.
     pub live: u64,
+    /// The lanes whose source is a real one: those, and maybe more.
+    pub known: u64,
 }
 
 impl<L: Lanes> Spots<L> {
@@ -103,6 +105,8 @@ pub(crate) struct Shader<'a, L: Lanes> {
     /// Room for a result for each vector, and how many have been added.
     results: Vec<[L::F; 4]>,
     count: usize,
+    /// So few samples are not worth a vector of their own.
+    few: u32,
     /// Samples that wait to be gathered into full vectors, and the vector and lane that each is from.
     loose: Vec<Spot>,
     homes: Vec<(usize, usize)>,
@@ -112,13 +116,15 @@ impl<'a, L: Lanes> Shader<'a, L> {
     #[inline(always)]
     pub(crate) fn new(l: L, shading: Shading<'a>) -> Self {
         let (results, loose, homes) = Default::default();
-        Self { l, shading, subject: None, wave: Wave::new(l), results, count: 0, loose, homes }
+        // Holes take little work, and come a triangle at a time.
+        let few = if matches!(shading.want, Want::Solidity) { 1 } else { L::N as u32 / 2 };
+        Self { l, shading, few, subject: None, wave: Wave::new(l), results, count: 0, loose, homes }
     }
 
     /// A vector that is mostly of one subject is shaded as it lies. Other samples are first gathered into full vectors.
     #[inline(always)]
     pub(crate) fn add(&mut self, spots: Spots<L>) {
-        let taken = if spots.live.count_ones() as usize > L::N / 2 { self.offer(spots) } else { 0 };
+        let taken = if spots.live.count_ones() > self.few { self.offer(spots) } else { 0 };
         if spots.live != taken {
             // A copy, so that the vectors need to be in memory only here.
             let spots = std::hint::black_box(spots);
@@ -152,7 +158,7 @@ impl<'a, L: Lanes> Shader<'a, L> {
     fn offer(&mut self, spots: Spots<L>) -> u64 {
         let l = self.l;
         if let Some(subject) = self.subject.as_ref().filter(|subject| subject.is_whole_instance)
-            && spots.live & spots.sources.of_instance(subject.instance()).to_bitmask() == (1 << L::N) - 1
+            && spots.known & spots.sources.of_instance(subject.instance()).to_bitmask() == (1 << L::N) - 1
         {
             self.push(subject.number, spots.position, spots.keys, spots.sources.triangles, self.count);
             return spots.live;
@@ -166,7 +172,7 @@ impl<'a, L: Lanes> Shader<'a, L> {
                 alike &= !(u64::from(self.shading.subject_of(sources.lane(lane % L::N)) != subject) << lane);
             }
         }
-        if alike.count_ones() as usize <= L::N / 2 {
+        if alike.count_ones() <= self.few {
             return 0;
         }
         let triangles = L::M::from_bitmask(l, alike).select(spots.sources.triangles, l.int(first.triangle() as i32));

@@ -38,12 +38,22 @@ impl<L: Lanes> Patch<L> {
         }
     }
 
-    /// Takes these triangles of the subject.
+    /// Takes these triangles of the subject, unless it has them already.
     #[inline(always)]
-    pub(super) fn load(&mut self, l: L, subject: &Subject, triangles: L::I) {
-        self.triangles = triangles;
+    pub(super) fn hold(&mut self, l: L, subject: &Subject, triangles: L::I) {
+        if !self.triangles.simd_eq(triangles).all_true() {
+            self.triangles = triangles;
+            l.apart(
+                #[inline(always)]
+                || self.load(l, subject),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, l: L, subject: &Subject) {
         let (placement, faces) = (&subject.placement, subject.geometry.faces_at(l, &self.triangles));
-        let rows = Rows { triangles, faces };
+        let rows = Rows { triangles: self.triangles, faces };
         if let Some(normals) = subject.normals {
             self.normals = rows.fetch(l, normals);
         }

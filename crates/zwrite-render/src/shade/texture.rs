@@ -58,6 +58,34 @@ impl<L: Lanes> Lookup<L> {
         let (zero, taps) = (l.float(0.0), Taps { places: [l.int(0); 2], weights: [l.int(0); 2] });
         Self { uv: [zero; 2], detail: zero, taps: [taps; 2], between_levels: false, texels: [zero; 4] }
     }
+
+    /// Makes it a look at the finest level alone, for [`alpha`](Self::alpha).
+    #[inline(always)]
+    pub(crate) fn aim(&mut self, l: L, mipmaps: &Mipmaps, mapping: &Mapping, uv: [L::F; 2]) {
+        (self.uv, self.detail) = (placed::<L>(mapping, uv, mapping.transform != Mapping::IDENTITY), l.float(0.0));
+        let size = [l.int(mipmaps.width as i32), l.int(mipmaps.height as i32)];
+        self.taps[0] = taps(l, (mipmaps, size), mapping, self, l.int(0), l.float(WHOLE));
+    }
+
+    /// Alpha from 0 to 1, where it has been aimed.
+    #[inline(always)]
+    pub(crate) fn alpha(&self, l: L, mipmaps: &Mipmaps) -> L::F {
+        if mipmaps.alphas.is_empty() {
+            return l.float(1.0);
+        }
+        let Taps { places, weights } = &self.taps[0];
+        let rows = [Picks::<_, 1, 2>::new(l, &mipmaps.alphas, &places[0]), Picks::new(l, &mipmaps.alphas, &places[1])];
+        let four = L::I::from_fn(
+            l,
+            #[inline(always)]
+            |lane| {
+                i32::from(u16::from_le_bytes(*rows[0].get(lane)))
+                    | i32::from(u16::from_le_bytes(*rows[1].get(lane))) << 16
+            },
+        );
+        let sum = l.dot_pairs(four & 0xff_00ff, weights[0]) + l.dot_pairs(four >> 8 & 0xff_00ff, weights[1]);
+        sum.to_float::<L::F>() * (1.0 / (255.0 * WHOLE))
+    }
 }
 
 /// RGBA from 0 to 1.
@@ -83,13 +111,11 @@ pub(crate) fn sample<L: Lanes>(
             let (lookups, mapping) = (&mut lookups[..at.len()], &{ *mapping });
             let size = [l.int(mipmaps.width as i32), l.int(mipmaps.height as i32)];
             let (transformed, coarsest) = (mapping.transform != Mapping::IDENTITY, (mipmaps.levels - 1) as i32 as f32);
-            for (lookup, &Coordinates { mut uv, mut slopes }) in lookups.iter_mut().zip(at) {
+            for (lookup, &Coordinates { uv, mut slopes }) in lookups.iter_mut().zip(at) {
                 if transformed {
-                    let [u, v] = turned::<L>(mapping, uv);
-                    uv = [u + mapping.transform[0][2], v + mapping.transform[1][2]];
                     slopes = [turned::<L>(mapping, slopes[0]), turned::<L>(mapping, slopes[1])];
                 }
-                lookup.uv = [wrapped::<L>(uv[0], mapping.wrap[0]), wrapped::<L>(uv[1], mapping.wrap[1])];
+                lookup.uv = placed::<L>(mapping, uv, transformed);
                 lookup.detail = longest_step::<L>(slopes, size);
             }
             // The level at which the longer of a pixel's two steps is one texel.
@@ -115,6 +141,16 @@ pub(crate) fn sample<L: Lanes>(
             }
         },
     );
+}
+
+/// Where uvs land on the texture, from 0 to 1. Unless `transformed`, the mapping's transform must be the identity.
+#[inline(always)]
+fn placed<L: Lanes>(mapping: &Mapping, mut uv: [L::F; 2], transformed: bool) -> [L::F; 2] {
+    if transformed {
+        let [u, v] = turned::<L>(mapping, uv);
+        uv = [u + mapping.transform[0][2], v + mapping.transform[1][2]];
+    }
+    [wrapped::<L>(uv[0], mapping.wrap[0]), wrapped::<L>(uv[1], mapping.wrap[1])]
 }
 
 #[inline(always)]

@@ -79,6 +79,9 @@ impl<L: Lanes> Wave<L> {
         l.apart(
             #[inline(always)]
             || {
+                if let Want::Solidity = subject.shading.want {
+                    return self.cut_holes(l, subject, results);
+                }
                 self.interpolate(l, subject);
                 self.paint(l, subject);
                 if subject.oriented {
@@ -102,16 +105,35 @@ impl<L: Lanes> Wave<L> {
         self.count = 0;
     }
 
+    /// Alpha less the cutoff. Holes are cut by a texture's finest level, so that they stay where they are at any distance.
+    #[inline(always)]
+    fn cut_holes(&mut self, l: L, subject: &Subject, results: &mut [[L::F; 4]]) {
+        let (count, layer) = (self.count.min(VECTORS), subject.layer(Slot::Color));
+        for at in 0..count {
+            let (patch, point) = (&mut self.patch, &mut self.points[at]);
+            patch.hold(l, subject, self.triangles[at]);
+            let (weights, _) = patch.weights.with_slopes(point.pixel);
+            point.alpha = l.float(subject.finish.color[3]);
+            if subject.colors.is_some() {
+                point.alpha *= patch.colors.at(weights)[3];
+            }
+            if let Some(layer) = layer {
+                self.lookups[at].aim(l, layer.mipmaps, layer.mapping, patch.uvs[layer.set].at(weights));
+            }
+        }
+        for at in 0..count {
+            let texels = if let Some(layer) = layer { self.lookups[at].alpha(l, layer.mipmaps) } else { l.float(1.0) };
+            results[self.homes[at]][3] = self.points[at].alpha * texels - subject.finish.alpha_cutoff;
+        }
+    }
+
     /// The vertices' attributes at each sample.
     #[inline(always)]
     fn interpolate(&mut self, l: L, subject: &Subject) {
-        // Holes are cut by the finest level, so that they stay where they are at any distance.
-        let (color, sharp) = (l.spread(subject.finish.color), matches!(subject.shading.want, Want::Solidity));
+        let color = l.spread(subject.finish.color);
         for at in 0..self.count.min(VECTORS) {
             let (patch, point) = (&mut self.patch, &mut self.points[at]);
-            if !patch.triangles.simd_eq(self.triangles[at]).all_true() {
-                patch.load(l, subject, self.triangles[at]);
-            }
+            patch.hold(l, subject, self.triangles[at]);
             let (weights, slopes) = patch.weights.with_slopes(point.pixel);
             let mut color = color;
             if subject.colors.is_some() {
@@ -121,10 +143,9 @@ impl<L: Lanes> Wave<L> {
             (point.base, point.alpha) = (V3::first(color), color[3]);
             for set in 0..2 {
                 if subject.uvs[set].is_some() {
-                    self.uvs[set][at].uv = patch.uvs[set].at(weights);
-                    if !sharp {
-                        self.uvs[set][at].slopes = [patch.uvs[set].change(slopes[0]), patch.uvs[set].change(slopes[1])];
-                    }
+                    let uvs = &patch.uvs[set];
+                    self.uvs[set][at] =
+                        Coordinates { uv: uvs.at(weights), slopes: [uvs.change(slopes[0]), uvs.change(slopes[1])] };
                 }
             }
             point.facing = patch.facing;
@@ -159,11 +180,7 @@ impl<L: Lanes> Wave<L> {
             if subject.colors.is_some() {
                 point.base = V3(three!(i => saturate::<L>(point.base.0[i])));
             }
-            point.alpha = match subject.shading.want {
-                Want::Solidity => point.alpha - subject.finish.alpha_cutoff,
-                _ if subject.see_through => saturate::<L>(point.alpha),
-                _ => l.float(1.0),
-            };
+            point.alpha = if subject.see_through { saturate::<L>(point.alpha) } else { l.float(1.0) };
         }
     }
 

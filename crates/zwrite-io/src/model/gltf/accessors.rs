@@ -148,7 +148,7 @@ impl<'a> Plain<'a> {
 
     fn attribute(&self, name: &str) -> Option<PackedAttribute> {
         let bytes = match self.packed() {
-            Cow::Borrowed(bytes) => memory::concat(&[bytes]),
+            Cow::Borrowed(bytes) => memory::copied(bytes),
             Cow::Owned(bytes) => bytes,
         };
         PackedAttribute::new(name, self.count, self.components, self.kind, self.normalized, bytes).ok()
