@@ -5,9 +5,10 @@
 
 use glam::{DVec3, DVec4};
 
+use crate::frustum::Frustum;
 use crate::plane::Plane;
 use crate::projection::Point;
-use crate::setup::{Frustum, SUBPIXELS, snap};
+use crate::snap::{SUBPIXELS, snap};
 
 /// Triangles are cut this many pixels from the image's corner, which keeps their edge functions exact in `f64`.
 const GUARD_BAND: f64 = 65536.0;
@@ -27,10 +28,10 @@ pub(crate) struct Polygon {
 
 impl Polygon {
     #[inline(always)]
-    pub(crate) fn triangle(triangle: [[i32; 2]; 3], plane: Plane<f32>, reversed: bool) -> Self {
+    pub(crate) fn triangle(triangle: [[i32; 2]; 3], plane: Plane<f32>) -> Self {
         let mut corners = [[0; 2]; MAX_CORNERS];
         corners[..3].copy_from_slice(&triangle);
-        Self { corners, count: 3, plane, reversed }
+        Self { corners, count: 3, plane, reversed: false }
     }
 
     /// The triangles that fill it.

@@ -2,8 +2,8 @@
 
 use glam::DAffine3;
 
+use crate::cull::Cull;
 use crate::geometry::Geometry;
-use crate::setup::Cull;
 use crate::tree::Tree;
 
 /// A mesh in a pose.

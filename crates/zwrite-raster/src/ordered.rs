@@ -3,10 +3,15 @@
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
+use crate::coverage::Waiting;
+use crate::cull::Cull;
+use crate::frustum::Frustum;
+use crate::frustum::outside;
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
+use crate::picks::{pick_four, pick_rows};
 use crate::projection::Point;
-use crate::setup::{self, Batch, Cull, Frustum, Waiting};
+use crate::setup::{self, Batch};
 use crate::tested::Tested;
 use crate::window::{Rect, Tiling, Window};
 use crate::{parallel, three};
@@ -43,8 +48,9 @@ impl Triangles<'_> {
 
     /// The corners of a vector of triangles, and which of those are finite.
     #[inline(always)]
-    fn corners<L: Lanes>(&self, l: L, triangles: &[i32; 16]) -> ([Point<L::F>; 3], u64) {
-        let corners = three!(i => self.point::<L>(l.gather(#[inline(always)] |lane| self.positions[self.faces[triangles[lane] as usize][i] as usize])));
+    fn corners<L: Lanes>(&self, l: L, triangles: &L::I) -> ([Point<L::F>; 3], u64) {
+        let faces = pick_rows(l, self.faces, triangles);
+        let corners = three!(i => self.point::<L>(pick_four::<L, 4>(l, self.positions.as_flattened(), &faces[i])));
         let sizes = three!(i => corners[i].x.abs() + corners[i].y.abs() + corners[i].w.abs() + corners[i].k.abs());
         (corners, (sizes[0] + sizes[1] + sizes[2]).simd_lt(f32::MAX).to_bitmask())
     }
@@ -111,12 +117,11 @@ impl Kernel for Bin<'_> {
         for (list, rows) in self.parts {
             let (triangles, window) = (&self.lists[list], Window::new(self.lists[list].scissor, None));
             for first in rows.clone().step_by(L::N) {
-                let (corners, finite) =
-                    triangles.corners(l, &std::array::from_fn(|lane| (first + lane).min(rows.end - 1) as i32));
+                let (corners, finite) = triangles.corners(l, &(l.ramp() + first as i32).min(rows.end as i32 - 1));
                 let present = finite & ((1 << (rows.end - first).min(L::N)) - 1);
                 // One that reaches behind the eye may be anywhere.
                 let in_front = min3(three!(i => corners[i].w)).simd_gt(1e-30);
-                let mut live = !setup::outside(l, &corners, &triangles.frustum, &window);
+                let mut live = !outside(l, &corners, &triangles.frustum, &window);
                 let mut tiles = [[l.int(0); 2]; 2];
                 for axis in 0..2 {
                     let values = three!(i => [corners[i].x, corners[i].y][axis] / corners[i].w);
@@ -130,17 +135,22 @@ impl Kernel for Bin<'_> {
                     let shift = self.tiling.tile[axis].ilog2();
                     tiles[axis] = [start.to_int::<L::I>() >> shift, stop.to_int::<L::I>() >> shift];
                 }
+                let [[left, right], [top, bottom]] = tiles;
+                let (corners, alone) = (top * across + left, (left.simd_eq(right) & top.simd_eq(bottom)).to_bitmask());
                 for lane in Bits(live.to_bitmask() & present) {
-                    for y in tiles[1][0][lane % L::N]..tiles[1][1][lane % L::N] + 1 {
-                        for x in tiles[0][0][lane % L::N]..tiles[0][1][lane % L::N] + 1 {
-                            ends[(y * across + x) as usize] += 1;
-                            found.push(((y * across + x) as u32, [list as u32, (first + lane) as u32]));
-                        }
+                    let (lane, entry) = (lane % L::N, [list as u32, (first + lane) as u32]);
+                    if alone >> lane & 1 != 0 {
+                        found.push((corners[lane] as u32, entry));
+                        continue;
+                    }
+                    for y in top[lane]..bottom[lane] + 1 {
+                        found.extend((left[lane]..right[lane] + 1).map(|x| ((y * across + x) as u32, entry)));
                     }
                 }
             }
         }
         // A counting sort by tile, which keeps the order within each.
+        found.iter().for_each(|&(tile, _)| ends[tile as usize] += 1);
         ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         let mut entries = vec![[0; 2]; found.len()];
         for (tile, entry) in found {
@@ -166,8 +176,10 @@ impl Kernel for Draw<'_, '_> {
     fn run<L: Lanes>(self, l: L) {
         let mut waiting = Waiting::zeroed();
         for entries in self.triangles.chunks(L::N) {
-            let rows = std::array::from_fn(|lane| entries[lane.min(entries.len() - 1)][1] as i32);
-            let (corners, batch) = (self.all.corners(l, &rows).0, Rows { all: self.all, owner: self.owner, rows });
+            let mut rows = [entries[0][1] as i32; 16];
+            rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry[1] as i32);
+            let (corners, batch) =
+                (self.all.corners(l, &l.ints(&rows, 0)).0, Rows { all: self.all, owner: self.owner, rows });
             setup::draw(
                 l,
                 corners,

@@ -1,10 +1,13 @@
 //! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out those of other passes.
 
+use crate::coverage::Waiting;
 use crate::coverage::{self, Sink};
+use crate::cull::Cull;
+use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
 use crate::projection::{Point, Transform};
-use crate::setup::{self, Batch, Cull, Frustum, Waiting};
+use crate::setup::{self, Batch};
 use crate::three;
 use crate::tree::{Packet, WIDTH};
 use crate::window::Window;

@@ -7,11 +7,15 @@ use std::ops::{Add, Mul, Sub};
 
 use fearless_simd::prelude::*;
 
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, max3, min3};
+use crate::three;
 use crate::window::Window;
 
 /// Snapping lets a triangle cover samples just outside it, so its keys may pass its corners' by this share of them.
 pub(crate) const OVERSHOOT: f32 = 1.0 / 16384.0;
+
+/// A plane is set up in `f64` if `f32` could lose more than about this many units in the last place of a key.
+const MOST_CONDITION: f32 = 16.0;
 
 /// `key(x, y) = clamp((key + slope[1]·(y − origin[1])) + slope[0]·(x − origin[0]), least, most)`.
 ///
@@ -71,6 +75,43 @@ impl<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T>> Plane<T> {
             most: self.most[lane],
         }
     }
+}
+
+impl<F> Plane<F> {
+    /// The planes through a vector of triangles, given by x, y and key, and a bit for each that `f32` has served well.
+    /// `box_area` is that of each one's box, and `limits` the least and greatest key that may be drawn.
+    #[inline(always)]
+    pub(crate) fn through<L: Lanes<F = F>>(l: L, corners: [[F; 3]; 3], box_area: F, limits: [f32; 2]) -> (Self, u64)
+    where
+        F: SimdFloat<L, Element = f32, Mask = L::M>,
+    {
+        let [x, y, key] = topmost_first::<L>(corners);
+        let [dx, dy, dkey] = three!(a => {
+            let values = [x, y, key][a];
+            [values[1] - values[0], values[2] - values[0]]
+        });
+        let inverse_area = l.float(1.0) / (dx[0] * dy[1] - dx[1] * dy[0]);
+        let slope =
+            [(dkey[0] * dy[1] - dkey[1] * dy[0]) * inverse_area, (dx[0] * dkey[1] - dx[1] * dkey[0]) * inverse_area];
+
+        let (least, most) = (min3(corners[2]), max3(corners[2]));
+        let (range, smaller) = (most - least, least.abs().min(most.abs()));
+        let sound = ((box_area * inverse_area).abs() * range).simd_le(smaller * MOST_CONDITION).to_bitmask();
+        let overshoot = (range * 0.125).min(smaller * OVERSHOOT);
+        let (least, most) = ((least - overshoot).max(limits[0]), (most + overshoot).min(limits[1]));
+        (Self { origin: [x[0], y[0]], key: key[0], slope, least, most }, sound)
+    }
+}
+
+/// Turns triangles round to start from their topmost corner, so that coincident ones get the same plane however they are
+/// wound.
+#[inline(always)]
+fn topmost_first<L: Lanes>(corners: [[L::F; 3]; 3]) -> [[L::F; 3]; 3] {
+    let [x, y, _] = corners;
+    let second = y[1].simd_lt(y[0]) | y[1].simd_eq(y[0]) & x[1].simd_lt(x[0]);
+    let (top_x, top_y) = (second.select(x[1], x[0]), y[0].min(y[1]));
+    let third = y[2].simd_lt(top_y) | y[2].simd_eq(top_y) & x[2].simd_lt(top_x);
+    three!(a => three!(i => third.select(corners[a][(i + 2) % 3], second.select(corners[a][(i + 1) % 3], corners[a][i]))))
 }
 
 impl Plane<f32> {

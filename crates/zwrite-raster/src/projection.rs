@@ -3,10 +3,10 @@
 use fearless_simd::{f32x4, prelude::*};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
+use crate::frustum::Frustum;
 use crate::geometry::{Geometry, SplatSize};
 use crate::instance::Instance;
 use crate::lanes::Lanes;
-use crate::setup::Frustum;
 use crate::three;
 use crate::tree::{Frame, Packet, WIDTH};
 

@@ -8,10 +8,11 @@ use fearless_simd::prelude::*;
 
 use crate::bounds::footprints;
 use crate::coverage::Sink;
+use crate::coverage::Waiting;
+use crate::frustum::Frustum;
 use crate::instance::Pass;
 use crate::lanes::{Bits, Lanes};
 use crate::packets::{Posed, Triangles};
-use crate::setup::{Frustum, Waiting};
 use crate::sift::{FINE_MARGIN, FINE_RADIUS, Fine, Sifter};
 use crate::tile::Tile;
 use crate::tree::{Packet, WIDTH};

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
-use crate::setup::{SUBPIXELS, snap};
+use crate::snap::{SUBPIXELS, snap};
 use crate::tile::{BAND, STRIDE};
 
 /// Where each sample of a tile lies.

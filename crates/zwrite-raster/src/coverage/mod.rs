@@ -5,6 +5,7 @@
 //! a point cloud, have routines of their own.
 
 mod narrow;
+mod short;
 mod small;
 mod splat;
 mod warped;
@@ -19,10 +20,8 @@ use crate::three;
 use crate::tile::{STRIDE, Tile};
 use crate::window::Window;
 
-pub(crate) use narrow::{NARROW, narrow};
-pub(crate) use small::{SMALL, small};
+pub(crate) use short::{Short, Waiting};
 pub(crate) use splat::splats;
-pub(crate) use warped::{Anywhere, WARPED_SMALL, warped_narrow, warped_small};
 pub use wide::Wide;
 pub(crate) use wide::{area, wide};
 

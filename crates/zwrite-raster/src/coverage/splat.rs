@@ -4,9 +4,10 @@ use fearless_simd::prelude::*;
 
 use super::Sink;
 use crate::fragment::Source;
+use crate::frustum::Frustum;
 use crate::lanes::{Bits, Lanes};
 use crate::projection::Point;
-use crate::setup::{Batch, Frustum};
+use crate::setup::Batch;
 use crate::tile::STRIDE;
 use crate::window::Window;
 

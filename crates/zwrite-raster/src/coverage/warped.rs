@@ -14,21 +14,29 @@ use crate::window::Window;
 /// The most columns and rows in a box that stays in its lane.
 pub(crate) const WARPED_SMALL: usize = 5;
 
-/// The edge functions of each lane's triangle, for samples anywhere.
-pub(crate) struct Anywhere<L: Lanes> {
+/// The edge functions of a vector of triangles, for samples anywhere.
+struct Anywhere<L: Lanes> {
     /// What x and y, in 1/256 pixel, are multiplied by, side by side.
     factors: [L::I; 3],
     at_origin: [L::I; 3],
 }
 
 impl<L: Lanes> Anywhere<L> {
+    /// `first` is the pixel that `edges` have their values at.
     #[inline(always)]
-    pub(crate) fn new(boxes: &Boxes<L>, edges: &Edges<L>) -> Self {
-        let first = [boxes.first[0].to_int::<L::I>(), boxes.first[1].to_int::<L::I>()];
+    fn new(first: [L::F; 2], edges: &Edges<L>) -> Self {
+        let first = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
         Self {
             factors: three!(i => edges.across[i] >> 8 & 0xffff | edges.down[i] << 8),
             at_origin: three!(i => edges.value[i] - edges.across[i] * first[0] - edges.down[i] * first[1]),
         }
+    }
+
+    /// Negative where a packed position is outside its triangle.
+    #[inline(always)]
+    fn signs(&self, l: L, positions: L::I) -> L::I {
+        let values = three!(i => self.at_origin[i] + l.dot_pairs(self.factors[i], positions));
+        values[0] | values[1] | values[2]
     }
 }
 
@@ -38,12 +46,12 @@ pub(crate) fn warped_small<L: Lanes>(
     l: L,
     lanes: u64,
     boxes: &Boxes<L>,
-    edges: &Anywhere<L>,
+    edges: &Edges<L>,
     plane: &Plane<L::F>,
     warp: &Warp,
     mut take: impl FnMut(usize, usize, f32),
 ) {
-    let Anywhere { factors, at_origin } = edges;
+    let edges = Anywhere::new(boxes.first, edges);
     let starts = L::M::from_bitmask(l, lanes).select(boxes.start, l.int(0));
     let rows = |y: usize| boxes.size[1].simd_gt(y as i32).to_bitmask() & lanes;
     let mut y = 0;
@@ -60,10 +68,9 @@ pub(crate) fn warped_small<L: Lanes>(
             if in_box == 0 {
                 break;
             }
-            let values = three!(i => at_origin[i] + l.dot_pairs(factors[i], positions));
             let at = unpack::<L>(positions);
             let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
-            for lane in Bits(in_box & !(values[0] | values[1] | values[2]).simd_lt(0).to_bitmask()) {
+            for lane in Bits(in_box & !edges.signs(l, positions).simd_lt(0).to_bitmask()) {
                 take(lane % L::N, starts[lane % L::N] as usize + y * STRIDE + x, keys[lane % L::N]);
             }
         }
@@ -76,21 +83,24 @@ pub(crate) fn warped_small<L: Lanes>(
 pub(crate) fn warped_narrow<L: Lanes>(
     l: L,
     lane: usize,
-    (boxes, edges): (&Boxes<L>, &Anywhere<L>),
+    (boxes, edges): (&Boxes<L>, &Edges<L>),
     plane: &Plane<f32>,
     warp: &Warp,
     sink: &mut impl Sink,
     source: Source,
 ) {
     let (plane, width, height) = (plane.splat(l), boxes.size[0][lane], boxes.size[1][lane]);
-    let (factors, at_origin) = (three!(i => l.int(edges.factors[i][lane])), three!(i => l.int(edges.at_origin[i][lane])));
+    let Anywhere { factors, at_origin } = Anywhere::new(boxes.first, edges);
+    let edges = Anywhere::<L> {
+        factors: three!(i => l.int(factors[i][lane])),
+        at_origin: three!(i => l.int(at_origin[i][lane])),
+    };
     let mut left = 0;
     while left < width {
         let (past_box, mut place) = (l.int(width - 1 - left) - l.ramp(), (boxes.start[lane] + left) as u32 as usize);
         for _ in 0..height {
             let positions = l.ints(warp.positions(), place);
-            let (values, [x, y]) = (three!(i => at_origin[i] + l.dot_pairs(factors[i], positions)), unpack::<L>(positions));
-            let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
+            let (covered, [x, y]) = ((edges.signs(l, positions) | past_box).simd_gt(-1), unpack::<L>(positions));
             sink.run(l, place, plane.keys::<L>(plane.row(y), plane.column(x)), covered, source);
             place += STRIDE;
         }
@@ -116,11 +126,7 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
     let constants = three!(i => [(edges[i][2] >> 12).clamp(-1 << 30, 1 << 30) as i32, (edges[i][2] & 0xfff) as i32]);
 
     let reach = (window.reach * 256.0).ceil() as i64;
-    let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
-        let values = corners.map(|corner| corner[axis]);
-        let (least, most) = (values[0].min(values[1]).min(values[2]), values[0].max(values[1]).max(values[2]));
-        [((least - reach + 255) >> 8).max(0), ((most + reach) >> 8).min(window.last[axis] as i64)]
-    });
+    let ([left, right], [top, bottom]) = (extent(corners, 0, reach, window), extent(corners, 1, reach, window));
     let (plane, aligned) = (triangle.plane.splat(l), right - left >= 2 * L::N as i64);
     let half = [128 * (L::N as i64 - 1), 128 * (BAND as i64 - 1)];
     let spread = three!(i => edges[i][0].abs() * (half[0] + reach) + edges[i][1].abs() * (half[1] + reach));
@@ -166,4 +172,11 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
             }
         }
     }
+}
+
+/// The first and last column, or row, whose samples a triangle may cover. `reach` is in 1/256 pixel, like the corners.
+#[inline(always)]
+fn extent([a, b, c]: [[i64; 2]; 3], axis: usize, reach: i64, window: &Window) -> [i64; 2] {
+    let (least, most) = (a[axis].min(b[axis]).min(c[axis]), a[axis].max(b[axis]).max(c[axis]));
+    [((least - reach + 255) >> 8).max(0), ((most + reach) >> 8).min(window.last[axis] as i64)]
 }

@@ -8,10 +8,11 @@ use std::borrow::Cow;
 use fearless_simd::prelude::*;
 
 use super::{Blend, DrawStats, FragmentShader, Fragments, State};
-use crate::fragment::{Run, Source};
+use crate::fragment::{Run, Sources};
 use crate::lanes::{Bits, Kernel, Lanes, pack_bytes, saturate};
 use crate::machine::dispatch;
 use crate::ordered::Triangles;
+use crate::picks::{Picks, pick_four, pick_rows};
 use crate::tested::DepthTest;
 use crate::tile::{STRIDE, Tile};
 use crate::weights::{Edgewise, Weights};
@@ -73,10 +74,12 @@ struct Corners<L: Lanes, const N: usize> {
 }
 
 /// Fragments at distinct places that wait to fill a vector.
+#[derive(Default)]
 struct Loose {
     places: [i32; 16],
     keys: [f32; 16],
-    sources: [Source; 16],
+    owners: [i32; 16],
+    triangles: [i32; 16],
     count: usize,
 }
 
@@ -91,19 +94,23 @@ impl<S: FragmentShader<N>, const N: usize> Kernel for Paint<'_, S, N> {
 
     #[inline(always)]
     fn run<L: Lanes>(mut self, l: L) -> DrawStats {
-        let mut loose = Loose { places: [-1; 16], keys: [0.0; 16], sources: [Source::default(); 16], count: 0 };
-        let mut stats = DrawStats::default();
+        let mut loose = Loose::default();
+        // Its places again, as a vector: one that is loaded just after a lane was stored would have to wait.
+        let (mut stats, mut taken) = (DrawStats::default(), l.int(-1));
         for runs in self.runs.chunk_by(|a, b| a.source == b.source) {
             let source = runs[0].source;
             if runs.iter().map(|run| run.lanes.count_ones() as usize).sum::<usize>() <= runs.len() * L::N / 5 + 1 {
                 for run in runs {
                     for fragment in run.fragments() {
-                        if loose.count == L::N || l.ints(&loose.places, 0).simd_eq(fragment.place as i32).any_true() {
+                        if loose.count == L::N
+                            || (taken.simd_eq(fragment.place as i32) & l.ramp().simd_lt(loose.count as i32)).any_true()
+                        {
                             self.paint_loose(l, &mut loose, &mut stats);
                         }
+                        taken = l.ramp().simd_eq(loose.count as i32).select(l.int(fragment.place as i32), taken);
                         let lane = loose.count % 16;
-                        (loose.places[lane], loose.keys[lane], loose.sources[lane]) =
-                            (fragment.place as i32, fragment.key, source);
+                        (loose.places[lane], loose.keys[lane]) = (fragment.place as i32, fragment.key);
+                        (loose.owners[lane], loose.triangles[lane]) = (source.owner as i32, source.triangle);
                         loose.count += 1;
                     }
                 }
@@ -176,32 +183,48 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
     fn paint_loose<L: Lanes>(&mut self, l: L, loose: &mut Loose, stats: &mut DrawStats) {
         l.apart(
             #[inline(always)]
-            || {
-                let (mut faces, mut back, mut pixel) = ([[0; 3]; 16], 0, [[0.0; 16]; 2]);
-                let (mut colors, mut depths, rect) = ([0; 16], [0.0; 16], self.tile.rect);
-                for lane in 0..L::N {
-                    let given = lane.min(loose.count - 1) % 16;
-                    let (source, place) = (loose.sources[given], loose.places[given] as usize);
-                    faces[lane] = self.job.triangles.faces[source.triangle()];
-                    back |= u64::from(source.is_back()) << lane;
-                    (pixel[0][lane], pixel[1][lane]) = ((rect.x + place % STRIDE) as i32 as f32, (rect.y + place / STRIDE) as i32 as f32);
-                    (colors[lane], depths[lane]) = (self.tile.planes.owners[place], self.tile.planes.keys[place]);
-                }
-                let positions = three!(i => l.gather(#[inline(always)] |lane| self.job.triangles.positions[faces[lane][i] as usize]));
-                let varyings = three!(i => l.gather(#[inline(always)] |lane| self.shaded.varyings[faces[lane][i] as usize]));
-                let corners = self.corners(positions, varyings, !L::M::from_bitmask(l, back));
-                let fragments = ([l.floats(&pixel[0], 0), l.floats(&pixel[1], 0)], l.floats(&loose.keys, 0), l.ramp().simd_lt(loose.count as i32));
-                let (left, kept) = self.shade::<L, false>(l, &corners, fragments, Samples { colors: l.ints(&colors, 0), depths: l.floats(&depths, 0) }, stats);
-                for lane in Bits(kept.to_bitmask()) {
-                    let (lane, place) = (lane % L::N, loose.places[lane % L::N] as usize);
-                    self.tile.planes.owners[place] = left.colors[lane];
-                    if S::DISCARDS {
-                        self.tile.planes.keys[place] = left.depths[lane];
-                    }
-                }
-                (loose.places, loose.count) = ([-1; 16], 0);
-            },
+            || self.paint_gathered(l, loose, stats),
         );
+        loose.count = 0;
+    }
+
+    /// Lanes past the last fragment are left over from earlier ones, or are the first place and triangle.
+    #[inline(always)]
+    fn paint_gathered<L: Lanes>(&mut self, l: L, loose: &Loose, stats: &mut DrawStats) {
+        let (triangles, planes, places) = (self.job.triangles, &self.tile.planes, l.ints(&loose.places, 0));
+        let sources = Sources::<L> { owners: l.ints(&loose.owners, 0), triangles: l.ints(&loose.triangles, 0) };
+        let faces = pick_rows(l, triangles.faces, &sources.triangles);
+        let positions = three!(i => pick_four::<L, 4>(l, triangles.positions.as_flattened(), &faces[i]));
+        let varyings = three!(i => self.varyings(l, &faces[i]));
+        let corners = self.corners(positions, varyings, sources.owners.simd_ge(0));
+
+        let (mut colors, mut depths) = ([0; 16], [0.0; 16]);
+        for (lane, &place) in loose.places[..L::N].iter().enumerate() {
+            (colors[lane], depths[lane]) = (planes.owners[place as usize], planes.keys[place as usize]);
+        }
+        let row = ((places.to_float::<L::F>() + 0.5) * (1.0 / STRIDE as f32)).floor();
+        let column = places.to_float::<L::F>() - row * STRIDE as f32;
+        let pixel = [column + self.tile.rect.x as f32, row + self.tile.rect.y as f32];
+        let fragments = (pixel, l.floats(&loose.keys, 0), l.ramp().simd_lt(loose.count as i32));
+        let held = Samples { colors: l.ints(&colors, 0), depths: l.floats(&depths, 0) };
+        let (left, kept) = self.shade::<L, false>(l, &corners, fragments, held, stats);
+        for lane in Bits(kept.to_bitmask()) {
+            let (lane, place) = (lane % L::N, loose.places[lane % L::N] as usize);
+            self.tile.planes.owners[place] = left.colors[lane];
+            if S::DISCARDS {
+                self.tile.planes.keys[place] = left.depths[lane];
+            }
+        }
+    }
+
+    /// Those of a vector of vertices.
+    #[inline(always)]
+    fn varyings<L: Lanes>(&self, l: L, vertices: &L::I) -> [L::F; N] {
+        let picks = Picks::<_, 1, 1>::new(l, &self.shaded.varyings, vertices);
+        l.gather(
+            #[inline(always)]
+            |lane| picks.get(lane)[0],
+        )
     }
 
     /// What the `live` fragments leave in place of `held`, and which of them leave anything.

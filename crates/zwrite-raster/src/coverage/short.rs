@@ -1,0 +1,93 @@
+//! A vector of triangles whose edge functions fit 32 bits, and the choice of a routine for each.
+
+use fearless_simd::prelude::*;
+
+use super::narrow::{NARROW, narrow};
+use super::small::{SMALL, small};
+use super::warped::{WARPED_SMALL, warped_narrow, warped_small};
+use super::{Boxes, Edges, Sink};
+use crate::fragment::Source;
+use crate::lanes::Lanes;
+use crate::plane::Plane;
+use crate::warp::Warp;
+
+/// Triangles that have been set up.
+pub(crate) struct Short<'a, L: Lanes> {
+    pub boxes: Boxes<L>,
+    pub edges: Edges<L>,
+    pub plane: Plane<L::F>,
+    /// Their instance, their rows in its mesh, and a bit for each that shows its back.
+    pub owner: u32,
+    pub rows: &'a [i32],
+    pub back: u64,
+    pub warp: Option<&'a Warp>,
+}
+
+/// Small triangles give their fragments all mixed up, so where order matters those wait here for their triangle's turn.
+#[derive(bytemuck::Zeroable)]
+pub(crate) struct Waiting {
+    /// By lane, each one's place and key.
+    fragments: [[(u32, f32); WARPED_SMALL * WARPED_SMALL]; 16],
+    counts: [usize; 16],
+}
+
+impl Waiting {
+    /// Gives the sink one lane's fragments.
+    #[inline(always)]
+    pub(crate) fn hand_over(&self, lane: usize, source: Source, sink: &mut impl Sink) {
+        for &(place, key) in &self.fragments[lane][..self.counts[lane]] {
+            sink.sample(place as usize, key, source);
+        }
+    }
+}
+
+impl<L: Lanes> Short<'_, L> {
+    #[inline(always)]
+    pub(crate) fn source(&self, lane: usize) -> Source {
+        Source::new(self.owner, self.rows[lane], self.back >> lane & 1 != 0)
+    }
+
+    /// Those of `lanes` that are small, and those that are narrow or small.
+    #[inline(always)]
+    pub(crate) fn classes(&self, lanes: u64) -> (u64, u64) {
+        let ([width, height], side) = (self.boxes.size, if self.warp.is_some() { WARPED_SMALL } else { SMALL });
+        (lanes & width.max(height).simd_le(side as i32).to_bitmask(), lanes & width.simd_le(NARROW as i32).to_bitmask())
+    }
+
+    /// Covers the small triangles in `lanes`. If the sink needs order, their fragments are left `waiting`.
+    #[inline(always)]
+    pub(crate) fn cover_small<S: Sink>(&self, l: L, lanes: u64, sink: &mut S, waiting: &mut Waiting) {
+        if lanes == 0 {
+            return;
+        }
+        if S::ORDERED {
+            waiting.counts = [0; 16];
+        }
+        let take = std::convert::identity(
+            #[inline(always)]
+            |lane: usize, place: usize, key: f32| {
+                if S::ORDERED {
+                    waiting.fragments[lane][waiting.counts[lane]] = (place as u32, key);
+                    waiting.counts[lane] += 1;
+                } else {
+                    sink.sample(place, key, self.source(lane));
+                }
+            },
+        );
+        let Self { boxes, edges, plane, .. } = self;
+        match self.warp {
+            None => small(l, lanes, boxes, edges, plane, take),
+            Some(warp) => warped_small(l, lanes, boxes, edges, plane, warp, take),
+        }
+    }
+
+    /// Covers the narrow triangle in `lane`.
+    #[inline(always)]
+    pub(crate) fn cover_narrow(&self, l: L, lane: usize, sink: &mut impl Sink) {
+        let (Self { boxes, edges, .. }, plane) = (self, &self.plane.lane::<L>(lane));
+        match self.warp {
+            None => narrow(l, lane, boxes, edges, plane, sink, self.source(lane)),
+            Some(warp) => warped_narrow(l, lane, (boxes, edges), plane, warp, sink, self.source(lane)),
+        }
+    }
+}
