@@ -43,7 +43,9 @@ def foliage(count=20_000):
     u, v = np.mgrid[-1:1:256j, -1:1:256j]
     leaf = np.dstack([np.full((256, 256, 3), 99), 255 * (abs(u) < 0.75 * (1 - v * v))]).astype("u1")
     material = zw.Material(texture=leaf, alpha_mode="mask")
-    return scene_of(zw.Mesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), uvs=np.tile(uvs, (count, 1)), material=material))
+    return scene_of(
+        zw.Mesh(vertices.reshape(-1, 3), faces.reshape(-1, 3), uvs=np.tile(uvs, (count, 1)), material=material)
+    )
 
 
 def options():

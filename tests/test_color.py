@@ -159,6 +159,27 @@ def test_cut_outs_are_holes_in_every_output_and_in_shadows():
     assert list(scene.render(between, "color").color[32, [16, 48], 0] > 0) == [False, True]
 
 
+@pytest.mark.parametrize(("wrap", "padding"), [("repeat", "wrap"), ("clamp", "edge"), ("mirror", "symmetric")])
+def test_holes_and_albedo_follow_a_bilinear_texture_over_its_borders(wrap, padding):
+    texels = np.random.default_rng(5).integers(0, 256, (5, 7, 4), "u1")
+    padded, linear = np.pad(texels, [(8, 8), (8, 8), (0, 0)], padding), np.zeros((64, 64, 4))
+    values = np.dstack([to_linear(padded[..., :3]), padded[..., 3] / 255])
+    v, u = (np.mgrid[:64, :64] + 0.5) / 32 - 0.5
+    y, x = 5 * v + 7.5, 7 * u + 7.5
+    for down, right in np.ndindex(2, 2):
+        weights = (1 - abs(y % 1 - down)) * (1 - abs(x % 1 - right))
+        linear += weights[..., None] * values[y.astype(int) + down, x.astype(int) + right]
+
+    def render(alpha_mode, output):
+        material = zw.Material(color=(1, 1, 1), texture=zw.Texture(texels, wrap=wrap), alpha_mode=alpha_mode)
+        mesh = zw.Mesh(corners(), QUAD, uvs=2 * np.array(QUAD_UVS) - 0.5, material=material)
+        return getattr(scene_of(mesh).render(FLAT, output), output)
+
+    assert np.abs(render("opaque", "albedo")[..., :3] - to_srgb(linear[..., :3])).max() < 0.7
+    clear = abs(linear[..., 3] - 0.5) > 1e-3
+    assert (render("mask", "mask") == (linear[..., 3] > 0.5))[clear].all()
+
+
 @pytest.mark.parametrize(
     ("z", "state", "shown", "depth"),
     [
@@ -181,6 +202,15 @@ def test_a_materials_own_depth_state(z, state, shown, depth):
         depth,
         2 if depth == 2 else 1,
     )
+
+
+def test_a_blended_surface_shows_where_a_depth_state_has_pushed_depth_back():
+    wall, pushing = (
+        square(1, 3, color=(0, 0, 0), unlit=True),
+        square(3, 3, color=(0, 0, 0), unlit=True, compare="greater"),
+    )
+    glass = square(2, 3, color=(1, 1, 1, 0.5), unlit=True, alpha_mode="blend")
+    assert (scene_of(wall, pushing, glass).render(FLAT, "color").color[..., 0] == 188).all()
 
 
 def test_materials_with_their_own_state_are_drawn_in_the_order_added():

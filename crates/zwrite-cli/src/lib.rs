@@ -61,7 +61,8 @@ impl Command {
     }
 }
 
-/// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong usage.
+/// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong
+/// usage.
 pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
     let result = Command::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(Command::run);
     let Err(error) = result else { return 0 };

@@ -47,12 +47,12 @@ pub(crate) fn load_mesh(
     Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
 }
 
-/// Read the cameras of COLMAP's model, a transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, a glTF
-/// file or a zwrite.json. path is the file or its folder.
+/// Read the cameras of COLMAP's model, a transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, a
+/// glTF file or a zwrite.json. path is the file or its folder.
 ///
-/// Keywords give what a file does not say: size as (width, height), which also resizes; intrinsics as (fx, fy, cx, cy) or
-/// a 3x3 K; pixel_origin; world ("original" or "transformed"); and bop_object. scale multiplies the images' sides. views
-/// picks by name, or by slices such as "0:100:10".
+/// Keywords give what a file does not say: size as (width, height), which also resizes; intrinsics as (fx, fy, cx, cy)
+/// or a 3x3 K; pixel_origin; world ("original" or "transformed"); and bop_object. scale multiplies the images' sides.
+/// views picks by name, or by slices such as "0:100:10".
 #[pyfunction]
 #[pyo3(signature = (path, **keywords))]
 pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<PyDict>>) -> PyResult<Vec<Camera>> {

@@ -18,8 +18,8 @@ use crate::{Any, colors};
 
 /// A colour buffer and a depth buffer, with a GPU's depth state. A new one is transparent black, at depth 1.
 ///
-/// depth_storage is "unorm8", "unorm16", "unorm24", "float32", or None for no depth buffer. clear_policy is "tiles", "full",
-/// "alternate_sign" or "frame_offset"; the last two need unorm storage and a scalar clear.
+/// depth_storage is "unorm8", "unorm16", "unorm24", "float32", or None for no depth buffer. clear_policy is "tiles",
+/// "full", "alternate_sign" or "frame_offset"; the last two need unorm storage and a scalar clear.
 #[pyclass(module = "zwrite")]
 pub(crate) struct Framebuffer(pipeline::Framebuffer);
 
@@ -122,10 +122,10 @@ impl Framebuffer {
 
     /// Draw triangles, as if one at a time in order, and return their DrawStats.
     ///
-    /// positions is (V, 4) in clip space: y up, 0 <= z <= w, counter-clockwise in front. colors is (V, 4) from 0 to 1, or
-    /// one colour. A texture at (V, 2) uvs multiplies them. The state's keywords, with their defaults: depth_test=True,
-    /// compare="less_equal", depth_write=True, color_write=True (or four flags), blend=None ("alpha" or "add"), cull=None
-    /// ("back" or "front"), scissor=None (x, y, width, height), bias=(0, 0) and depth_clamp=False.
+    /// positions is (V, 4) in clip space: y up, 0 <= z <= w, counter-clockwise in front. colors is (V, 4) from 0 to 1,
+    /// or one colour. A texture at (V, 2) uvs multiplies them. The state's keywords, with their defaults:
+    /// depth_test=True, compare="less_equal", depth_write=True, color_write=True (or four flags), blend=None ("alpha"
+    /// or "add"), cull=None ("back" or "front"), scissor=None (x, y, width, height), bias=(0, 0) and depth_clamp=False.
     #[pyo3(signature = (positions, faces, colors = None, *, uvs = None, texture = None, **state))]
     fn draw(
         &mut self,
@@ -149,8 +149,8 @@ impl Framebuffer {
 
     /// Draw points, particles or sprites: upright rectangles about (N, 4) positions in clip space, at one depth each.
     ///
-    /// size is in pixels: a number, (N,) or (N, 2). colors is one colour or (N, 4), and multiplies a texture that spans each.
-    /// far_to_near sorts them by depth, so that they need no depth buffer. The state's keywords are draw's.
+    /// size is in pixels: a number, (N,) or (N, 2). colors is one colour or (N, 4), and multiplies a texture that spans
+    /// each. far_to_near sorts them by depth, so that they need no depth buffer. The state's keywords are draw's.
     #[pyo3(signature = (positions, size = None, colors = None, *, texture = None, far_to_near = false, **state))]
     fn draw_sprites(
         &mut self,

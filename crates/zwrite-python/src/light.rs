@@ -91,7 +91,8 @@ impl DirectionalLight {
     }
 }
 
-/// Light from a point, in candela, falling with the square of the distance. The keyword range fades it to nothing there.
+/// Light from a point, in candela, falling with the square of the distance. The keyword range fades it to nothing
+/// there.
 #[pyclass(module = "zwrite", frozen, extends = Light)]
 pub(crate) struct PointLight;
 

@@ -13,8 +13,8 @@ use crate::{Any, colors, pickle};
 
 /// An image with how it is laid on a surface, for where a plain array will not do. uv (0, 0) is its top-left corner.
 ///
-/// image is an array, a PIL image or a file's path. wrap is "repeat", "clamp" or "mirror", or a pair of them for u and v.
-/// uv_set is 0 or 1. transform is a 2x3 map of (u, v, 1). nearest keeps magnified texels sharp.
+/// image is an array, a PIL image or a file's path. wrap is "repeat", "clamp" or "mirror", or a pair of them for u and
+/// v. uv_set is 0 or 1. transform is a 2x3 map of (u, v, 1). nearest keeps magnified texels sharp.
 #[pyclass(module = "zwrite", frozen)]
 pub(crate) struct Texture(pub Map);
 

@@ -15,10 +15,11 @@ use crate::{Any, colors, pickle};
 
 /// Triangles that any number of objects can share: (V, 3) vertices and (F, 3) faces that index them.
 ///
-/// The arrays are copied, and float64 vertices keep their precision. normals is (V, 3), or "flat" or "smooth"; by default
-/// they are smooth but for edges sharper than 40 degrees. colors is (V, 3) or (V, 4), and face_colors the same for each
-/// face: integers are sRGB from 0 to 255, and floats linear. uvs and uvs2 are (V, 2), with (0, 0) at a texture's top
-/// left. material is a Material, or a list of them that the (F,) face_materials index; the default is a light grey.
+/// The arrays are copied, and float64 vertices keep their precision. normals is (V, 3), or "flat" or "smooth"; by
+/// default they are smooth but for edges sharper than 40 degrees. colors is (V, 3) or (V, 4), and face_colors the same
+/// for each face: integers are sRGB from 0 to 255, and floats linear. uvs and uvs2 are (V, 2), with (0, 0) at a
+/// texture's top left. material is a Material, or a list of them that the (F,) face_materials index; the default is a
+/// light grey.
 #[pyclass(module = "zwrite", frozen, subclass, weakref)]
 pub(crate) struct Mesh(pub zwrite::Mesh);
 

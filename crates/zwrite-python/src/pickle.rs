@@ -1,4 +1,5 @@
-//! Every pickle calls `_restore` with a kind and a state. Pickles are stored data: a kind's state never changes its form.
+//! Every pickle calls `_restore` with a kind and a state. Pickles are stored data: a kind's state never changes its
+//! form.
 
 use std::sync::Arc;
 

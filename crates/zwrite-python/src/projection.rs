@@ -11,8 +11,8 @@ use crate::errors::OrRaise;
 
 /// A camera's map to the clip space that a Framebuffer takes, and back from stored depth to distance.
 ///
-/// The camera needs near to be set. Depth runs from 0 there to 1 at far, or the other way if reversed: then clear to 0 and
-/// compare with "greater_equal".
+/// The camera needs near to be set. Depth runs from 0 there to 1 at far, or the other way if reversed: then clear to 0
+/// and compare with "greater_equal".
 #[pyclass(module = "zwrite", frozen)]
 pub(crate) struct Projection(pub zwrite::pipeline::Projection);
 

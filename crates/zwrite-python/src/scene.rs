@@ -60,7 +60,8 @@ impl Scene {
         zwrite::Scene::new().into()
     }
 
-    /// Add a Mesh, a PointCloud, a Scene as it is now, or any of trimesh's three, as one object, and return that object.
+    /// Add a Mesh, a PointCloud, a Scene as it is now, or any of trimesh's three, as one object, and return that
+    /// object.
     ///
     /// Its ID is by default 1, 2, ... in the order added. A mesh is shared, not copied.
     #[pyo3(signature = (mesh, pose = None, id = None, *, name = ""))]
@@ -109,8 +110,8 @@ impl Scene {
     ///
     /// cull: "back", "front" or "material". layer: 0 is the nearest surface, 1 the next and -1 the farthest.
     /// backdrop_depth, backdrop_distance: a number or an image; only what is nearer is drawn, and 0 means no reading.
-    /// antialias: samples a pixel for color, 4 by default. ssao: True for ambient occlusion. unlit: True for no lighting.
-    /// method: how hidden surfaces are found. solid: True draws every material as opaque.
+    /// antialias: samples a pixel for color, 4 by default. ssao: True for ambient occlusion. unlit: True for no
+    /// lighting. method: how hidden surfaces are found. solid: True draws every material as opaque.
     #[pyo3(signature = (camera, outputs = None, *, poses = None, out = None, **keywords))]
     fn render<'py>(
         this: &Bound<'py, Self>,
@@ -204,7 +205,8 @@ impl Scene {
         Ok(())
     }
 
-    /// For (N, 3) world points, whether the camera sees each. It casts a ray to each, and so is exact between pixels too.
+    /// For (N, 3) world points, whether the camera sees each. It casts a ray to each, and so is exact between pixels
+    /// too.
     ///
     /// A point on a surface is not hidden by that surface: one is on it within tolerance, as a share of its distance.
     #[pyo3(signature = (camera, points, *, tolerance = 1e-4))]
@@ -222,8 +224,8 @@ impl Scene {
 
     /// A list of an InstanceMask for each visible object: its whole and visible masks, counts and boxes.
     ///
-    /// Visibility is exact, unless an (H, W) sensor_depth is given. Then, by BOP's rule, a pixel is visible where that is 0
-    /// or the object is at most delta behind it. Both are in the scene's units; BOP's 15 is for millimetres.
+    /// Visibility is exact, unless an (H, W) sensor_depth is given. Then, by BOP's rule, a pixel is visible where that
+    /// is 0 or the object is at most delta behind it. Both are in the scene's units; BOP's 15 is for millimetres.
     #[pyo3(signature = (camera, sensor_depth = None, *, delta = 15.0))]
     fn instance_masks(
         this: &Bound<Self>,
@@ -264,7 +266,8 @@ impl Scene {
         vertices + triangles * BYTES_A_TRIANGLE + self.inner.objects().len() * size_of::<zwrite::Object>()
     }
 
-    // A mesh that the program holds is pickled as itself, so that one pickled beside the scene is still the scene's own.
+    // A mesh that the program holds is pickled as itself, so that one pickled beside the scene is still the scene's
+    // own.
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<pickle::Reduced<'py>> {
         let py = this.py();
         let mut scene = this.borrow().inner.clone();

@@ -1,4 +1,5 @@
-//! Objects from their pickles. Meshes, materials, textures and lights each travel as a packed scene that holds just them.
+//! Objects from their pickles. Meshes, materials, textures and lights each travel as a packed scene that holds just
+//! them.
 
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! The depth test's comparisons.
+
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;

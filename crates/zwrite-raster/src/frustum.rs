@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
-use crate::projection::Point;
+use crate::projection::{Point, Projection};
 use crate::window::Window;
 
 /// What is drawn of a whole image.
@@ -24,6 +24,11 @@ impl Frustum {
         let size = size.map(|side| side as f32);
         let margin = size[0].max(size[1]).max(focal.min(1024.0));
         Self { size, keys, margin, band: [[-margin; 2], size.map(|side| side + margin)] }
+    }
+
+    pub(crate) fn of(projection: &Projection) -> Self {
+        let focal = if projection.orthographic { 0.0 } else { projection.focal() as f32 };
+        Self::new(projection.size, [f32::NEG_INFINITY, projection.key(projection.near as f32)], focal)
     }
 
     /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key.

@@ -34,6 +34,13 @@ pub enum GeometryError {
     VertexCount { given: usize, expected: usize },
 }
 
+/// 0 if there are none.
+pub(crate) fn largest_index(indices: &[u32]) -> u32 {
+    const CHUNK: usize = 1 << 18;
+    let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
+    if indices.len() <= CHUNK { largest(indices) } else { largest(&parallel::map(indices.chunks(CHUNK), largest)) }
+}
+
 /// Whether a point can be drawn.
 #[inline]
 pub(crate) fn is_finite(point: DVec3) -> bool {
@@ -76,8 +83,7 @@ impl Geometry {
             return Err(GeometryError::TooManyTriangles(faces.len()));
         }
         let indices = faces.as_flattened();
-        let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
-        if largest(&parallel::map(indices.chunks(1 << 18), largest)) as usize >= vertices.len()
+        if largest_index(indices) as usize >= vertices.len()
             && let Some(at) = indices.iter().position(|&index| index as usize >= vertices.len())
         {
             return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });

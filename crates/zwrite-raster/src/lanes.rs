@@ -72,7 +72,8 @@ pub trait Lanes: Simd {
 
     /// Stores the `chosen` lanes of `values` at the start of `held`.
     ///
-    /// A plain select of what was loaded would compile to a masked store, which takes AMD's processors ten times as long.
+    /// A plain select of what was loaded would compile to a masked store, which takes AMD's processors ten times as
+    /// long.
     #[inline(always)]
     fn store_where(self, chosen: Self::M, values: Self::I, held: &mut [i32]) {
         let before = self.ints(held, 0);
@@ -139,57 +140,35 @@ pub trait Kernel {
     fn run<L: Lanes>(self, lanes: L) -> Self::Output;
 }
 
-/// `[body(0), body(1), body(2)]`, without the closure that `array::from_fn` might fail to inline.
+/// An array of `body` at each of some numbers, without the closure that `array::from_fn` might fail to inline.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! three {
-    ($i:ident => $body:expr) => {
-        [
-            {
-                let $i = 0usize;
-                $body
-            },
-            {
-                let $i = 1usize;
-                $body
-            },
-            {
-                let $i = 2usize;
-                $body
-            },
-        ]
+macro_rules! unrolled {
+    ($($number:literal)*, $i:ident => $body:expr) => {
+        [$({
+            let $i: usize = $number;
+            $body
+        }),*]
     };
 }
 
-/// `[body(0), body(1), body(2), body(3)]`, in the same way.
+/// `[body(0), body(1), body(2)]`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! three {
+    ($i:ident => $body:expr) => { $crate::unrolled!(0 1 2, $i => $body) };
+}
+
+/// `[body(0), body(1), body(2), body(3)]`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! four {
-    ($i:ident => $body:expr) => {
-        [
-            {
-                let $i = 0usize;
-                $body
-            },
-            {
-                let $i = 1usize;
-                $body
-            },
-            {
-                let $i = 2usize;
-                $body
-            },
-            {
-                let $i = 3usize;
-                $body
-            },
-        ]
-    };
+    ($i:ident => $body:expr) => { $crate::unrolled!(0 1 2 3, $i => $body) };
 }
 
 /// Swaps the rows and columns of a 4×4 matrix.
 #[inline(always)]
-pub fn transpose<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
+fn transpose<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
     let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(c), b.interleave(d));
     let ((x, y), (z, w)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
     [x, y, z, w]

@@ -30,9 +30,11 @@ pub fn reserve<T>(capacity: usize) -> Vec<T> {
     values
 }
 
-/// `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it is given.
+/// `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it is
+/// given.
 ///
-/// The chunks are shared among threads, since one alone can neither fill the memory bus nor take page faults fast enough.
+/// The chunks are shared among threads, since one alone can neither fill the memory bus nor take page faults fast
+/// enough.
 #[allow(unsafe_code)]
 fn filled<T: Send>(count: usize, room: usize, fill: impl Fn(usize, &mut [MaybeUninit<T>]) + Sync) -> Vec<T> {
     let (mut values, chunk) = (reserve(count + room), CHUNK_BYTES.div_ceil(size_of::<T>()));

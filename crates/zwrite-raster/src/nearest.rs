@@ -2,11 +2,13 @@
 
 use fearless_simd::prelude::*;
 
-use crate::coverage::{self, Sink, Wide};
+use crate::coverage::{self, Sink};
 use crate::fragment::{Run, Source};
 use crate::lanes::{Bits, Kernel, Lanes, sortable};
 use crate::machine::dispatch;
-use crate::tile::{Planes, SAMPLES, Tile};
+use crate::tile::{Planes, Tile};
+use crate::tiling::SAMPLES;
+use crate::triangle::Wide;
 use crate::window::Window;
 
 /// The depth test. Depth alone needs no tie rule, and does not pay for one.

@@ -13,7 +13,8 @@ use crate::picks::{pick_four, pick_rows};
 use crate::projection::Point;
 use crate::setup::{self, Batch};
 use crate::tested::Tested;
-use crate::window::{Rect, Tiling, Window};
+use crate::tiling::{Rect, Tiling};
+use crate::window::Window;
 use crate::{parallel, three};
 
 /// Triangles that a thread bins at a time.

@@ -1,4 +1,5 @@
-//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out those of other passes.
+//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out those of other
+//! passes.
 
 use crate::coverage::Waiting;
 use crate::coverage::{self, Sink};

@@ -103,15 +103,18 @@ impl<F> Plane<F> {
     }
 }
 
-/// Turns triangles round to start from their topmost corner, so that coincident ones get the same plane however they are
-/// wound.
+/// Turns triangles round to start from their topmost corner, so that coincident ones get the same plane however they
+/// are wound.
 #[inline(always)]
 fn topmost_first<L: Lanes>(corners: [[L::F; 3]; 3]) -> [[L::F; 3]; 3] {
     let [x, y, _] = corners;
     let second = y[1].simd_lt(y[0]) | y[1].simd_eq(y[0]) & x[1].simd_lt(x[0]);
     let (top_x, top_y) = (second.select(x[1], x[0]), y[0].min(y[1]));
     let third = y[2].simd_lt(top_y) | y[2].simd_eq(top_y) & x[2].simd_lt(top_x);
-    three!(a => three!(i => third.select(corners[a][(i + 2) % 3], second.select(corners[a][(i + 1) % 3], corners[a][i]))))
+    three!(axis => {
+        let values = corners[axis];
+        three!(i => third.select(values[(i + 2) % 3], second.select(values[(i + 1) % 3], values[i])))
+    })
 }
 
 impl Plane<f32> {

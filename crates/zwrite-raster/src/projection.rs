@@ -3,7 +3,6 @@
 use fearless_simd::{f32x4, prelude::*};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
-use crate::frustum::Frustum;
 use crate::geometry::{Geometry, SplatSize};
 use crate::instance::Instance;
 use crate::lanes::Lanes;
@@ -39,11 +38,6 @@ impl Projection {
     /// About how many pixels a unit spans at depth 1.
     pub fn focal(&self) -> f64 {
         self.intrinsics.determinant().abs().sqrt()
-    }
-
-    pub(crate) fn frustum(&self) -> Frustum {
-        let focal = if self.orthographic { 0.0 } else { self.focal() as f32 };
-        Frustum::new(self.size, [f32::NEG_INFINITY, self.key(self.near as f32)], focal)
     }
 
     /// The key of a depth.
@@ -105,8 +99,8 @@ pub struct Point<T> {
 /// One instance's map to (x, y, depth), where x and y are those of a [`Point`].
 ///
 /// Vertices are first measured from an anchor next to the eye. That subtraction is exact for those nearby, so rounding
-/// stays in proportion to a vertex's distance from the eye, however large its coordinates are. The anchor depends on the
-/// pose alone, so meshes that share vertices and a pose meet without cracks.
+/// stays in proportion to a vertex's distance from the eye, however large its coordinates are. The anchor depends on
+/// the pose alone, so meshes that share vertices and a pose meet without cracks.
 #[derive(Clone, Copy, Debug)]
 pub struct Transform {
     /// In the mesh's coordinates.

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use crate::clip::{self, Corner, Polygon};
-use crate::coverage::{self, Boxes, Edges, Short, Sink, Waiting, Wide};
+use crate::coverage::{Boxes, Edges, Short, Sink, Waiting};
 use crate::fragment::Source;
 use crate::frustum::{Frustum, outside, passes_by};
 use crate::lanes::{Bits, Lanes, max3, min3};
@@ -11,6 +11,8 @@ use crate::plane::Plane;
 use crate::projection::Point;
 use crate::snap::{HALF_STEP, snap, snapped_from};
 use crate::three;
+use crate::triangle::Wide;
+use crate::triangle::area;
 use crate::window::Window;
 
 /// Edge functions fit 32 bits for triangles of fewer pixels across than this.
@@ -89,9 +91,9 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
 
     // Snap, and form the edges of the short triangles.
     let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
-    let (edges, area) = Edges::new(l, snapped_from::<L>(x, first[0]), snapped_from::<L>(y, first[1]));
-    let back = area.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
-    live &= !(short & (area.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
+    let (edges, turn) = Edges::new(l, snapped_from::<L>(x, first[0]), snapped_from::<L>(y, first[1]));
+    let back = turn.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
+    live &= !(short & (turn.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
 
     // Most triangles far smaller than a pixel miss the one sample in their box, and need no plane.
     let single = short & (first[0].simd_eq(last[0]) & first[1].simd_eq(last[1])).to_bitmask();
@@ -168,14 +170,14 @@ fn draw_polygon<L: Lanes>(
     window: &Window,
     sink: &mut impl Sink,
 ) {
-    let turn = polygon.fan().map(coverage::area).sum::<i64>().signum();
+    let turn = polygon.fan().map(area).sum::<i64>().signum();
     let back = (turn > 0) ^ polygon.reversed ^ batch.mirrors();
     if turn == 0 || batch.culled(1 << lane, u64::from(back) << lane) >> lane & 1 != 0 {
         return;
     }
     let source = Source::new(batch.owner(), batch.triangles()[lane], back);
     // Snapping can fold a sliver of the fan over, and the rest covers that already.
-    for corners in polygon.fan().filter(|&corners| coverage::area(corners).signum() == turn) {
+    for corners in polygon.fan().filter(|&corners| area(corners).signum() == turn) {
         sink.triangle(l, Wide { corners, plane: polygon.plane, source }, window);
     }
 }

@@ -1,7 +1,7 @@
 //! Packets about as small as a pixel, most of whose triangles cover no sample.
 //!
-//! A rough test finds the few triangles that may, and only those are gathered into full packets for set-up. Such packets
-//! are seldom in cache, so each passes along a queue: it is fetched, later tested, and later still picked over.
+//! A rough test finds the few triangles that may, and only those are gathered into full packets for set-up. Such
+//! packets are seldom in cache, so each passes along a queue: it is fetched, later tested, and later still picked over.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;

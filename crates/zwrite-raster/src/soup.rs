@@ -5,17 +5,18 @@ use bytemuck::Zeroable;
 use glam::DVec3;
 
 use crate::compare::Compare;
-use crate::coverage::Wide;
 use crate::fragment::{Fragment, Run, Source};
+use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::ordered::{Bins, Triangles};
 use crate::projection::{Point, Projection, Transform};
 use crate::tested::{DepthTest, Tested};
-use crate::tile::{STRIDE, Tile};
+use crate::tile::Tile;
+use crate::tiling::{Rect, STRIDE, Tiling};
 use crate::tree::{Packet, WIDTH};
-use crate::window::{Rect, Tiling};
+use crate::triangle::Wide;
 use crate::{Cull, three};
 
 /// Projected triangles, in order.
@@ -106,7 +107,7 @@ impl<'a> Soup<'a> {
                 .map(|[x, y, k, w]| Point { x, y, w, k }),
         };
         let (positions, faces, scissor) = (&self.positions[..], &self.faces[..], Rect::of_size(self.projection.size));
-        let frustum = self.projection.frustum();
+        let frustum = Frustum::of(&self.projection);
         work(Triangles {
             positions,
             faces,
@@ -181,7 +182,10 @@ impl Kernel for Project<'_, '_> {
                     let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
                     for (lane, row) in (start + first..count).take(L::N).enumerate() {
                         if instance.tree.skipped() == 0 || instance.geometry.is_drawable(row) {
-                            let corners = three!(i => [corners[i].x[lane], corners[i].y[lane], corners[i].k[lane], corners[i].w[lane]]);
+                            let corners = three!(i => {
+                                let Point { x, y, k, w } = &corners[i];
+                                [x[lane], y[lane], k[lane], w[lane]]
+                            });
                             soup.push(corners, (index as u32, row as u32, true));
                         }
                     }

@@ -4,11 +4,13 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use crate::compare::Compare;
-use crate::coverage::{self, Sink, Wide};
+use crate::coverage::{self, Sink};
 use crate::fragment::{Run, Source};
 use crate::lanes::Lanes;
 use crate::plane::Plane;
-use crate::tile::{BAND, STRIDE, Tile};
+use crate::tile::Tile;
+use crate::tiling::{BAND, STRIDE};
+use crate::triangle::Wide;
 use crate::window::Window;
 
 /// Runs that are handed on at a time.

@@ -6,18 +6,10 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use crate::coverage::Wide;
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
-use crate::window::{MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect};
-
-/// A sample is known by its *place*, which grows by one along a row and by this down a column.
-/// The margin lets a vector start at any column, and keeps the rows from falling into
-/// the same cache sets.
-pub const STRIDE: usize = MAX_TILE_WIDTH + 16;
-pub(crate) const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
-/// Rows in a band.
-pub(crate) const BAND: usize = 8;
+use crate::tiling::{BAND, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
+use crate::triangle::Wide;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C, align(64))]

@@ -95,8 +95,8 @@ impl Vertices {
         }
     }
 
-    /// A vector of vertices, by axis. Those that are kept in `f64` are measured from `origin`, so that they lose nothing
-    /// near it; those in `f32` are as they are.
+    /// A vector of vertices, by axis. Those that are kept in `f64` are measured from `origin`, so that they lose
+    /// nothing near it; those in `f32` are as they are.
     #[inline(always)]
     pub(crate) fn pick<L: Lanes>(&self, l: L, indices: &L::I, origin: DVec3) -> [L::F; 3] {
         let [x, y, z, _] = match &self.0 {

@@ -19,10 +19,11 @@ use crate::parallel;
 use crate::projection::{Projection, Transform};
 use crate::tested::{DepthTest, Tested};
 use crate::tile::Tile;
+use crate::tiling::{Rect, Tiling};
 use crate::tree::WIDTH;
 use crate::walk::Walker;
 use crate::warp::Warp;
-use crate::window::{Rect, Tiling, Window};
+use crate::window::Window;
 
 /// Instances that a thread places at a time.
 const CHUNK: usize = 256;
@@ -92,7 +93,7 @@ impl<'a> View<'a> {
         } else {
             bins.iter_mut().for_each(sort)
         }
-        Self { instances, warp: layout.warp, frustum: projection.frustum(), tiling, transforms, bins }
+        Self { instances, warp: layout.warp, frustum: Frustum::of(projection), tiling, transforms, bins }
     }
 
     /// Whether nothing can touch tile `index`, so that it need not be drawn.

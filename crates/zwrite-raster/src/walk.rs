@@ -194,7 +194,8 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Stacks the other children that may hold a sample above those that are `stacked`, nearest on top, and counts them.
+    /// Stacks the other children that may hold a sample above those that are `stacked`, nearest on top, and counts
+    /// them.
     #[inline(always)]
     fn stack_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, stacked: usize) -> usize {
         let (tree, children, height) = (posed.instance.tree, &self.children, parent.height - 1);

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
 use crate::snap::{SUBPIXELS, snap};
-use crate::tile::{BAND, STRIDE};
+use crate::tiling::{BAND, STRIDE};
 
 /// Where each sample of a tile lies.
 #[derive(Clone, Debug)]

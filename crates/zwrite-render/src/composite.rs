@@ -34,6 +34,23 @@ pub fn composite(frames: &[&Frame], id_offsets: Option<&[u32]>) -> Result<Frame,
         _ => check_ids(frames, id_offsets)?,
     }
 
+    let (winners, covered) = winners(frames, &depths);
+    let (mut merged, outputs) = (Frame::default(), first.outputs().collect::<Vec<_>>());
+    for (output, image) in merged.target(first.width(), first.height(), &outputs).images() {
+        let parts: Vec<&[u8]> = frames.iter().flat_map(|frame| frame.bytes(output)).collect();
+        copy_winners(&parts, &winners, id_offsets.filter(|_| output == Output::ObjectId), image);
+    }
+    merged.stats.covered_pixels = covered;
+    for frame in frames {
+        merged.stats.triangles += frame.stats.triangles;
+        merged.stats.skipped += frame.stats.skipped;
+        merged.stats.shaded += frame.stats.shaded;
+    }
+    Ok(merged)
+}
+
+/// The nearest frame at each pixel, and at how many pixels any has a hit.
+fn winners(frames: &[&Frame], depths: &[&[f32]]) -> (Vec<u32>, u64) {
     // Where a lens sees sideways or backwards there is a distance but no depth.
     let distances: Vec<_> = frames.iter().map(|frame| frame.distance()).collect();
     let reach = |frame: usize, pixel: usize| match (depths[frame][pixel], distances[frame]) {
@@ -41,7 +58,7 @@ pub fn composite(frames: &[&Frame], id_offsets: Option<&[u32]>) -> Result<Frame,
         (_, Some(distances)) if distances[pixel] > 0.0 => distances[pixel],
         _ => f32::INFINITY,
     };
-    let mut winners = vec![0u32; first.width() * first.height()];
+    let mut winners = vec![0u32; depths[0].len()];
     let covered = parallel::map(winners.chunks_mut(CHUNK).enumerate(), |(chunk, winners)| {
         let mut nearest = vec![f32::INFINITY; winners.len()];
         for frame in 0..frames.len() {
@@ -53,36 +70,25 @@ pub fn composite(frames: &[&Frame], id_offsets: Option<&[u32]>) -> Result<Frame,
         }
         nearest.iter().filter(|nearest| nearest.is_finite()).count() as u64
     });
+    (winners, covered.iter().sum())
+}
 
-    let mut merged = Frame::default();
-    for (output, image) in merged.target(first.width(), first.height(), &first.outputs().collect::<Vec<_>>()).images() {
-        let (size, parts): (_, Vec<&[u8]>) =
-            (output.pixel_bytes(), frames.iter().flat_map(|frame| frame.bytes(output)).collect());
-        parallel::for_each(
-            image.chunks_mut(CHUNK * size).zip(winners.chunks(CHUNK)).enumerate(),
-            |(chunk, (image, winners))| {
-                let mut done = 0;
-                for run in winners.chunk_by(u32::eq) {
-                    let (frame, to) = (run[0] as usize, &mut image[done * size..(done + run.len()) * size]);
-                    to.copy_from_slice(&parts[frame][(chunk * CHUNK + done) * size..][..to.len()]);
-                    if let Some(offsets) = id_offsets.filter(|_| output == Output::ObjectId) {
-                        bytemuck::cast_slice_mut::<_, u32>(to)
-                            .iter_mut()
-                            .filter(|id| **id != 0)
-                            .for_each(|id| *id += offsets[frame]);
-                    }
-                    done += run.len();
-                }
-            },
-        );
-    }
-    merged.stats.covered_pixels = covered.iter().sum();
-    for frame in frames {
-        merged.stats.triangles += frame.stats.triangles;
-        merged.stats.skipped += frame.stats.skipped;
-        merged.stats.shaded += frame.stats.shaded;
-    }
-    Ok(merged)
+/// Gives each pixel of `image` its winner's value, plus that frame's offset if the values are IDs.
+fn copy_winners(parts: &[&[u8]], winners: &[u32], id_offsets: Option<&[u32]>, image: &mut [u8]) {
+    let Some(size) = image.len().checked_div(winners.len()) else { return };
+    let chunks = image.chunks_mut(CHUNK * size).zip(winners.chunks(CHUNK)).enumerate();
+    parallel::for_each(chunks, |(chunk, (image, winners))| {
+        let mut done = 0;
+        for run in winners.chunk_by(u32::eq) {
+            let (frame, to) = (run[0] as usize, &mut image[done * size..(done + run.len()) * size]);
+            to.copy_from_slice(&parts[frame][(chunk * CHUNK + done) * size..][..to.len()]);
+            if let Some(offsets) = id_offsets {
+                let ids: &mut [u32] = bytemuck::cast_slice_mut(to);
+                ids.iter_mut().filter(|id| **id != 0).for_each(|id| *id += offsets[frame]);
+            }
+            done += run.len();
+        }
+    });
 }
 
 fn check_ids(frames: &[&Frame], offsets: Option<&[u32]>) -> Result<(), RenderError> {
@@ -98,7 +104,8 @@ fn check_ids(frames: &[&Frame], offsets: Option<&[u32]>) -> Result<(), RenderErr
             match owners.entry(id).or_insert(i) {
                 other if *other != i && offsets.is_none() => {
                     return Err(RenderError::Senseless(format!(
-                        "frames {other} and {i} both show object ID {id}: give the objects distinct IDs, or give ID offsets"
+                        "frames {other} and {i} both show object ID {id}: give the objects distinct IDs, or give ID \
+                         offsets"
                     )));
                 }
                 _ => {}

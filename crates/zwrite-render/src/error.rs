@@ -1,3 +1,5 @@
+//! What a render refuses.
+
 use crate::{Method, Output};
 
 /// Why a request cannot be rendered.

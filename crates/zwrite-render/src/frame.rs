@@ -1,3 +1,5 @@
+//! The images of one view, in memory of their own.
+
 use std::sync::OnceLock;
 
 use crate::{Output, RenderError, Target};

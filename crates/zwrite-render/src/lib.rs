@@ -1,11 +1,14 @@
 //! Scenes to images: first which triangle each sample sees, by any method, then one shared step from that to every
 //! output and to lit colour.
 //!
-//! A call `prepared` what its views share. Each view is a `stage`, whose `optics` cut it into tiles. For each tile,
-//! `visibility` finds the triangles, `resolve` writes the geometry outputs, and `color` has `shade` light them.
+//! A `batch` has `prepared` what its views share. Each view is a `stage`, which `deferred` draws in the tiles of its
+//! `optics`. For each tile, `visibility` finds the triangles, `resolve` writes the geometry outputs, and `color` has
+//! `shade` light them. Shadows and occlusion, in `light`, are the one loop: they are views themselves.
 
+mod batch;
 mod color;
 mod composite;
+mod deferred;
 mod error;
 mod facet;
 mod frame;
@@ -13,6 +16,7 @@ mod lens;
 mod light;
 mod limits;
 mod looks;
+mod method;
 mod methods;
 mod optics;
 mod options;
@@ -34,7 +38,8 @@ mod visibility;
 pub use composite::composite;
 pub use error::RenderError;
 pub use frame::{Frame, Stats};
-pub use methods::{Method, Survey};
+pub use method::Method;
+pub use methods::Survey;
 pub use options::{Backdrop, Options};
 pub use output::{Element, Output};
 pub use query::{InstanceMask, Occluders, Sensor, explain_empty};

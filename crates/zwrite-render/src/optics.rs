@@ -101,7 +101,8 @@ fn shifted(projection: Projection, [x, y]: [f32; 2]) -> Projection {
 
 pub(crate) struct Optics<'a> {
     pub tiling: Tiling,
-    /// The grids' offsets. If `centre`, the first is that of the geometry outputs; those from `first_sample` are colour's.
+    /// The grids' offsets. If `centre`, the first is that of the geometry outputs; those from `first_sample` are
+    /// colour's.
     offsets: Vec<[f32; 2]>,
     centre: bool,
     first_sample: usize,

@@ -1,3 +1,5 @@
+//! What a render is asked for.
+
 use std::sync::Arc;
 
 use zwrite_raster::Cull;

@@ -1,3 +1,5 @@
+//! The kinds of image, and how their pixels are laid out.
+
 /// An image that a render can give. All but colour come from one sample at each pixel's centre.
 #[derive(
     Clone,

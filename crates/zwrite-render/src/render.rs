@@ -1,3 +1,5 @@
+//! The calls on a scene. Each takes a snapshot and works from that.
+
 use zwrite_scene::{Camera, Scene};
 
 use crate::{Frame, InstanceMask, Options, RenderError, Sensor, Shot, Snapshot, Stream};

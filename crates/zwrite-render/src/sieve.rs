@@ -1,5 +1,5 @@
-//! Takes out the fragments that do not count: those beyond a sample's limits, in a layer that has been peeled off, or in
-//! a cut-out's holes.
+//! Takes out the fragments that do not count: those beyond a sample's limits, in a layer that has been peeled off, or
+//! in a cut-out's holes.
 
 use zwrite_raster::{Kernel, Lanes, Run, Sources, simd_library::prelude::*};
 use zwrite_scene::AlphaMode;

@@ -1,3 +1,5 @@
+//! Any number of views in bounded memory.
+
 use std::collections::VecDeque;
 
 use zwrite_raster::parallel;

@@ -76,8 +76,8 @@ impl Drawing<'_> {
         self.keep_nearest(tile, self.stage.pass(group::CUT_OUT), None);
     }
 
-    /// Depth peeling: each pass keeps the nearest surface that lies strictly behind the last pass's. From the back, keys
-    /// are negated until the end.
+    /// Depth peeling: each pass keeps the nearest surface that lies strictly behind the last pass's. From the back,
+    /// keys are negated until the end.
     fn peel(&self, tile: &mut Tile, layer: i32) {
         let (rect, from_back, solid) = (self.sight.rect, layer < 0, group::SOLID | group::BLENDED);
         let pass = Pass { hidden_too: from_back, ..self.stage.pass(solid | group::CUT_OUT) };
@@ -110,8 +110,8 @@ impl Drawing<'_> {
         }
     }
 
-    /// Draws materials with their own depth state, object by object and triangle by triangle. Every fragment that passes
-    /// goes to `shown`, whether it writes depth or not.
+    /// Draws materials with their own depth state, object by object and triangle by triangle. Every fragment that
+    /// passes goes to `shown`, whether it writes depth or not.
     fn in_order(&self, tile: &mut Tile, groups: u8, mut shown: Option<&mut Vec<Fragment>>) {
         let (stage, all, mut fragments) = (self.stage, shown.is_some(), Vec::new());
         if !all && !stage.prepared.stateful_writers {

@@ -1,3 +1,5 @@
+//! A cache for what depends on where everything is, such as shadow maps.
+
 use std::any::Any;
 use std::sync::{Arc, Weak};
 

@@ -1,3 +1,5 @@
+//! Meshes: a handle that can be given new vertices, and the unchanging shapes behind it.
+
 use std::sync::Arc;
 
 use arc_swap::{ArcSwap, ArcSwapOption};

@@ -1,3 +1,5 @@
+//! A mesh's place in a scene.
+
 use crate::{Mesh, Pose, SceneError};
 
 /// A mesh in a scene, with one ID and one pose.

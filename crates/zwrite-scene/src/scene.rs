@@ -1,3 +1,5 @@
+//! A scene's objects, their IDs and their bounds.
+
 use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};

@@ -11,7 +11,8 @@
 //! # Ok::<(), zwrite::Error>(())
 //! ```
 //!
-//! [`Camera`] explains the conventions, and [`Output`] each image. [`pipeline`] has the z-buffer itself, as a GPU has it.
+//! [`Camera`] explains the conventions, and [`Output`] each image. [`pipeline`] has the z-buffer itself, as a GPU has
+//! it.
 
 mod error;
 #[cfg(feature = "files")]
@@ -50,7 +51,8 @@ pub use zwrite_scene::{
 /// for frame in 0..3 {
 ///     let positions = projection.clip(corners, &Pose::from_translation([0.0, 0.0, 3.0 + f64::from(frame)])?);
 ///     target.clear([0.0, 0.0, 0.0, 1.0], 0.0)?;
-///     let stats = target.draw(&Draw::new(positions, &[[0, 1, 2]])?.with_colors(&colors)?.with_state(State::REVERSED))?;
+///     let draw = Draw::new(positions, &[[0, 1, 2]])?.with_colors(&colors)?.with_state(State::REVERSED);
+///     let stats = target.draw(&draw)?;
 ///     assert!(stats.passed > 0 && target.color()[120 * 320 + 160] == [255, 128, 0, 255]);
 /// }
 /// # Ok::<(), zwrite::Error>(())
@@ -62,7 +64,8 @@ pub mod pipeline {
     };
     pub use zwrite_render::pipeline::{Projection, Sampler, Sprites, Textured, lines, pixel_position, scene_draws};
 
-    /// What a shader of your own needs. Its values are vectors, one fragment or vertex a lane, with the usual operators.
+    /// What a shader of your own needs. Its values are vectors, one fragment or vertex a lane, with the usual
+    /// operators.
     ///
     /// ```
     /// use zwrite::pipeline::shader::*;

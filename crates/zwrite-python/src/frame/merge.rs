@@ -9,8 +9,8 @@ use crate::errors::{OrRaise, bad_value};
 
 /// Merge frames of separately rendered parts: the nearest wins, and at a tie the earlier frame.
 ///
-/// They must be of one size, with the same outputs, among them depth or distance. If two show the same object ID, that is
-/// an error, unless id_offsets gives a number for each frame to add to its IDs.
+/// They must be of one size, with the same outputs, among them depth or distance. If two show the same object ID, that
+/// is an error, unless id_offsets gives a number for each frame to add to its IDs.
 #[pyfunction]
 #[pyo3(signature = (frames, id_offsets = None))]
 pub(crate) fn composite(py: Python, frames: Vec<PyRef<Frame>>, id_offsets: Option<&Any>) -> PyResult<Frame> {

@@ -171,11 +171,12 @@ impl Frame {
         Ok(frame)
     }
 
-    /// Save one output in the format that the path's extension names, or, to a path without one, all of them in a folder.
+    /// Save one output in the format that the path's extension names, or, to a path without one, all of them in a
+    /// folder.
     ///
-    /// The output is by default color for .png, .tga and .jpg if the frame has it, and otherwise depth, or the only one.
-    /// "preview" is depth in colours. Depth in PNG is 16-bit, with steps_per_unit. A folder's files are replaced only with
-    /// overwrite.
+    /// The output is by default color for .png, .tga and .jpg if the frame has it, and otherwise depth, or the only
+    /// one. "preview" is depth in colours. Depth in PNG is 16-bit, with steps_per_unit. A folder's files are replaced
+    /// only with overwrite.
     #[pyo3(signature = (path, output = None, *, steps_per_unit = 1000.0, overwrite = false))]
     fn save(
         &self,

@@ -17,13 +17,14 @@ use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{STRIDE, Tile};
+use crate::tile::Tile;
+use crate::tiling::STRIDE;
+use crate::triangle::Wide;
 use crate::window::Window;
 
 pub(crate) use short::{Short, Waiting};
 pub(crate) use splat::splats;
-pub use wide::Wide;
-pub(crate) use wide::{area, wide};
+pub(crate) use wide::wide;
 
 /// What happens to covered samples.
 pub(crate) trait Sink {
@@ -102,7 +103,8 @@ impl<L: Lanes> Edges<L> {
         let value = three!(i => (value[i] ^ flip) - flip);
         let across = three!(i => ((y[i] - y[(i + 1) % 3]) ^ flip) - flip);
         let down = three!(i => ((x[(i + 1) % 3] - x[i]) ^ flip) - flip);
-        // A sample exactly on an edge is inside if that is a left edge (across > 0) or a top one (across = 0, down > 0).
+        // A sample exactly on an edge is inside if that is a left edge (across > 0) or a top one (across = 0, down >
+        // 0).
         let value = three!(i => value[i] + ((across[i] << 16) + down[i]).simd_lt(l.int(0)).to_vector());
         (Self { value, across: three!(i => across[i] << 8), down: three!(i => down[i] << 8) }, area)
     }

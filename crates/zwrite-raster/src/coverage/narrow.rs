@@ -7,7 +7,7 @@ use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::STRIDE;
+use crate::tiling::STRIDE;
 
 /// The most columns in a narrow box.
 pub(crate) const NARROW: usize = 16;

@@ -6,7 +6,7 @@ use super::{Boxes, Edges};
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::STRIDE;
+use crate::tiling::STRIDE;
 
 /// The most columns and rows in a small box.
 pub(crate) const SMALL: usize = 4;

@@ -8,7 +8,7 @@ use crate::frustum::Frustum;
 use crate::lanes::{Bits, Lanes};
 use crate::projection::Point;
 use crate::setup::Batch;
-use crate::tile::STRIDE;
+use crate::tiling::STRIDE;
 use crate::window::Window;
 
 /// Covers the points in the lanes of `present`. Half a side is the greater of `half[0]` and `half[1]` over w.

@@ -2,12 +2,14 @@
 
 use fearless_simd::prelude::*;
 
-use super::{Boxes, Edges, Sink, Wide, area};
+use super::{Boxes, Edges, Sink};
 use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
-use crate::tile::{BAND, STRIDE};
+use crate::tiling::{BAND, STRIDE};
+use crate::triangle::Wide;
+use crate::triangle::area;
 use crate::warp::{Warp, unpack};
 use crate::window::Window;
 

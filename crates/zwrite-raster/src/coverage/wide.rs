@@ -6,17 +6,9 @@ use super::Sink;
 use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
-use crate::tile::{BAND, STRIDE};
-use crate::window::{MAX_TILE_HEIGHT, Window};
-
-/// A triangle is a sliver if it is nowhere wider than about this, in 1/256 pixel.
-const SLIVER: i64 = 3 * 256;
-
-/// Twice the area, positive for a clockwise triangle.
-#[inline(always)]
-pub(crate) fn area([a, b, c]: [[i32; 2]; 3]) -> i64 {
-    i64::from(b[0] - a[0]) * i64::from(c[1] - a[1]) - i64::from(c[0] - a[0]) * i64::from(b[1] - a[1])
-}
+use crate::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
+use crate::triangle::Wide;
+use crate::window::Window;
 
 /// Where an edge crosses the rows. Rounded down, it gives the first column to the right of the edge.
 #[derive(Clone, Copy)]
@@ -43,27 +35,6 @@ impl Crossing {
     #[inline(always)]
     fn at<L: Lanes>(self, rows: f64x4<L>) -> f64x4<L> {
         rows * self.step + self.first_row
-    }
-}
-
-/// A triangle that has been clipped, snapped and given its plane.
-#[derive(Clone, Copy, Debug)]
-pub struct Wide {
-    /// In 1/256 pixel.
-    pub corners: [[i32; 2]; 3],
-    /// Its keys.
-    pub plane: Plane<f32>,
-    /// Where it comes from.
-    pub source: Source,
-}
-
-impl Wide {
-    /// Whether it is so thin that it neither hides whole blocks nor is often found hidden in them.
-    #[inline(always)]
-    pub(crate) fn is_sliver(&self) -> bool {
-        let [a, b, c] = self.corners;
-        let length = (0..2).map(|axis| a[axis].max(b[axis]).max(c[axis]) - a[axis].min(b[axis]).min(c[axis]));
-        area(self.corners).abs() < i64::from(length.fold(0, i32::max)) * SLIVER
     }
 }
 

@@ -1,9 +1,12 @@
+//! One draw: its triangles, shader and state, and its work on one tile.
+
 use std::borrow::Cow;
 
 use super::paint::{Job, Painter, Shaded};
 use super::{FragmentShader, Gouraud, PipelineError, State};
 use crate::fragment::Run;
 use crate::frustum::Frustum;
+use crate::geometry::largest_index;
 use crate::ordered::Triangles;
 use crate::tested::{DepthTest, Tested};
 use crate::tile::Tile;
@@ -57,7 +60,7 @@ impl<'a> Draw<'a> {
 
     #[doc(hidden)]
     pub fn check_indices(name: &'static str, indices: &[u32], vertices: usize) -> Result<(), PipelineError> {
-        let index = indices.iter().fold(0, |largest, &index| index.max(largest));
+        let index = largest_index(indices);
         if index as usize >= vertices && !indices.is_empty() {
             Err(PipelineError::IndexOutOfRange { name, index, vertices })
         } else {
@@ -135,9 +138,9 @@ impl<'a> Draw<'a> {
         };
         let (rect, mut stats) = (tile.rect, DrawStats::default());
         let mut paint = |runs: &mut [Run], tile: &mut Tile| {
-            painter
-                .into_iter()
-                .for_each(|painter| stats += painter.paint(&Job { triangles, state: &self.state, test }, runs, tile));
+            if let Some(painter) = painter {
+                stats += painter.paint(&Job { triangles, state: &self.state, test }, runs, tile);
+            }
         };
         let mut sink = Tested::new(tile, early, if painter.is_some() { Some(&mut paint) } else { None });
         triangles.draw(0, rows, rect, &mut sink);

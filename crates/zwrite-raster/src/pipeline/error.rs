@@ -1,3 +1,5 @@
+//! What a framebuffer refuses.
+
 use super::ClearPolicy;
 use crate::MAX_IMAGE_SIZE;
 

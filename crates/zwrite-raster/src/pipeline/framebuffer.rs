@@ -1,3 +1,5 @@
+//! The framebuffer: kept tile by tile, cleared lazily, and loaded into a working tile for each batch of draws.
+
 use std::borrow::Borrow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -7,8 +9,8 @@ use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::ordered::Bins;
 use crate::tested::DepthTest;
-use crate::tile::{STRIDE, Tile};
-use crate::window::{MAX_IMAGE_SIZE, Rect, Tiling};
+use crate::tile::Tile;
+use crate::tiling::{MAX_IMAGE_SIZE, Rect, STRIDE, Tiling};
 use crate::{Compare, parallel};
 
 /// Small enough that a small draw loads little, and that colour and depth together stay in cache.

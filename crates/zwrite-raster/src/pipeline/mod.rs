@@ -14,7 +14,6 @@ mod storage;
 pub use draw::{Draw, DrawStats};
 pub use error::PipelineError;
 pub use framebuffer::Framebuffer;
-pub use paint::{pack_color, unpack_color};
 pub use shader::{FragmentShader, Fragments, Gouraud, VertexShader, shade_vertices, transform};
 pub use state::{Blend, State};
 pub use storage::{ClearPolicy, DepthStorage};

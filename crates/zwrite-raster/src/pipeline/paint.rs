@@ -14,7 +14,8 @@ use crate::machine::dispatch;
 use crate::ordered::Triangles;
 use crate::picks::{Picks, pick_four, pick_rows};
 use crate::tested::DepthTest;
-use crate::tile::{STRIDE, Tile};
+use crate::tile::Tile;
+use crate::tiling::STRIDE;
 use crate::weights::{Edgewise, Weights};
 use crate::{four, three};
 
@@ -49,13 +50,13 @@ impl<S: FragmentShader<N> + Send, const N: usize> Painter for Shaded<'_, S, N> {
 
 /// Channels from 0 to 1 as RGBA bytes, one pixel a lane. NaN becomes 0.
 #[inline(always)]
-pub fn pack_color<L: Lanes>(color: [L::F; 4]) -> L::I {
+fn pack_color<L: Lanes>(color: [L::F; 4]) -> L::I {
     pack_bytes::<L>(four!(i => saturate::<L>(color[i]) * 255.0))
 }
 
 /// The inverse of [`pack_color`].
 #[inline(always)]
-pub fn unpack_color<L: Lanes>(pixels: L::I) -> [L::F; 4] {
+fn unpack_color<L: Lanes>(pixels: L::I) -> [L::F; 4] {
     four!(i => (pixels >> (8 * i as u32) & 0xff).to_float::<L::F>() * (1.0 / 255.0))
 }
 
@@ -121,7 +122,8 @@ impl<S: FragmentShader<N>, const N: usize> Kernel for Paint<'_, S, N> {
             }
             let (face, front) = (self.job.triangles.faces[source.triangle()], L::M::splat(l, !source.is_back()));
             let varyings = three!(i => self.shaded.varyings[face[i] as usize]);
-            // A particle's varyings are the same all over, so it needs no weights, and much of its shading is done once.
+            // A particle's varyings are the same all over, so it needs no weights, and much of its shading is done
+            // once.
             if varyings[0] == varyings[1] && varyings[0] == varyings[2] {
                 let varyings = Edgewise([l.spread(varyings[0]), l.spread([0.0; N]), l.spread([0.0; N])]);
                 let corners = Corners { weights: Weights::constant(l), varyings, front };

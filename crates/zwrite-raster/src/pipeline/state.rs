@@ -1,3 +1,5 @@
+//! A draw's fixed-function state, and presets for the usual passes.
+
 use super::PipelineError;
 use crate::{Compare, Cull, Rect};
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use crate::tile::STRIDE;
+use crate::tiling::STRIDE;
 
 /// The numbers that depth is kept in, from 0 at the near plane to 1 at the far one.
 #[derive(
@@ -33,7 +33,12 @@ pub enum DepthStorage {
 impl DepthStorage {
     /// The steps from 0 to 1, if they are even.
     pub fn steps(self) -> Option<u32> {
-        [Some(0xff), Some(0xffff), Some(0xff_ffff), None][self as usize]
+        match self {
+            Self::Unorm8 => Some(0xff),
+            Self::Unorm16 => Some(0xffff),
+            Self::Unorm24 => Some(0xff_ffff),
+            Self::Float32 => None,
+        }
     }
 }
 
@@ -95,12 +100,16 @@ macro_rules! with_codec {
         let Format { storage, policy, frame, clear } = *$format;
         let (sign, base) = (1 - 2 * (frame % 2) as i32, (frame % FRAMES_PER_CLEAR) as i32 * FRAME_STEP);
         match (policy, storage) {
-            (ClearPolicy::AlternateSign, _) => $work($($argument,)* |depth: f32| sign * (whole(depth) + 1), |word: i32| {
-                if word * sign > 0 { (word * sign - 1) as f32 } else { clear }
-            }),
-            (ClearPolicy::FrameOffset, _) => $work($($argument,)* |depth: f32| base + (FRAME_STEP - 1 - whole(depth)), |word: i32| {
-                if word > base { (FRAME_STEP - 1 - (word - base)) as f32 } else { clear }
-            }),
+            (ClearPolicy::AlternateSign, _) => $work(
+                $($argument,)*
+                |depth: f32| sign * (whole(depth) + 1),
+                |word: i32| if word * sign > 0 { (word * sign - 1) as f32 } else { clear },
+            ),
+            (ClearPolicy::FrameOffset, _) => $work(
+                $($argument,)*
+                |depth: f32| base + (FRAME_STEP - 1 - whole(depth)),
+                |word: i32| if word > base { (FRAME_STEP - 1 - (word - base)) as f32 } else { clear },
+            ),
             (_, DepthStorage::Unorm8) => $work($($argument,)* |depth: f32| whole(depth) as u8, f32::from),
             (_, DepthStorage::Unorm16) => $work($($argument,)* |depth: f32| whole(depth) as u16, f32::from),
             (_, DepthStorage::Unorm24) => $work($($argument,)* whole, |word: i32| word as f32),

@@ -1,8 +1,8 @@
 //! A mesh as a 16-wide tree of boxes over packets of 16 triangles.
 //!
 //! The tree has no pointers. Once the triangles are in an [`Order`], packet `i` holds triangles `16i..16i + 16` of that
-//! order, node `i` of the lowest level bounds packets `16i..16i + 16`, and so on up to a single root. So any order makes
-//! a valid tree, and new vertices need only new boxes.
+//! order, node `i` of the lowest level bounds packets `16i..16i + 16`, and so on up to a single root. So any order
+//! makes a valid tree, and new vertices need only new boxes.
 
 mod fit;
 mod order;

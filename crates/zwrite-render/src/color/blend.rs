@@ -16,8 +16,8 @@ struct Layer {
 }
 
 impl Layer {
-    /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every sample,
-    /// and otherwise the first that it does.
+    /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every
+    /// sample, and otherwise the first that it does.
     fn spot(&self, sights: &[Sight], keys: &[f32]) -> Spot {
         let first = self.samples.trailing_zeros() as usize;
         let (offset, key) = if self.samples.count_ones() as usize == sights.len() {
@@ -80,7 +80,8 @@ pub(super) fn draw(
         shares.clear();
         shares.resize(pixel.len(), 0.0);
         for (sample, through) in through.iter_mut().enumerate() {
-            // The last sample's order is nearly always right for this one too. Layers are listed in the tie rule's order.
+            // The last sample's order is nearly always right for this one too. Layers are listed in the tie rule's
+            // order.
             let key = |layer: usize| keys[pixel[layer].first_key + sample];
             order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));
             for &layer in order.iter().filter(|&&layer| pixel[layer].samples >> sample & 1 != 0) {

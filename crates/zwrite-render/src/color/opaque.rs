@@ -38,10 +38,12 @@ impl Kernel for Opaque<'_> {
 }
 
 impl Opaque<'_> {
-    /// Gives each of a vector of pixels a spot for every triangle that its samples see. The spot is at the pixel's centre
-    /// if all see that triangle, and otherwise at the first that does, so that nothing is shaded outside its triangle.
+    /// Gives each of a vector of pixels a spot for every triangle that its samples see. The spot is at the pixel's
+    /// centre if all see that triangle, and otherwise at the first that does, so that nothing is shaded outside its
+    /// triangle.
     ///
-    /// Each vector of spots leaves in `worths` its place and the samples' worth that it counts for. Returns how many spots.
+    /// Each vector of spots leaves in `worths` its place and the samples' worth that it counts for. Returns how many
+    /// spots.
     #[inline(always)]
     fn merge_samples<L: Lanes>(
         &self,

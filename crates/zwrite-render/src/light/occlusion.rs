@@ -7,7 +7,7 @@ use zwrite_raster::{Kernel, Lanes, dispatch, parallel, pick_four, saturate, simd
 
 use crate::stage::Stage;
 use crate::vector::V3;
-use crate::{Options, Output, Target};
+use crate::{Options, Output, Target, deferred};
 
 /// How far round a point is looked, as a share of the image's diagonal.
 const REACH: f32 = 0.03;
@@ -43,9 +43,8 @@ impl Occlusion {
             (Output::CameraXyz, bytemuck::cast_slice_mut(&mut points)),
             (Output::Normal, bytemuck::cast_slice_mut(&mut normals)),
         ];
-        stage
-            .opaque_from(&camera, &Options::default().with_cull(stage.options.cull))
-            .render_deferred(Target::new(images));
+        let options = Options::default().with_cull(stage.options.cull);
+        deferred::render(&stage.opaque_from(&camera, &options), Target::new(images));
 
         let reach = (REACH * (width as f32).hypot(height as f32)).max(2.0);
         let margin = reach as usize + 1;

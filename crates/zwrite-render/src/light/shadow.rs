@@ -1,7 +1,7 @@
 //! Shadows, from depth maps that the same rasteriser makes from each light.
 //!
-//! A point is compared with 4×4 texels, whose weights make a soft edge three texels wide. Each is compared with the depth
-//! that the point's own triangle would have there, so a surface does not shade itself and needs next to no bias.
+//! A point is compared with 4×4 texels, whose weights make a soft edge three texels wide. Each is compared with the
+//! depth that the point's own triangle would have there, so a surface does not shade itself and needs next to no bias.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use zwrite_scene::{Camera, Emitter, Light, SceneError, bounds, corners};
 
 use crate::stage::Stage;
 use crate::vector::{V3, rows};
-use crate::{Options, Output, Target};
+use crate::{Options, Output, Target, deferred};
 
 /// Texels along a side of a map, and of each of a point light's six.
 const SIDE: usize = 2048;
@@ -197,9 +197,8 @@ fn areas(stage: &Stage, axes: DMat3) -> Vec<[DVec3; 2]> {
 
 fn draw(stage: &Stage, camera: Camera) -> DepthMap {
     let (mut depths, options) = (memory::zeroed::<f32>(camera.width() * camera.height()), Options::default());
-    stage
-        .opaque_from(&camera, &options)
-        .render_deferred(Target::new([(Output::Depth, bytemuck::cast_slice_mut(&mut depths))]));
+    let target = Target::new([(Output::Depth, bytemuck::cast_slice_mut(&mut depths))]);
+    deferred::render(&stage.opaque_from(&camera, &options), target);
     depths.iter_mut().for_each(|depth| *depth = if *depth == 0.0 { f32::INFINITY } else { *depth });
     DepthMap { camera, depths }
 }

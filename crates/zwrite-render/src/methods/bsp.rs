@@ -1,8 +1,8 @@
 //! Binary space partitioning: planes cut the scene, and any face that crosses one, until each part holds one face.
 //!
-//! From any viewpoint, the far side of a plane, then the faces in it, then the near side is a back-to-front order, so no
-//! depth test is needed. The tree is built once, in world coordinates. Near its root the planes are upright and halve
-//! the faces, since the faces' own planes would shred a curved mesh.
+//! From any viewpoint, the far side of a plane, then the faces in it, then the near side is a back-to-front order, so
+//! no depth test is needed. The tree is built once, in world coordinates. Near its root the planes are upright and
+//! halve the faces, since the faces' own planes would shred a curved mesh.
 
 use std::sync::Arc;
 
@@ -153,7 +153,9 @@ impl Tree {
                 }
             }
             tree.nodes.push(Node { plane, pieces: first..tree.pieces.len(), children: [0; 2] });
-            parent.into_iter().for_each(|(node, side)| tree.nodes[node].children[side] = index);
+            if let Some((node, side)) = parent {
+                tree.nodes[node].children[side] = index;
+            }
             work.extend(sides.into_iter().enumerate().map(|(side, pieces)| (pieces, Some((index, side)))));
         }
         Ok(tree)
@@ -183,8 +185,10 @@ fn choose(pieces: &[Piece], thickness: f64) -> (Plane, Option<usize>) {
             return (plane, None);
         }
     }
-    let cost =
-        |&i: &usize| Some(tally(&pieces[i].plane())).map(|[behind, before, cut]| 8 * cut + behind.abs_diff(before));
+    let cost = |&i: &usize| {
+        let [behind, before, cut] = tally(&pieces[i].plane());
+        8 * cut + behind.abs_diff(before)
+    };
     let best = (0..pieces.len()).step_by(pieces.len().div_ceil(4)).min_by_key(cost).unwrap_or(0);
     (pieces[best].plane(), Some(best))
 }

@@ -16,46 +16,11 @@ use zwrite_raster::{Soup, parallel};
 
 use crate::prepared::{Prepared, group};
 use crate::stage::Stage;
-use crate::{Frame, Options, Output, RenderError, Shot, Snapshot, Stats, Target};
-use sheet::Sheet;
+use crate::{Frame, Method, Options, Output, RenderError, Shot, Snapshot, Target, deferred};
+use sheet::{Drawn, Sheet};
 
 /// The most triangles, instances counted, that these methods take: each holds them all, projected.
 const MOST_TRIANGLES: usize = 20_000_000;
-
-/// A way to find what each pixel sees.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "snake_case")]
-pub enum Method {
-    /// Finds each pixel's triangle first, nearest first with hidden ones culled, and then shades it once.
-    #[default]
-    Deferred,
-    /// Shades whatever passes the depth test, in the order given.
-    Zbuffer,
-    /// A pass for depth alone, then one that shades where depth is equal.
-    Prepass,
-    /// The textbook z-buffer: each face is filled row by row from an edge table, with its depth stepped along.
-    ScanlineZbuffer,
-    /// One edge table over all faces, with visibility settled span by span and no depth buffer.
-    Scanline,
-    /// A tree that splits crossing faces, walked back to front with no depth test.
-    Bsp,
-    /// Faces sorted by their farthest depth and drawn back to front. Wrong where faces cross or overlap in a cycle.
-    Painter,
-    /// Whole objects sorted by their depth, and faces within each. Wrong where objects interlock.
-    PainterObjects,
-}
 
 /// A view by one method, with what it took.
 #[derive(Clone, Debug, Default)]
@@ -84,17 +49,11 @@ impl Snapshot {
                 frame.stats = stats;
                 return Ok(Survey { frame, overdraw, bytes });
             }
-            frame.stats = stage.render(target)?;
+            frame.stats = deferred::render(&stage, target);
             let overdraw = frame.mask().into_iter().flatten().map(|&hit| hit.into()).collect();
             Ok(Survey { frame, overdraw, bytes: prepared.looks.iter().map(|look| look.tree.bytes()).sum() })
         })
     }
-}
-
-pub(crate) struct Drawn {
-    pub stats: Stats,
-    overdraw: Vec<u32>,
-    bytes: usize,
 }
 
 /// Renders by any method but the deferred one.

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View};
 
-use super::Drawn;
 use crate::color::Canvas;
 use crate::light::Illumination;
 use crate::optics::Sight;
@@ -28,6 +27,13 @@ pub(super) struct Sheet<'a> {
     shading: Option<Shading<'a>>,
     colors: Vec<[f32; 4]>,
     waiting: Vec<Spot>,
+}
+
+/// What drawing came to; see [`Survey`](super::Survey).
+pub(crate) struct Drawn {
+    pub stats: Stats,
+    pub overdraw: Vec<u32>,
+    pub bytes: usize,
 }
 
 /// What the depth test compares: the greater wins. The tie rule is part of it.

@@ -1,6 +1,7 @@
 //! Points, sprites and lines. Each becomes two triangles, so it obeys every state and the same fill rule.
 
 use glam::{Vec2, Vec4};
+use zwrite_raster::memory;
 use zwrite_raster::pipeline::{Draw, PipelineError, State};
 
 use super::{Sampler, Textured};
@@ -18,10 +19,8 @@ fn moved(position: Vec4, pixels: Vec2, [width, height]: [usize; 2]) -> [f32; 4] 
 
 /// Two front-facing triangles for each four corners: top left, top right, bottom left and bottom right.
 fn quads(corners: usize) -> Vec<[u32; 3]> {
-    (0..corners as u32)
-        .step_by(4)
-        .flat_map(|first| [[first, first + 2, first + 1], [first + 1, first + 2, first + 3]])
-        .collect()
+    let quad = |first: u32| [[first, first + 2, first + 1], [first + 1, first + 2, first + 3]];
+    memory::made(corners / 4, |i| quad(4 * i as u32)).into_flattened()
 }
 
 /// One value for all, or one each.
@@ -70,16 +69,19 @@ impl<'a> Sprites<'a> {
             order.sort_by_cached_key(|&i| zwrite_raster::sortable(-self.positions[i][2] / self.positions[i][3]));
         }
         let uvs = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]];
-        let corners = |&i: &usize| {
-            uvs.map(|uv| moved(self.positions[i].into(), (Vec2::from(uv) - 0.5) * Vec2::from(sizes(i)), size))
-        };
-        let draw = Draw::new(order.iter().map(corners).collect::<Vec<_>>().into_flattened(), quads(4 * count))?
-            .with_state(state);
+        let corners = memory::made(count, |turn| {
+            let (middle, sides) = (self.positions[order[turn]].into(), Vec2::from(sizes(order[turn])));
+            uvs.map(|uv| moved(middle, (Vec2::from(uv) - 0.5) * sides, size))
+        });
+        let draw = Draw::new(corners.into_flattened(), quads(4 * count))?.with_state(state);
         let Some(texture) = &self.texture else {
-            return draw.with_colors(order.iter().map(|&i| [colors(i); 4]).collect::<Vec<_>>().into_flattened());
+            return draw.with_colors(memory::made(count, |turn| [colors(order[turn]); 4]).into_flattened());
         };
-        let varyings = order.iter().map(|&i| colors(i)).map(|[r, g, b, a]| uvs.map(|[u, v]| [r, g, b, a, u, v]));
-        draw.with_shader(Textured::<false>(texture.clone()), varyings.collect::<Vec<_>>().into_flattened())
+        let varyings = memory::made(count, |turn| {
+            let [r, g, b, a] = colors(order[turn]);
+            uvs.map(|[u, v]| [r, g, b, a, u, v])
+        });
+        draw.with_shader(Textured::<false>(texture.clone()), varyings.into_flattened())
     }
 }
 
@@ -107,7 +109,8 @@ pub fn lines(
         let run = (Vec2::new(b.0.x, -b.0.y) * a.0.w - Vec2::new(a.0.x, -a.0.y) * b.0.w)
             * Vec2::new(size[0] as f32, size[1] as f32);
         let level = run.x.abs() >= run.y.abs();
-        if if level { run.x < 0.0 } else { run.y > 0.0 } {
+        let backwards = if level { run.x < 0.0 } else { run.y > 0.0 };
+        if backwards {
             std::mem::swap(&mut a, &mut b);
         }
         let across = if level { Vec2::Y } else { Vec2::X } * (width / 2.0);

@@ -1,3 +1,5 @@
+//! From a camera to clip space, and from stored depth back to distance.
+
 use glam::{DMat4, DVec3, DVec4};
 use zwrite_raster::pipeline::DepthStorage;
 use zwrite_scene::{Camera, Pose};

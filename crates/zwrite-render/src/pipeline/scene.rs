@@ -1,6 +1,6 @@
 //! A scene as draws, for any depth state.
 
-use glam::{DMat3, Vec3, Vec4};
+use glam::{DMat3, Vec4};
 use zwrite_raster::pipeline::{Draw, State};
 use zwrite_raster::{Cull, SplatSize, parallel};
 use zwrite_scene::{AlphaMode, Attribute, Object, Scene, Shape, Slot, srgb};
@@ -51,8 +51,8 @@ fn object_draws(object: &Object, projection: &Projection, state: State) -> Resul
     let turn = DMat3::as_mat3(&(turn / (turn.abs() * glam::DVec3::ONE).max_element()));
     let light = |face: usize, corner: usize| {
         let flat = || {
-            Some(shape.geometry().triangle(face))
-                .map_or(Vec3::Z, |[a, b, c]| (b - a).cross(c - a).normalize_or_zero().as_vec3())
+            let [a, b, c] = shape.geometry().triangle(face);
+            (b - a).cross(c - a).normalize_or_zero().as_vec3()
         };
         let normal = value(normals.as_deref(), shape, face, corner).map_or_else(flat, Vec4::truncate);
         0.2 + 0.8 * (turn * normal).normalize_or_zero().z.abs()

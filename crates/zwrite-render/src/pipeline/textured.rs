@@ -1,3 +1,5 @@
+//! Textures for a framebuffer's shaders.
+
 use std::sync::Arc;
 
 use zwrite_raster::pipeline::{FragmentShader, Fragments};

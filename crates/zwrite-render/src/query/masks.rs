@@ -3,7 +3,7 @@
 //! An object is drawn alone, and only inside its own box, so the work grows with the objects and not with the image.
 
 use glam::DVec3;
-use zwrite_raster::{MAX_IMAGE_SIZE, Rect, parallel};
+use zwrite_raster::{MAX_IMAGE_SIZE, Rays, Rect, parallel};
 use zwrite_scene::{Camera, ObjectKey, corners};
 
 use crate::{Frame, Options, Output, RenderError, Shot, Snapshot};
@@ -16,6 +16,21 @@ pub struct Sensor<'a> {
     pub depth: &'a [f32],
     /// In the scene's units. BOP's is 15 mm, or 5 for ITODD.
     pub delta: f64,
+}
+
+impl Sensor<'_> {
+    /// What it measured at a pixel, if anything.
+    fn reading(&self, pixel: usize) -> Option<f32> {
+        Some(self.depth[pixel]).filter(|&measured| measured > 0.0 && measured.is_finite())
+    }
+
+    /// Whether a surface at `depth` counts as visible at a pixel.
+    fn sees(&self, camera: &Camera, rays: &Rays, [x, y]: [usize; 2], depth: f32) -> bool {
+        let Some(measured) = self.reading(y * camera.width() + x) else { return true };
+        let behind = f64::from(depth) - f64::from(measured);
+        let is_near_enough = |ray: DVec3| behind * rays.distance_per_depth(ray) <= self.delta * ray.z;
+        behind <= 0.0 || camera.ray(rays, x as f64, y as f64).is_some_and(is_near_enough)
+    }
 }
 
 /// One object in one view. Boxes are BOP's: x, y, and the greatest less the least of each; −1s if nothing is visible.
@@ -56,10 +71,16 @@ struct Extent(Option<[i64; 4]>);
 
 impl Extent {
     fn add(&mut self, x: i64, y: i64) {
-        self.0 =
-            Some(self.0.map_or([x, y, x, y], |[left, top, right, bottom]| {
-                [left.min(x), top.min(y), right.max(x), bottom.max(y)]
-            }));
+        let [left, top, right, bottom] = self.0.unwrap_or([x, y, x, y]);
+        self.0 = Some([left.min(x), top.min(y), right.max(x), bottom.max(y)]);
+    }
+
+    /// Its pixels, which must be within the image.
+    fn rect(self) -> Rect {
+        let Some([x, y, right, bottom]) = self.0.map(|extent| extent.map(|at| at as usize)) else {
+            return Rect::default();
+        };
+        Rect { x, y, width: right - x + 1, height: bottom - y + 1 }
     }
 
     fn bop(self) -> [i64; 4] {
@@ -147,18 +168,8 @@ impl Snapshot {
                 px_count_all += 1;
                 all.add(x, y);
                 let Some(pixel) = pixel else { continue };
-                let measured =
-                    sensor.map(|sensor| sensor.depth[pixel]).filter(|&measured| measured > 0.0 && measured.is_finite());
-                let seen = sensor.map_or(seen, |sensor| {
-                    measured.is_none_or(|measured| {
-                        let behind = f64::from(depth) - f64::from(measured);
-                        behind <= 0.0
-                            || camera
-                                .ray(&rays, x as f64, y as f64)
-                                .is_some_and(|ray| behind * rays.distance_per_depth(ray) <= sensor.delta * ray.z)
-                    })
-                });
-                px_count_valid += usize::from(sensor.is_none() || measured.is_some());
+                let seen = sensor.map_or(seen, |sensor| sensor.sees(camera, &rays, [x as usize, y as usize], depth));
+                px_count_valid += usize::from(sensor.is_none_or(|sensor| sensor.reading(pixel).is_some()));
                 in_image.add(x, y);
                 if seen {
                     visible.add(x, y);
@@ -166,13 +177,7 @@ impl Snapshot {
                 pixels.push(([x as u32, y as u32], seen));
             }
         }
-        let rect = in_image.0.map(|extent| extent.map(|at| at as usize));
-        let rect = rect.map_or(Rect::default(), |[x, y, right, bottom]| Rect {
-            x,
-            y,
-            width: right - x + 1,
-            height: bottom - y + 1,
-        });
+        let rect = in_image.rect();
         let (mut mask, mut mask_visib) = (vec![false; rect.width * rect.height], vec![false; rect.width * rect.height]);
         for &([x, y], seen) in &pixels {
             let at = (y as usize - rect.y) * rect.width + x as usize - rect.x;

@@ -1,7 +1,7 @@
 //! Shades a few vectors of one subject, step by step: each step is a short loop over all of them.
 //!
-//! One vector's shading is a single long chain of results that wait for each other. Short loops let the processor work on
-//! several chains at once, and ask what the material has once a wave.
+//! One vector's shading is a single long chain of results that wait for each other. Short loops let the processor work
+//! on several chains at once, and ask what the material has once a wave.
 
 use glam::{Mat3, Vec3};
 use zwrite_raster::{Lanes, four, saturate, simd_library::prelude::*, three};
@@ -105,7 +105,8 @@ impl<L: Lanes> Wave<L> {
         self.count = 0;
     }
 
-    /// Alpha less the cutoff. Holes are cut by a texture's finest level, so that they stay where they are at any distance.
+    /// Alpha less the cutoff. Holes are cut by a texture's finest level, so that they stay where they are at any
+    /// distance.
     #[inline(always)]
     fn cut_holes(&mut self, l: L, subject: &Subject, results: &mut [[L::F; 4]]) {
         let (count, layer) = (self.count.min(VECTORS), subject.layer(Slot::Color));

@@ -1,7 +1,7 @@
 //! OpenCV's lens models, both ways.
 //!
-//! A distortion polynomial turns back on itself somewhere. Only the part up to that turn is a lens: directions beyond it
-//! are not imaged, and image points beyond it see nothing.
+//! A distortion polynomial turns back on itself somewhere. Only the part up to that turn is a lens: directions beyond
+//! it are not imaged, and image points beyond it see nothing.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 

@@ -39,8 +39,8 @@ pub enum PixelOrigin {
 
 /// A pinhole or orthographic camera with an image size and a rigid pose.
 ///
-/// **Axes** are OpenCV's: x right, y down, z forward. Row 0 is the top, and pixel (0, 0) samples the image point (0, 0).
-/// Other conventions can be passed in; what comes out is always this one.
+/// **Axes** are OpenCV's: x right, y down, z forward. Row 0 is the top, and pixel (0, 0) samples the image point (0,
+/// 0). Other conventions can be passed in; what comes out is always this one.
 ///
 /// **Planes.** `near` is 1e-9 and there is no `far`, so that nothing vanishes in millimetres or in kilometres.
 ///

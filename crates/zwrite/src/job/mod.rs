@@ -34,8 +34,8 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-/// Does `work` on each view, and stops at the first error. The first view makes what they all share, with every thread's
-/// help; the others get a thread each if there are enough of them, since encoding takes longer than rendering.
+/// Does `work` on each view, and stops at the first error. The first view makes what they all share, with every
+/// thread's help; the others get a thread each if there are enough of them, since encoding takes longer than rendering.
 fn each_view<T: Sync>(
     views: &[T],
     progress: Progress,

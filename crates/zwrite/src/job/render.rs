@@ -107,9 +107,12 @@ impl Batch {
         for (product, file) in self.animations().filter(|(_, file)| !folder.has(file)) {
             let mut options = options.clone();
             options.outputs = vec![product.source()];
-            let frames = Stream::new(snapshot.clone(), cameras.iter(), options).flatten();
+            let (stream, mut failure) = (Stream::new(snapshot.clone(), cameras.iter(), options), Ok(()));
+            let frames = stream.map_while(|frame| frame.map_err(|error| failure = Err(error)).ok());
             let pictures = frames.map(|frame| product.picture(&frame, scale));
-            folder.write(&file, &[&animation.encode(cameras[0].projection().size, cameras.len(), fps, pictures)?])?;
+            let encoded = animation.encode(cameras[0].projection().size, cameras.len(), fps, pictures);
+            failure?;
+            folder.write(&file, &[&encoded?])?;
         }
         Ok(())
     }

@@ -1,12 +1,14 @@
-//! The same input gives the same bytes, whatever the instruction set, thread count, tree, culling, batch or other outputs.
+//! The same input gives the same bytes, whatever the instruction set, thread count, tree, culling, batch or other
+//! outputs.
 
 use std::sync::Mutex;
 
 use fastrand::Rng;
-use glam::DVec3;
+use glam::{DAffine3, DMat3, DVec3};
 use strum::VariantArray;
 use zwrite::{
-    Camera, Emitter, Frame, Lens, Light, Mesh, Options, Output, Render, Scene, SimdLevel, SplatSize, Surface,
+    Camera, Emitter, Frame, Lens, Light, Mesh, Object, Options, Output, Render, Scene, SimdLevel, SplatSize, Surface,
+    look_at,
 };
 
 use crate::geometry::GEOMETRY;
@@ -56,18 +58,23 @@ fn geometry_is_the_same_everywhere() {
 #[test]
 fn a_mesh_of_many_triangles_a_pixel_is_the_same_everywhere() {
     let mut rng = Rng::with_seed(1);
-    let (vertices, faces) = random::ball(&mut rng, 360, DVec3::ZERO);
-    let mut scene = Scene::new();
-    scene.add(
-        &Mesh::new(&vertices.iter().map(|vertex| vertex.map(|value| value as f32)).collect::<Vec<_>>(), faces).unwrap(),
-    );
-    for size in [40, 150, 90] {
-        assert!(
-            check(&scene, &random::camera(&mut rng, size, size), [Output::Depth, Output::TriangleId].into())
-                .stats
-                .covered_pixels
-                > 0
-        );
+    for (centre, narrow) in
+        [(DVec3::ZERO, true), (DVec3::new(40.0, -9.0, 3.0), true), (DVec3::new(5e6, 3e5, 0.0), false)]
+    {
+        let (mut vertices, faces) = random::ball(&mut rng, 360, centre);
+        vertices.iter_mut().flatten().filter(|_| narrow).for_each(|value| *value = f64::from(*value as f32));
+        let mut scene = Scene::new();
+        let matrix3 = random::rotation(&mut rng) * DMat3::from_diagonal(DVec3::new(1.0, 0.7, -1.2));
+        let pose = DAffine3 { matrix3, translation: -(matrix3 * centre) };
+        scene.add(Object::new(&Mesh::new(&vertices, faces).unwrap()).with_pose(pose.try_into().unwrap()));
+
+        let mut cameras = [40, 150, 90].map(|size| random::camera(&mut rng, size, size)).to_vec();
+        let outside = look_at([0.5, 1.0, 3.0], [0.0; 3], DVec3::Y).unwrap();
+        cameras.push(Camera::orthographic(170, 150, 2.5).unwrap().with_pose(outside).unwrap());
+        cameras.push(Camera::perspective(260, 200, 60.0).unwrap().with_pose(outside).unwrap());
+        for camera in &cameras {
+            assert!(check(&scene, camera, [Output::Depth, Output::TriangleId].into()).stats.covered_pixels > 0);
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod damaged_files;
 mod geometry;
 mod machines;
 mod methods;
+mod picks;
 mod pipeline;
 mod random;
 mod reference;

@@ -35,7 +35,8 @@ fn all_but_the_painters_agree_on_intersecting_triangles() {
                     "{method} with seed {seed}"
                 );
             }
-            // A split or an intersection may move by as much as snapping does: where nothing else is that near, all must agree.
+            // A split or an intersection may move by as much as snapping does: where nothing else is that near, all
+            // must agree.
             let wrong = differing(&frame, &right);
             let nearest =
                 |hits: Vec<crate::reference::Hit>| hits.into_iter().find(|hit| hit.front || cull == Cull::None);

@@ -79,7 +79,8 @@ impl<'a> Caster<'a> {
         hits
     }
 
-    /// What `choose` picks of a pixel's hits, unless that changes within the 1/256 pixel that snapping may move an edge by.
+    /// What `choose` picks of a pixel's hits, unless that changes within the 1/256 pixel that snapping may move an edge
+    /// by.
     pub(crate) fn sure(&self, x: usize, y: usize, choose: impl Fn(Vec<Hit>) -> Option<Hit>) -> Option<Option<Hit>> {
         let at = |dx: f64, dy: f64| choose(self.hits(x as f64 + dx / 256.0, y as f64 + dy / 256.0));
         let (centre, name) = (at(0.0, 0.0), |hit: Option<Hit>| hit.map(|hit| (hit.id, hit.triangle)));

@@ -1,0 +1,70 @@
+//! Draws one view, tile by tile: first what each sample sees, then every output from that.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use zwrite_raster::{Rect, Tile, parallel};
+
+use crate::light::Illumination;
+use crate::optics::{Optics, Sight};
+use crate::stage::Stage;
+use crate::target::TargetTile;
+use crate::visibility::{self, Purpose};
+use crate::{Output, Stats, Target, color, resolve};
+
+/// A view with fewer pixels and triangles together is done before another thread would wake.
+const WORTH_SHARING: u64 = 20_000;
+
+pub(crate) fn render(stage: &Stage, target: Target) -> Stats {
+    let work = (stage.camera.width() * stage.camera.height()) as u64 + 8 * stage.prepared.counts.triangles;
+    if work > WORTH_SHARING { render_tiles(stage, target) } else { parallel::alone(|| render_tiles(stage, target)) }
+}
+
+fn render_tiles(stage: &Stage, target: Target) -> Stats {
+    let lit = target.outputs().any(|output| output == Output::Color);
+    let geometric = target.outputs().any(|output| output != Output::Color);
+    let sources = target.outputs().any(Output::needs_source);
+    let illumination = lit.then(|| Illumination::new(stage));
+    let samples = if lit { color::sample_offsets(stage.options.samples()) } else { &[] };
+    // The words that a pixel takes: a key and a source for each sample, and for colour the pixel or its sums.
+    let planes = match samples.len() {
+        0 => 1 + 2 * usize::from(sources),
+        1 => 4,
+        count => 4 + 3 * count,
+    };
+    let optics = Optics::new(stage, samples, geometric, planes);
+
+    let (covered, shaded) = (AtomicU64::new(0), AtomicU64::new(0));
+    let draw = |centre: Option<&Sight>, samples: &[Sight], target: &mut TargetTile, tile: &mut Tile| {
+        if let Some(sight) = centre {
+            visibility::draw(stage, sight, tile, Purpose::Geometry { sources });
+            covered.fetch_add(resolve::draw(stage, sight, tile, target), Relaxed);
+        }
+        if let Some(illumination) = &illumination {
+            let counts = color::draw(stage, illumination, samples, centre.map(|_| &*tile), target);
+            covered.fetch_add(if centre.is_some() { 0 } else { counts.covered }, Relaxed);
+            shaded.fetch_add(counts.shaded, Relaxed);
+        }
+    };
+
+    // Blank tiles are quick, so they go last, where they even out the threads' loads.
+    let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
+    tiles.sort_by_key(|tile| optics.is_blank(tile.0));
+    parallel::for_each(tiles, |(index, mut target)| {
+        let work =
+            |centre: Option<&Sight>, samples: &[Sight]| Tile::with(|tile| draw(centre, samples, &mut target, tile));
+        if optics.with_sights(stage, index, work).is_none() {
+            blank(stage, optics.tiling.rect(index), &mut target);
+        }
+    });
+    Stats { covered_pixels: covered.into_inner(), shaded: shaded.into_inner(), ..stage.prepared.counts.clone() }
+}
+
+/// Writes "nothing is hit" over a tile.
+fn blank(stage: &Stage, pixels: Rect, target: &mut TargetTile) {
+    for (output, mut rows) in target.images() {
+        match output {
+            Output::Color => color::background(stage, pixels, &mut rows),
+            _ => rows.into_iter().for_each(|row| row.fill(output.blank_byte())),
+        }
+    }
+}
