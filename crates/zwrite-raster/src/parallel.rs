@@ -11,7 +11,7 @@ use arc_swap::ArcSwapOption;
 
 use crate::machine::threads;
 
-/// How long the caller spins for its helpers before it sleeps. Waking costs about a tenth of a small frame.
+/// How long the caller waits for its helpers, and they for more work, before sleeping. Waking costs about a tenth of a small frame.
 const PATIENCE: Duration = Duration::from_micros(200);
 
 struct Pool {
@@ -24,6 +24,8 @@ static POOL: ArcSwapOption<Pool> = ArcSwapOption::const_empty();
 thread_local! {
     /// Whether this thread is inside shared work, whose siblings already keep the other cores busy.
     static SHARING: Cell<bool> = const { Cell::new(false) };
+    /// When this helper last finished work, while it lingers.
+    static FINISHED: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 /// The pool of this process, or none if the system refuses more threads.
@@ -60,6 +62,19 @@ pub fn alone<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Keeps a helper awake for a moment, taking any work that comes, since one view is mostly followed by another.
+fn linger() {
+    if FINISHED.replace(Some(Instant::now())).is_some() {
+        return;
+    }
+    while FINISHED.get().is_some_and(|finished| finished.elapsed() < PATIENCE) {
+        if rayon::yield_now() != Some(rayon::Yield::Executed) {
+            std::thread::yield_now();
+        }
+    }
+    FINISHED.set(None);
+}
+
 /// Runs `work` on `count` threads at once, this one among them.
 fn share(count: usize, work: &(dyn Fn() + Sync)) {
     let Some(pool) = (count > 1).then(|| pool(threads().max(2) - 1)).flatten() else {
@@ -71,7 +86,12 @@ fn share(count: usize, work: &(dyn Fn() + Sync)) {
         running.fetch_sub(1, Ordering::Relaxed);
     };
     pool.helpers.in_place_scope(|scope| {
-        (1..count).for_each(|_| scope.spawn(|_| work()));
+        for _ in 1..count {
+            scope.spawn(|_| {
+                work();
+                rayon::spawn(linger);
+            });
+        }
         work();
         let start = Instant::now();
         while running.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {

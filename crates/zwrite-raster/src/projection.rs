@@ -1,5 +1,7 @@
 //! From a mesh's own coordinates to the image, without losing precision on the way.
 
+use std::slice;
+
 use fearless_simd::{f32x4, prelude::*};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
@@ -218,7 +220,8 @@ impl Transform {
     /// Gathers a packet. Vertices that are kept in `f64` are measured from the anchor as they are gathered.
     #[inline(always)]
     pub(crate) fn gather<L: Lanes>(&self, l: L, geometry: &Geometry, triangles: &[i32; WIDTH], packet: &mut Packet) {
-        packet.gather(l, geometry, triangles, DVec3::from(self.anchor.map(f64::from)));
+        let origin = DVec3::from(self.anchor.map(f64::from));
+        Packet::gather::<L, 1>(l, geometry, slice::from_ref(triangles), origin, slice::from_mut(packet));
     }
 
     /// What to take from a packet's coordinates to measure them from the anchor.

@@ -94,6 +94,12 @@ impl Tiling {
         Rect { x, y, width: self.tile[0].min(self.image[0] - x), height: self.tile[1].min(self.image[1] - y) }
     }
 
+    /// The square of twice a tile's distance from the middle of the image.
+    pub fn offset_from_middle(&self, index: usize) -> usize {
+        let Rect { x, y, width, height } = self.rect(index);
+        (2 * x + width).abs_diff(self.image[0]).pow(2) + (2 * y + height).abs_diff(self.image[1]).pow(2)
+    }
+
     /// The tiles that hold any pixel from `first` to `last`.
     #[inline(always)]
     pub fn touching(&self, first: [usize; 2], last: [usize; 2]) -> impl Iterator<Item = usize> + use<> {

@@ -46,9 +46,9 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
         }
     };
 
-    // Blank tiles are quick, so they go last, where they even out the threads' loads.
+    // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those far from the middle.
     let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
-    tiles.sort_by_key(|tile| optics.is_blank(tile.0));
+    tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.offset_from_middle(tile.0)));
     parallel::for_each(tiles, |(index, mut target)| {
         let work =
             |centre: Option<&Sight>, samples: &[Sight]| Tile::with(|tile| draw(centre, samples, &mut target, tile));

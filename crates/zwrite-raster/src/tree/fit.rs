@@ -13,8 +13,6 @@ use crate::{memory, parallel, three};
 
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
-/// How many packets ahead faces are fetched.
-const AHEAD: usize = 3;
 const SURELY_FINITE: f32 = 0.1 * MAX_COORDINATE as f32;
 /// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes and sifting pay.
 const LARGE: usize = 500_000;
@@ -40,7 +38,6 @@ impl Tree {
                 order: &order,
                 first: chunk * CHUNK * WIDTH,
                 origin,
-                wide,
                 nodes,
                 packets,
             });
@@ -80,7 +77,7 @@ impl Tree {
             skipped,
         };
         if tree.order.is_best() && large {
-            tree.turn(geometry);
+            tree.turn();
         }
         tree
     }
@@ -120,7 +117,6 @@ struct Leaves<'a> {
     /// The run's first packet.
     first: usize,
     origin: DVec3,
-    wide: bool,
     nodes: &'a mut [Node],
     packets: &'a mut [Packet],
 }
@@ -130,54 +126,59 @@ impl Kernel for Leaves<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let mut spare = Packet::zeroed();
-        for (i, triangles) in self.order.packets[self.first..].iter().take(WIDTH * self.nodes.len()).enumerate() {
-            if let Some(later) = self.order.packets.get(self.first + i + AHEAD) {
-                Packet::prefetch_faces(self.geometry, later);
-            }
-            let packet = self.packets.get_mut(i).unwrap_or(&mut spare);
+        let (mut spare, mut kept) = ([Packet::zeroed(); WIDTH], self.packets.chunks_mut(WIDTH));
+        let all = self.order.packets[self.first..].chunks(WIDTH).zip((self.first..).step_by(WIDTH));
+        for (node, (triangles, first)) in self.nodes.iter_mut().zip(all) {
+            let packets = kept.next().unwrap_or(&mut spare[..triangles.len()]);
             if let Some(points) = self.points {
-                packet.gather_points(l, points, self.first + i, self.origin);
-                packet.0 = [packet.0[0]; 3];
-            } else {
-                packet.gather(l, self.geometry, triangles, self.origin);
-            }
-
-            let present = (1u64 << (self.geometry.len() - (self.first + i) * WIDTH).min(WIDTH)) - 1;
-            let mut contents = 0;
-            let (mut low, mut high) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3]);
-            for first in (0..WIDTH).step_by(L::N) {
-                let corners = packet.load(l, first);
-                let mut drawn = if self.geometry.splat_size().is_some() {
-                    (corners[0][0].abs() + corners[0][1].abs() + corners[0][2].abs())
-                        .simd_lt(SURELY_FINITE)
-                        .to_bitmask()
-                } else {
-                    surely_drawable(l, corners, self.wide).to_bitmask()
-                };
-                let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
-                let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));
-                if drawn != (1 << L::N) - 1 {
-                    for lane in Bits(!drawn & ((1 << L::N) - 1)) {
-                        drawn |= u64::from(self.geometry.is_drawable(triangles[first + lane] as usize)) << lane;
-                    }
-                    let mask = L::M::from_bitmask(l, drawn);
-                    least = three!(axis => mask.select(least[axis], low[axis]));
-                    most = three!(axis => mask.select(most[axis], high[axis]));
+                for (index, packet) in (first..).zip(&mut *packets) {
+                    packet.gather_points(l, points, index, self.origin);
+                    packet.0 = [packet.0[0]; 3];
                 }
-                low = three!(axis => low[axis].min(least[axis]));
-                high = three!(axis => high[axis].max(most[axis]));
-                contents |= drawn << first & present;
+            } else {
+                Packet::gather::<L, WIDTH>(l, self.geometry, triangles, self.origin, packets);
             }
-            if contents != 0 {
-                let (node, child) = (&mut self.nodes[i / WIDTH], i % WIDTH);
-                node.contents[child] = contents as u16;
-                for axis in 0..3 {
-                    (node.low[axis][child], node.high[axis][child]) = (low[axis].reduce_min(), high[axis].reduce_max());
+            for (child, (packet, triangles)) in packets.iter().zip(triangles).enumerate() {
+                let present = (1u64 << (self.geometry.len() - (first + child) * WIDTH).min(WIDTH)) - 1;
+                let (drawn, [low, high]) = bound(l, self.geometry, packet, triangles);
+                if drawn & present != 0 {
+                    node.contents[child] = (drawn & present) as u16;
+                    for axis in 0..3 {
+                        (node.low[axis][child], node.high[axis][child]) =
+                            (low[axis].reduce_min(), high[axis].reduce_max());
+                    }
                 }
             }
         }
     }
+}
+
+/// A bit for each of a packet's triangles that can be drawn, and vectors whose least and greatest lanes bound those.
+#[inline(always)]
+fn bound<L: Lanes>(l: L, geometry: &Geometry, packet: &Packet, triangles: &[i32; WIDTH]) -> (u64, [[L::F; 3]; 2]) {
+    let (mut low, mut high, mut contents) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3], 0);
+    for first in (0..WIDTH).step_by(L::N) {
+        let corners = packet.load(l, first);
+        let mut drawn = if geometry.splat_size().is_some() {
+            (corners[0][0].abs() + corners[0][1].abs() + corners[0][2].abs()).simd_lt(SURELY_FINITE).to_bitmask()
+        } else {
+            surely_drawable(l, corners, geometry.vertices().are_wide()).to_bitmask()
+        };
+        let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
+        let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));
+        if drawn != (1 << L::N) - 1 {
+            for lane in Bits(!drawn & ((1 << L::N) - 1)) {
+                drawn |= u64::from(geometry.is_drawable(triangles[first + lane] as usize)) << lane;
+            }
+            let mask = L::M::from_bitmask(l, drawn);
+            least = three!(axis => mask.select(least[axis], low[axis]));
+            most = three!(axis => mask.select(most[axis], high[axis]));
+        }
+        low = three!(axis => low[axis].min(least[axis]));
+        high = three!(axis => high[axis].max(most[axis]));
+        contents |= drawn << first;
+    }
+    (contents, [low, high])
 }
 
 /// The triangles that [`Geometry::is_drawable`] is sure to accept, which is nearly all.

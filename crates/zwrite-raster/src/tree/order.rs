@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
+use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::WIDTH;
 use crate::geometry::{Geometry, is_finite};
-use crate::lanes::sortable;
-use crate::{memory, parallel};
+use crate::lanes::{Kernel, Lanes, at_least, sortable};
+use crate::machine::dispatch;
+use crate::vertices::Vertices;
+use crate::{memory, parallel, three};
 
 /// Items that a thread takes at a time.
 const CHUNK: usize = 1 << 15;
@@ -45,22 +48,16 @@ impl Order {
         let [low, high] = rough_bounds(geometry);
         // A surface fills few of a grid's cells, so there are about as many cells as triangles.
         let bits = (count.max(1).ilog2() / 3).min(7);
-        let side = f64::from(1 << bits);
-        let scale = side / (high - low).max_element();
-        let spread: [u32; 128] = std::array::from_fn(|n| (0..7).map(|bit| (n as u32 >> bit & 1) << (3 * bit)).sum());
-        let mut cells = vec![0u32; vertices.len()];
+        let scale = (f64::from(1 << bits) / (high - low).max_element()) as f32;
+        let mut cells = vec![0; vertices.len().next_multiple_of(WIDTH)];
         parallel::for_each(cells.chunks_mut(CHUNK).enumerate(), |(chunk, cells)| {
-            for (i, cell) in cells.iter_mut().enumerate() {
-                let place = ((DVec3::from(vertices.get(chunk * CHUNK + i)) - low) * scale).as_ivec3().to_array();
-                let [x, y, z] = place.map(|place| spread[place.clamp(0, (1 << bits) - 1) as usize % 128]);
-                *cell = x | y << 1 | z << 2;
-            }
+            dispatch(Cells { vertices, first: chunk * CHUNK, low, scale, bits, cells });
         });
 
         // Each thread counts its share of the faces, and then writes them after the earlier threads' in each cell.
         let share = count.div_ceil(parallel::available().min(8)).max(CHUNK);
         let mut counted = parallel::map((0..count).step_by(share), |first| {
-            let cells: Vec<u32> =
+            let cells: Vec<i32> =
                 (first..count.min(first + share)).map(|face| cells[geometry.face(face)[0] as usize]).collect();
             let mut counts = vec![0u32; 1 << (3 * bits)];
             cells.iter().for_each(|&cell| counts[cell as usize] += 1);
@@ -72,10 +69,14 @@ impl Order {
         }
         let triangles: Vec<AtomicI32> = bytemuck::zeroed_vec(count.next_multiple_of(WIDTH));
 
-        parallel::for_each(counted.into_iter().enumerate(), |(i, (cells, mut starts))| {
-            for (triangle, cell) in (i * share..).zip(cells) {
-                triangles[starts[cell as usize] as usize].store(triangle as i32, Relaxed);
-                starts[cell as usize] += 1;
+        parallel::for_each(counted.into_iter().enumerate(), |(i, (mut cells, mut starts))| {
+            // Finding every place first lets the processor wait for many of the scattered writes at once.
+            for cell in &mut cells {
+                let start = &mut starts[*cell as usize];
+                (*cell, *start) = (*start as i32, *start + 1);
+            }
+            for (triangle, place) in (i * share..).zip(cells) {
+                triangles[place as usize].store(triangle as i32, Relaxed);
             }
         });
         let triangles = triangles.into_iter().map(AtomicI32::into_inner).collect();
@@ -105,6 +106,42 @@ impl Order {
         let mut triangles = memory::zeroed(count.next_multiple_of(WIDTH));
         triangles.iter_mut().zip(items).for_each(|(triangle, item)| *triangle = item.triangle);
         Self::new(triangles, count, bounds, true)
+    }
+}
+
+/// Finds the Morton cells of a run of vertices, in a grid of `1 << bits` a side.
+struct Cells<'a> {
+    vertices: &'a Vertices,
+    first: usize,
+    /// The grid's corner, and its cells in a unit.
+    low: DVec3,
+    scale: f32,
+    bits: u32,
+    cells: &'a mut [i32],
+}
+
+impl Kernel for Cells<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        let Self { vertices, first, low, scale, bits, cells } = self;
+        let corner = if vertices.are_wide() { Vec3::ZERO } else { low.as_vec3() };
+        for (cells, first) in cells.chunks_exact_mut(L::N).zip((first..).step_by(L::N)) {
+            // Lanes past the last vertex take that again.
+            let first = first.min(vertices.len() - 1);
+            let indices = l.ramp().min((vertices.len() - 1 - first).min(L::N) as i32) + first as i32;
+            let points = vertices.pick(l, &indices, low);
+            let [x, y, z] = three!(axis => {
+                let along = at_least::<L>((points[axis] - corner[axis]) * scale, l.float(0.0));
+                // Two zeros go after each bit.
+                let place = along.min(((1 << bits) - 1) as f32).to_int::<L::I>();
+                let place = (place | place << 8) & 0xf00f;
+                let place = (place | place << 4) & 0xc_30c3;
+                (place | place << 2) & 0x24_9249
+            });
+            (x | y << 1 | z << 2).store_slice(cells);
+        }
     }
 }
 

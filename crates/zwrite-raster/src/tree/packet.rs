@@ -15,21 +15,38 @@ use crate::vertices::Vertices;
 pub(crate) struct Packet(pub [[[f32; WIDTH]; 3]; 3]);
 
 impl Packet {
-    /// Fetches `triangles`. Vertices that are kept in `f64` are measured from `origin`; those in `f32` are not.
+    /// Fetches up to `MOST` packets of `triangles`. Vertices that are kept in `f64` are measured from `origin`; those in
+    /// `f32` are not.
     #[inline(always)]
-    pub(crate) fn gather<L: Lanes>(&mut self, l: L, geometry: &Geometry, triangles: &[i32; WIDTH], origin: DVec3) {
-        for first in (0..WIDTH).step_by(L::N) {
-            let faces = geometry.faces_at(l, &l.ints(triangles, first));
-            for corner in 0..3 {
-                let values = geometry.vertices().pick(l, &faces[corner], origin);
-                for axis in 0..3 {
-                    values[axis].store_slice(&mut self.0[corner][axis][first..][..L::N]);
+    pub(crate) fn gather<L: Lanes, const MOST: usize>(
+        l: L,
+        geometry: &Geometry,
+        triangles: &[[i32; WIDTH]],
+        origin: DVec3,
+        packets: &mut [Packet],
+    ) {
+        // All faces are read before any vertex, so that the processor waits for many at once.
+        let mut faces = [[[0; WIDTH]; 3]; MOST];
+        for (faces, triangles) in faces.iter_mut().zip(triangles) {
+            for first in (0..WIDTH).step_by(L::N) {
+                for (corner, indices) in faces.iter_mut().zip(geometry.faces_at(l, &l.ints(triangles, first))) {
+                    indices.store_slice(&mut corner[first..][..L::N]);
+                }
+            }
+        }
+        for (packet, faces) in packets.iter_mut().zip(&faces[..triangles.len()]) {
+            for (corner, indices) in packet.0.iter_mut().zip(faces) {
+                for first in (0..WIDTH).step_by(L::N) {
+                    let values = geometry.vertices().pick(l, &l.ints(indices, first), origin);
+                    for axis in 0..3 {
+                        values[axis].store_slice(&mut corner[axis][first..][..L::N]);
+                    }
                 }
             }
         }
     }
 
-    /// The same for packet `index` of points that are in order. It fills only the first corner.
+    /// Fetches packet `index` of points that are in order, in the same way. It fills only the first corner.
     #[inline(always)]
     pub(crate) fn gather_points<L: Lanes>(&mut self, l: L, points: &Vertices, index: usize, origin: DVec3) {
         for first in (0..WIDTH).step_by(L::N) {

@@ -3,12 +3,10 @@
 //! The packets of one node lie nearly in a plane, and an upright box around a tilted packet covers three or four times
 //! as many samples as the packet does. So each of the lowest nodes gets axes of its own, along its surface.
 
-use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3};
 
 use super::{Node, Packet, Tree, WIDTH};
-use crate::geometry::Geometry;
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::{parallel, three};
@@ -25,19 +23,18 @@ pub(crate) struct Frame {
 }
 
 impl Tree {
-    /// Gives the lowest nodes their own axes. The nodes above must have been fitted already.
-    pub(super) fn turn(&mut self, geometry: &Geometry) {
-        let mut nodes = std::mem::take(&mut self.levels[0]);
+    /// Gives the lowest nodes their own axes. The nodes above must have been fitted already, and the packets kept.
+    pub(super) fn turn(&mut self) {
+        let (nodes, packets) = (&mut self.levels[0], &self.packets);
         let frames = parallel::map(nodes.chunks_mut(CHUNK).enumerate(), |(chunk, nodes)| {
-            dispatch(Turn { tree: self, geometry, first: chunk * CHUNK, nodes })
+            dispatch(Turn { packets, first: chunk * CHUNK, nodes })
         });
-        (self.levels[0], self.frames) = (nodes, frames.concat());
+        self.frames = frames.concat();
     }
 }
 
 struct Turn<'a> {
-    tree: &'a Tree,
-    geometry: &'a Geometry,
+    packets: &'a [Packet],
     first: usize,
     nodes: &'a mut [Node],
 }
@@ -47,16 +44,12 @@ impl Kernel for Turn<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> Vec<Frame> {
-        let (mut frames, mut packets) = (Vec::with_capacity(self.nodes.len()), [Packet::zeroed(); WIDTH]);
+        let mut frames = Vec::with_capacity(self.nodes.len());
         for (index, node) in (self.first..).zip(self.nodes) {
             let children = Bits(node.filled().into());
             let (mut normal, mut centre) = (Vec3::ZERO, Vec3::ZERO);
+            let packets = &self.packets[index * WIDTH..];
             for child in children.clone() {
-                let packet = index * WIDTH + child;
-                match self.tree.packets.get(packet) {
-                    Some(kept) => packets[child] = *kept,
-                    None => packets[child].gather(l, self.geometry, &self.tree.order.packets[packet], self.tree.origin),
-                }
                 for lane in Bits(u64::from(node.contents[child]) & 0x1111) {
                     let [a, b, c] = packets[child].0.map(|corner| Vec3::from(corner.map(|axis| axis[lane])));
                     let own = (b - a).cross(c - a);
