@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
-use crate::tiling::{BAND, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
+use crate::tiling::{BAND, MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
 use crate::triangle::Wide;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
@@ -45,6 +45,17 @@ impl Planes {
     }
 }
 
+/// What one large triangle covers of a window, by row.
+#[derive(bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Spans {
+    /// The first column, and the one after the last.
+    pub starts: [i32; MAX_TILE_HEIGHT],
+    pub stops: [i32; MAX_TILE_HEIGHT],
+    /// The row's part of the key.
+    pub keys: [f32; MAX_TILE_HEIGHT],
+}
+
 /// What each sample of one tile sees.
 pub struct Tile {
     pub(crate) rect: Rect,
@@ -54,6 +65,8 @@ pub struct Tile {
     pub(crate) waiting: Vec<Wide>,
     /// Their nearest keys, as integers that sort the same way, above their places in `waiting`.
     pub(crate) queue: BinaryHeap<i64>,
+    /// Lent to each large triangle in turn, which spares it clearing its own.
+    pub(crate) spans: Option<Box<Spans>>,
 }
 
 thread_local! {
@@ -84,6 +97,7 @@ impl Tile {
             planes: bytemuck::zeroed_box(),
             waiting: Vec::new(),
             queue: BinaryHeap::new(),
+            spans: None,
         };
         SPARE.with_borrow_mut(Vec::pop).unwrap_or_else(new)
     }

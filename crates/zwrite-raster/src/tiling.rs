@@ -6,7 +6,7 @@ use std::ops::Range;
 pub const MAX_IMAGE_SIZE: usize = 16384;
 
 pub(crate) const MAX_TILE_WIDTH: usize = 256;
-pub(crate) const MAX_TILE_HEIGHT: usize = 128;
+pub(crate) const MAX_TILE_HEIGHT: usize = 256;
 /// A sample is known by its *place*, which grows by one along a row and by this down a column.
 /// The margin lets a vector start at any column, and keeps the rows from falling into
 /// the same cache sets.
@@ -14,6 +14,8 @@ pub const STRIDE: usize = MAX_TILE_WIDTH + 16;
 pub(crate) const SAMPLES: usize = STRIDE * MAX_TILE_HEIGHT;
 /// Rows in a band.
 pub(crate) const BAND: usize = 8;
+/// Fewer leave threads idle at the end of a view; more are smaller, and cost more in all.
+const TILES_A_THREAD: usize = 6;
 /// What a tile may take of a core's own cache.
 const CACHE_BYTES: usize = 400 << 10;
 
@@ -72,7 +74,9 @@ impl Tiling {
     pub fn new(width: usize, height: usize, threads: usize, planes: usize) -> Self {
         let mut tiling = Self { image: [width, height], tile: [MAX_TILE_WIDTH, MAX_TILE_HEIGHT] };
         let too_large = |tile: [usize; 2]| tile[0] * tile[1] * planes * 4 > CACHE_BYTES;
-        while (threads > 1 && tiling.count() < 8 * threads || too_large(tiling.tile)) && tiling.tile != [32, 32] {
+        while (threads > 1 && tiling.count() < TILES_A_THREAD * threads || too_large(tiling.tile))
+            && tiling.tile != [32, 32]
+        {
             tiling.tile[usize::from(tiling.tile[0] == tiling.tile[1])] /= 2;
         }
         tiling

@@ -25,10 +25,10 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
     let sources = target.outputs().any(Output::needs_source);
     let illumination = lit.then(|| Illumination::new(stage));
     let samples = if lit { color::sample_offsets(stage.options.samples()) } else { &[] };
-    // The words that a pixel takes: a key and a source for each sample, and for colour the pixel or its sums.
+    // The words that a pixel takes: a key and a source for each sample, and for several samples their sums.
     let planes = match samples.len() {
         0 => 1 + 2 * usize::from(sources),
-        1 => 4,
+        1 => 3,
         count => 4 + 3 * count,
     };
     let optics = Optics::new(stage, samples, geometric, planes);

@@ -1,11 +1,12 @@
 //! A triangle of any size: each row's span is solved for, so no sample outside it is visited.
 
-use fearless_simd::{f32x8, f64x4, i32x8, prelude::*, u8x16};
+use fearless_simd::{f32x8, f64x4, i32x8, prelude::*, u8x32};
 
 use super::Sink;
 use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
+use crate::tile::Spans;
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
 use crate::triangle::Wide;
 use crate::window::Window;
@@ -65,15 +66,7 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
     let (width, end_row) = (window.last[0] - window.first[0] + 1.0, end_row.min(window.last[1] as i32 - top + 1));
 
     // All spans are found before any is drawn, so that no branch waits for them.
-    let mut spans = Spans {
-        left: window.first[0],
-        place: (sink.tile().origin() + top * STRIDE as i32 + left) as usize,
-        starts: [0; MAX_TILE_HEIGHT],
-        stops: [0; MAX_TILE_HEIGHT],
-        rows: [0.0; MAX_TILE_HEIGHT],
-        plane: triangle.plane.splat(l),
-        source: triangle.source,
-    };
+    let mut spans = sink.tile().spans.take().unwrap_or_else(bytemuck::zeroed_box);
     let (mut filled, mut y) = ([0u8; MAX_TILE_HEIGHT / BAND], first_row.max(0) & -(BAND as i32));
     while y < end_row {
         let mut ends = [[f64x4::splat(l, 0.0); 2]; 2];
@@ -86,7 +79,7 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
         let other = ends[1][0].narrow(ends[1][1]).max(0.0).min(width).to_int::<i32x8<L>>();
         let rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
         let keys = triangle.plane.splat_as::<L, f32x8<L>>(l).row((rows + top).to_float());
-        keys.store_slice(&mut spans.rows[y as usize..][..BAND]);
+        keys.store_slice(&mut spans.keys[y as usize..][..BAND]);
         let (rows, band) = (rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other), y as usize / BAND);
         rows.select(one.min(other), i32x8::splat(l, STRIDE as i32))
             .store_slice(&mut spans.starts[band * BAND..][..BAND]);
@@ -95,48 +88,49 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
         y += BAND as i32;
     }
 
-    if !triangle.is_sliver() {
-        for band in Bits(u8x16::from_slice(l, &filled).simd_ne(0).to_bitmask()) {
-            if spans.by_blocks(l, band, sink) {
-                filled[band] = 0;
-            }
+    let place = (sink.tile().origin() + top * STRIDE as i32 + left) as usize;
+    let cover =
+        Cover { spans: &spans, left: window.first[0], place, plane: triangle.plane.splat(l), source: triangle.source };
+    let mut bands = u8x32::from_slice(l, &filled).simd_ne(0).to_bitmask();
+    for band in Bits(if triangle.is_sliver() { 0 } else { bands }) {
+        if cover.by_blocks(l, band, sink) {
+            (filled[band], bands) = (0, bands & !(1 << band));
         }
     }
-    for (half, rows) in filled.as_chunks().0.iter().enumerate() {
+    for (word, rows) in filled.as_chunks().0.iter().enumerate().filter(|_| bands != 0) {
         for row in Bits(u64::from_le_bytes(*rows)) {
-            spans.row(l, 64 * half + row, sink);
+            cover.row(l, 64 * word + row, sink);
         }
     }
+    sink.tile().spans = Some(spans);
 }
 
-/// A triangle's spans in a window.
-struct Spans<L: Lanes> {
+/// A triangle's spans, ready to be drawn.
+struct Cover<'a, L: Lanes> {
+    spans: &'a Spans,
     /// The column and the place of the window's first sample.
     left: f32,
     place: usize,
-    /// Each row's first column, and the one after its last.
-    starts: [i32; MAX_TILE_HEIGHT],
-    stops: [i32; MAX_TILE_HEIGHT],
-    /// Each row's part of the key.
-    rows: [f32; MAX_TILE_HEIGHT],
     plane: Plane<L::F>,
     source: Source,
 }
 
-impl<L: Lanes> Spans<L> {
+impl<L: Lanes> Cover<'_, L> {
     /// Draws a band in blocks a vector wide, passing over those that the sink says are hidden. That is the quicker way
     /// unless the spans fill little of their blocks: then it does nothing, and says so.
     #[inline(always)]
     fn by_blocks(&self, l: L, band: usize, sink: &mut impl Sink) -> bool {
         let (plane, top) = (&self.plane, band * BAND);
-        let (first, end) =
-            (i32x8::from_slice(l, &self.starts[top..][..BAND]), i32x8::from_slice(l, &self.stops[top..][..BAND]));
+        let (first, end) = (
+            i32x8::from_slice(l, &self.spans.starts[top..][..BAND]),
+            i32x8::from_slice(l, &self.spans.stops[top..][..BAND]),
+        );
         let (start, stop) = (first.reduce_min(), end.reduce_max());
         if 2 * (end - first + L::N as i32).max(0).reduce_sum() < (stop - start + L::N as i32) * BAND as i32 {
             return false;
         }
         let (solid_start, solid_stop, ends) =
-            (first.reduce_max(), end.reduce_min(), [self.rows[top], self.rows[top + BAND - 1]]);
+            (first.reduce_max(), end.reduce_min(), [self.spans.keys[top], self.spans.keys[top + BAND - 1]]);
         let (least, most) = (l.float(ends[0]).min(ends[1]), l.float(ends[0]).max(ends[1]));
         let (corner, mut x) = (self.place + top * STRIDE, start & -(L::N as i32));
         while x < stop {
@@ -144,7 +138,7 @@ impl<L: Lanes> Spans<L> {
             let column = plane.column(columns.to_float::<L::F>() + self.left);
             if !sink.hides(l, block, place, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)]) {
                 // Each of these is best fetched as it is used, and not spread out ahead for blocks that may be hidden.
-                let Self { starts, stops, rows, .. } = std::hint::black_box(self);
+                let Spans { starts, stops, keys: rows } = std::hint::black_box(self.spans);
                 let (starts, stops, rows) = (&starts[top..][..BAND], &stops[top..][..BAND], &rows[top..][..BAND]);
                 if solid_start <= x && x + L::N as i32 <= solid_stop {
                     for y in 0..BAND {
@@ -172,8 +166,9 @@ impl<L: Lanes> Spans<L> {
 
     #[inline(always)]
     fn row(&self, l: L, y: usize, sink: &mut impl Sink) {
-        let (plane, mut x, stop) = (&self.plane, self.starts[y % MAX_TILE_HEIGHT], self.stops[y % MAX_TILE_HEIGHT]);
-        let row = l.float(self.rows[y % MAX_TILE_HEIGHT]);
+        let (plane, mut x, stop) =
+            (&self.plane, self.spans.starts[y % MAX_TILE_HEIGHT], self.spans.stops[y % MAX_TILE_HEIGHT]);
+        let row = l.float(self.spans.keys[y % MAX_TILE_HEIGHT]);
         loop {
             let columns = l.ramp() + x;
             let keys = plane.keys::<L>(row, plane.column(columns.to_float::<L::F>() + self.left));
