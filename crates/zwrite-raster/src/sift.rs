@@ -14,6 +14,7 @@ use crate::tree::{Packet, Tree, WIDTH};
 /// A packet is sifted if its box reaches no further than this from its centre, in pixels, and the test is right to
 /// within the margin.
 pub(crate) const FINE_RADIUS: f32 = 1.75;
+const _: () = assert!(FINE_RADIUS < 2.0, "a box must hold at most 4×4 samples");
 pub(crate) const FINE_MARGIN: f32 = 0.125;
 /// How many steps before its test a packet is fetched. One a step is as fast as memory takes requests.
 const LAG: usize = 4;
@@ -55,9 +56,9 @@ pub(crate) struct Sifter {
 impl Sifter {
     /// Must not be called for more than one node's packets between two runs.
     #[inline(always)]
-    pub(crate) fn push(&mut self, fine: Fine) {
+    pub(crate) fn push_if(&mut self, wanted: bool, fine: Fine) {
         self.queue[self.pushed % QUEUE] = fine;
-        self.pushed += 1;
+        self.pushed += usize::from(wanted);
     }
 
     /// Moves the queue along, to its end if nothing more will come, but stops when it has a packet to draw. That comes

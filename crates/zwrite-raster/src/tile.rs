@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, prelude::*};
 
+use crate::four;
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
@@ -241,6 +242,15 @@ impl Tile {
             }
         }
         false
+    }
+
+    /// [`could_show`](Self::could_show) for at most 4×4 samples, with no branch.
+    #[inline(always)]
+    pub(crate) fn could_show_in_few<L: Lanes>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
+        let rows =
+            four!(i => f32x4::from_slice(l, &self.planes.keys[(first[1] + i).min(last[1]) * STRIDE + first[0]..][..4]));
+        let open = rows[0].min(rows[1]).min(rows[2].min(rows[3])).simd_le(key).to_bitmask();
+        open & ((2 << (last[0] - first[0])) - 1) != 0
     }
 }
 

@@ -127,16 +127,11 @@ impl<'a> Walker<'a> {
                 }
             }
             sink.draw_nearer(l, visit.key, &self.window);
-            if self.could_show(l, sink.tile(), visit.samples, visit.key) {
+            let [left, top, right, bottom] = visit.samples.map(usize::from);
+            if !self.pass.tests_occlusion() || sink.tile().could_show(l, [left, top], [right, bottom], visit.key) {
                 return Some(visit);
             }
         }
-    }
-
-    #[inline(always)]
-    fn could_show<L: Lanes>(&self, l: L, tile: &mut Tile, samples: [u8; 4], key: f32) -> bool {
-        let [left, top, right, bottom] = samples.map(usize::from);
-        !self.pass.tests_occlusion() || tile.could_show(l, [left, top], [right, bottom], key)
     }
 
     #[inline(always)]
@@ -177,20 +172,24 @@ impl<'a> Walker<'a> {
 
     /// Packets this small seldom hide each other, so they need no order.
     #[inline(always)]
-    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &mut Tile) {
+    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &Tile) {
+        if self.children.fine == 0 {
+            return;
+        }
+        let (node, hidden_too) = (&posed.instance.tree.levels[0][parent.index as usize], !self.pass.tests_occlusion());
         for child in Bits(self.children.fine) {
-            let (tree, child) = (posed.instance.tree, child % WIDTH);
-            let (samples, key) = (self.children.samples[child].to_le_bytes(), self.children.keys[child]);
-            if self.could_show(l, tile, samples, key) {
-                let sample =
-                    [self.window.first[0] + f32::from(samples[0]), self.window.first[1] + f32::from(samples[1])];
-                self.sifter.push(Fine {
-                    rows: posed.transform.rows_around(l, sample, key),
-                    margin: self.children.margins[child],
-                    index: parent.index * WIDTH as u32 + child as u32,
-                    contents: tree.levels[0][parent.index as usize].contents[child],
-                });
-            }
+            let child = child % WIDTH;
+            let ([left, top, right, bottom], key) =
+                (self.children.samples[child].to_le_bytes(), self.children.keys[child]);
+            let sample = [self.window.first[0] + f32::from(left), self.window.first[1] + f32::from(top)];
+            let fine = Fine {
+                rows: posed.transform.rows_around(l, sample, key),
+                margin: self.children.margins[child],
+                index: parent.index * WIDTH as u32 + child as u32,
+                contents: node.contents[child],
+            };
+            let (first, last) = ([left.into(), top.into()], [right.into(), bottom.into()]);
+            self.sifter.push_if(hidden_too | tile.could_show_in_few(l, first, last, key), fine);
         }
     }
 
