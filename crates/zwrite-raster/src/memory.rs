@@ -9,25 +9,23 @@ use crate::parallel;
 /// What a thread writes at a time.
 const CHUNK_BYTES: usize = 1 << 20;
 
-/// Room for `capacity` values. Large arrays ask Linux for huge pages, as NumPy's do, which spares a walk down the page
-/// tables at almost every step down a large tree.
+/// Asks Linux for huge pages under a large array, as NumPy does. That spares most of its page faults, and a walk down
+/// the page tables at almost every step down a large tree.
 #[allow(unsafe_code)]
-pub fn reserve<T>(capacity: usize) -> Vec<T> {
-    let values = Vec::<T>::with_capacity(capacity);
+fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if capacity * size_of::<T>() >= 4 << 20 {
+    if let bytes @ 0x40_0000.. = values.capacity() * size_of::<T>() {
         let start = values.as_ptr().cast::<u8>();
         let skipped = start.align_offset(1 << 16);
         // SAFETY: the range lies within the allocation, and this advice does not change what memory holds.
-        unsafe {
-            libc::madvise(
-                start.add(skipped).cast_mut().cast(),
-                capacity * size_of::<T>() - skipped,
-                libc::MADV_HUGEPAGE,
-            )
-        };
+        unsafe { libc::madvise(start.add(skipped).cast_mut().cast(), bytes - skipped, libc::MADV_HUGEPAGE) };
     }
     values
+}
+
+/// Room for `capacity` values.
+pub fn reserve<T>(capacity: usize) -> Vec<T> {
+    in_huge_pages(Vec::with_capacity(capacity))
 }
 
 /// `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it is
@@ -54,9 +52,9 @@ pub fn made<T: Send>(count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
     })
 }
 
-/// `count` zeroed values.
-pub fn zeroed<T: Zeroable + Send>(count: usize) -> Vec<T> {
-    made(count, |_| T::zeroed())
+/// `count` zeroed values. Fresh pages are not touched until they are written.
+pub fn zeroed<T: Zeroable>(count: usize) -> Vec<T> {
+    in_huge_pages(bytemuck::zeroed_vec(count))
 }
 
 /// A copy of `values`, with room for one more.

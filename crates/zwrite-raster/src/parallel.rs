@@ -11,7 +11,8 @@ use arc_swap::ArcSwapOption;
 
 use crate::machine::threads;
 
-/// How long the caller waits for its helpers, and they for more work, before sleeping. Waking costs about a tenth of a small frame.
+/// How long the caller waits for its helpers, and they for more work, before sleeping. Waking costs about a tenth of a
+/// small frame.
 const PATIENCE: Duration = Duration::from_micros(200);
 
 struct Pool {

@@ -16,7 +16,12 @@ const WORTH_SHARING: u64 = 20_000;
 
 pub(crate) fn render(stage: &Stage, target: Target) -> Stats {
     let work = (stage.camera.width() * stage.camera.height()) as u64 + 8 * stage.prepared.counts.triangles;
-    if work > WORTH_SHARING { render_tiles(stage, target) } else { parallel::alone(|| render_tiles(stage, target)) }
+    let passes = if target.outputs().any(|output| output == Output::Color) { 2 * stage.options.samples() } else { 1 };
+    if work * passes as u64 > WORTH_SHARING {
+        render_tiles(stage, target)
+    } else {
+        parallel::alone(|| render_tiles(stage, target))
+    }
 }
 
 fn render_tiles(stage: &Stage, target: Target) -> Stats {
@@ -46,7 +51,8 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
         }
     };
 
-    // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those far from the middle.
+    // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those far from the
+    // middle.
     let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
     tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.offset_from_middle(tile.0)));
     parallel::for_each(tiles, |(index, mut target)| {

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use zwrite_raster::memory;
+
 use crate::{Output, RenderError, Target};
 
 /// Counts from one view.
@@ -49,7 +51,7 @@ impl Frame {
         self.images.extend(outputs.iter().map(|&output| {
             let words = (width * height * output.pixel_bytes()).div_ceil(4);
             let kept = old.iter().position(|image| image.0 == output && image.1.len() == words);
-            kept.map_or_else(|| (output, vec![0; words]), |at| old.swap_remove(at))
+            kept.map_or_else(|| (output, memory::zeroed(words)), |at| old.swap_remove(at))
         }));
         (self.width, self.height, self.mask) = (width, height, OnceLock::new());
         Target::new(self.images.iter_mut().map(|(output, words)| {

@@ -21,11 +21,11 @@ impl Tree {
     pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
         let wide = geometry.vertices().are_wide();
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
-        let mut nodes: Vec<Node> = memory::zeroed(order.packets.len().div_ceil(WIDTH).max(1));
+        let mut nodes: Vec<Node> = memory::made(order.packets.len().div_ceil(WIDTH).max(1), |_| Node::zeroed());
         // Ready-made packets pay when they are drawn again and again.
         let large = geometry.faces().len() > LARGE;
         let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
-        let mut packets: Vec<Packet> = memory::zeroed(if keep { order.packets.len() } else { 0 });
+        let mut packets: Vec<Packet> = memory::made(if keep { order.packets.len() } else { 0 }, |_| Packet::zeroed());
 
         let points = geometry.splat_size().map(|_| geometry.vertices().reordered(order.packets.as_flattened()));
 

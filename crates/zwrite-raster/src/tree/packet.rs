@@ -15,8 +15,8 @@ use crate::vertices::Vertices;
 pub(crate) struct Packet(pub [[[f32; WIDTH]; 3]; 3]);
 
 impl Packet {
-    /// Fetches up to `MOST` packets of `triangles`. Vertices that are kept in `f64` are measured from `origin`; those in
-    /// `f32` are not.
+    /// Fetches up to `MOST` packets of `triangles`. Vertices that are kept in `f64` are measured from `origin`; those
+    /// in `f32` are not.
     #[inline(always)]
     pub(crate) fn gather<L: Lanes, const MOST: usize>(
         l: L,
