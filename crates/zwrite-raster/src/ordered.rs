@@ -3,15 +3,15 @@
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
+use crate::batch::Batch;
 use crate::coverage::Waiting;
 use crate::cull::Cull;
-use crate::frustum::Frustum;
-use crate::frustum::outside;
+use crate::frustum::{Frustum, outside};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::picks::{pick_four, pick_rows};
 use crate::projection::Point;
-use crate::setup::{self, Batch};
+use crate::setup;
 use crate::tested::Tested;
 use crate::tiling::{Rect, Tiling};
 use crate::window::Window;

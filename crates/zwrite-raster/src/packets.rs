@@ -1,14 +1,14 @@
 //! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out those of other
 //! passes.
 
-use crate::coverage::Waiting;
-use crate::coverage::{self, Sink};
+use crate::batch::Batch;
+use crate::coverage::{self, Sink, Waiting};
 use crate::cull::Cull;
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
 use crate::projection::{Point, Transform};
-use crate::setup::{self, Batch};
+use crate::setup;
 use crate::three;
 use crate::tree::{Packet, WIDTH};
 use crate::window::Window;

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use crate::batch::Batch;
 use crate::clip::{self, Corner, Polygon};
 use crate::coverage::{Boxes, Edges, Short, Sink, Waiting};
 use crate::fragment::Source;
@@ -11,39 +12,11 @@ use crate::plane::Plane;
 use crate::projection::Point;
 use crate::snap::{HALF_STEP, snap, snapped_from};
 use crate::three;
-use crate::triangle::Wide;
-use crate::triangle::area;
+use crate::triangle::{Wide, area};
 use crate::window::Window;
 
 /// Edge functions fit 32 bits for triangles of fewer pixels across than this.
 const SHORT: f32 = 127.0;
-
-/// What set-up asks about the triangles in its lanes, beside their corners.
-pub(crate) trait Batch {
-    /// The lanes' triangle numbers.
-    fn triangles(&self) -> &[i32];
-    /// The instance or draw that they belong to.
-    fn owner(&self) -> u32;
-    /// Whether front faces go round clockwise.
-    #[inline(always)]
-    fn mirrors(&self) -> bool {
-        false
-    }
-    /// Of the lanes in `lanes`, those to leave out when `back` says which show their back.
-    fn culled(&self, lanes: u64, back: u64) -> u64;
-    /// Whether the corners in `f32` can be used at all.
-    #[inline(always)]
-    fn is_reliable(&self) -> bool {
-        true
-    }
-    /// Whether every corner is known to be one that the fast path can take.
-    #[inline(always)]
-    fn is_well_inside(&self) -> bool {
-        false
-    }
-    /// One lane's corners in full precision.
-    fn exact(&self, lane: usize) -> [Point<f64>; 3];
-}
 
 /// Draws the triangles in the lanes that `present` has bits for, on the samples of `window`.
 #[inline(always)]

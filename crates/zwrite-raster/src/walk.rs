@@ -7,8 +7,7 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use crate::bounds::footprints;
-use crate::coverage::Sink;
-use crate::coverage::Waiting;
+use crate::coverage::{Sink, Waiting};
 use crate::frustum::Frustum;
 use crate::instance::Pass;
 use crate::lanes::{Bits, Lanes};
@@ -112,19 +111,11 @@ impl<'a> Walker<'a> {
     /// Takes from the stack until it finds what could show.
     #[inline(always)]
     fn pop<L: Lanes>(&self, l: L, posed: &Posed, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
-        let tree = posed.instance.tree;
         loop {
             *stacked = stacked.checked_sub(1)?;
             let visit = self.stack[*stacked % STACK];
-            if !tree.is_cached() && *stacked >= AHEAD {
-                let later = &self.stack[(*stacked - AHEAD) % STACK];
-                tree.prefetch(later.height.into(), later.index as usize);
-            }
-            if !tree.is_cached() && !tree.has_exact_packets() && tree.points.is_none() && *stacked > 0 {
-                let next = &self.stack[(*stacked - 1) % STACK];
-                if next.height == 0 {
-                    Packet::prefetch_faces(posed.instance.geometry, &tree.order().packets[next.index as usize]);
-                }
+            if !posed.instance.tree.is_cached() {
+                self.fetch_ahead(posed, *stacked);
             }
             sink.draw_nearer(l, visit.key, &self.window);
             let [left, top, right, bottom] = visit.samples.map(usize::from);
@@ -134,6 +125,22 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Starts to fetch what is soon to come off the stack and, if the next is a packet to be gathered, its faces.
+    #[inline(always)]
+    fn fetch_ahead(&self, posed: &Posed, stacked: usize) {
+        let (tree, waiting) = (posed.instance.tree, &self.stack[..stacked]);
+        if let Some(later) = waiting.iter().nth_back(AHEAD - 1) {
+            tree.prefetch(later.height.into(), later.index as usize);
+        }
+        if let Some(Visit { height: 0, index, .. }) = waiting.last()
+            && !tree.has_exact_packets()
+            && tree.points.is_none()
+        {
+            Packet::prefetch_faces(posed.instance.geometry, &tree.order().packets[*index as usize]);
+        }
+    }
+
+    /// Finds where the children of a node fall on the window.
     #[inline(always)]
     fn project_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit) {
         let (tree, children, [left, top]) = (posed.instance.tree, &mut self.children, self.window.first);

@@ -3,11 +3,11 @@
 use fearless_simd::prelude::*;
 
 use super::Sink;
+use crate::batch::Batch;
 use crate::fragment::Source;
 use crate::frustum::Frustum;
 use crate::lanes::{Bits, Lanes};
 use crate::projection::Point;
-use crate::setup::Batch;
 use crate::tiling::STRIDE;
 use crate::window::Window;
 

@@ -8,8 +8,7 @@ use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
 use crate::tiling::{BAND, STRIDE};
-use crate::triangle::Wide;
-use crate::triangle::area;
+use crate::triangle::{Wide, area};
 use crate::warp::{Warp, unpack};
 use crate::window::Window;
 
