@@ -104,6 +104,29 @@ def test_a_normal_map_leans_to_the_right_and_up_its_image():
     assert (frame.normal == [0, 0, -1]).all()
 
 
+def test_a_normal_map_bends_flat_and_smooth_normals_alike_on_a_back_face():
+    material = zw.Material(normal_texture=np.array([[[200, 170, 230]]], "u1"))
+    meshes = (zw.Mesh(corners(), np.flip(QUAD), kind, uvs=QUAD_UVS, material=material) for kind in ("flat", "smooth"))
+    flat, smooth = (scene_of(mesh).render(FLAT, "shading_normal").shading_normal for mesh in meshes)
+    assert abs(flat[9, 9, 0]) > 0.4
+    assert np.allclose(flat, smooth, atol=1e-6)
+
+
+@pytest.mark.parametrize("target_height", [0.95, 1.05])
+def test_the_normals_of_points_turn_to_the_eye_and_not_to_the_cameras_axis(target_height):
+    x, z = np.mgrid[-2:2:200j, 1:6:200j].reshape(2, -1)
+    floor = zw.PointCloud(np.c_[x, 0 * x, z], size=3, normals=np.tile([0, 1, 0], (len(x), 1)))
+    camera = zw.Camera.perspective(64, 64, 70, cam_to_world=zw.look_at([0, 1, 0], [0, target_height, 5]))
+    normal = scene_of(floor).render(camera, "shading_normal").shading_normal[50, 32]
+    assert np.allclose(camera.cam_to_world[:3, :3] @ normal, [0, 1, 0], atol=1e-6)
+
+
+def test_a_triangle_keeps_its_flat_normal_in_a_far_larger_mesh():
+    vertices = [[-1, -1, 2], [1, -1, 4], [0, 1, 3], [1e15, 0, 0], [1e15, 1e15, 0], [1e15, 0, 1e15]]
+    frame = scene_of(zw.Mesh(vertices, [[0, 1, 2], [3, 4, 5]], "flat")).render(FLAT, "shading_normal")
+    assert np.allclose(frame.shading_normal[32, 32], unit(np.array([1, 0, -1])), atol=1e-6)
+
+
 def test_made_normals_are_smooth_on_a_ball_and_sharp_on_a_box():
     camera = zw.Camera.orthographic(64, 64, 2.4, cam_to_world=zw.look_at([2, 3, 4], [0, 0, 0]))
 

@@ -1,7 +1,8 @@
 //! The careful path, in `f64` and one triangle at a time: clipping, and depth planes that `f32` would get wrong.
 //!
 //! Neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has snapped keeps that
-//! position here, and a new vertex is always computed from the inside end of its edge.
+//! position here, and a new vertex is always computed from the end of its edge that is nearer the cut, which also
+//! keeps a very distant end from swamping it.
 
 use glam::{DVec3, DVec4};
 
@@ -129,7 +130,8 @@ fn cut(corners: &mut [DVec4; MAX_CORNERS], count: usize, axis: usize, sign: f64,
             keep(a);
         }
         if (inside(a) >= 0.0) != (inside(b) >= 0.0) {
-            let (from, to) = if inside(a) >= 0.0 { (a, b) } else { (b, a) };
+            let from_a = (inside(a).abs(), inside(a)) < (inside(b).abs(), inside(b));
+            let (from, to) = if from_a { (a, b) } else { (b, a) };
             let mut crossing = from + (to - from) * (inside(from) / (inside(from) - inside(to)));
             // On a near plane, w can be far smaller than the rounding of that sum, but it follows from the key.
             if axis == 3 && from.w == to.w && from.z != to.z && limit != 0.0 {

@@ -2,6 +2,7 @@
 //!
 //! The settings are atomics, not locks, because a lock held at a `fork` is held for ever in the child.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use fearless_simd::{Fallback, Level};
@@ -47,6 +48,26 @@ pub enum SettingError {
 static SIMD: AtomicU8 = AtomicU8::new(u8::MAX);
 /// The thread count, below the ID of the process that it was chosen for.
 static THREADS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    static PINNED: Cell<Option<SimdLevel>> = const { Cell::new(None) };
+}
+
+/// While this lives, its thread's kernels keep to one instruction set whatever [`set_simd`] is told, so that they can
+/// hand each other vectors.
+pub(crate) struct Pinned(Option<SimdLevel>);
+
+impl Pinned {
+    pub(crate) fn new() -> Self {
+        Self(PINNED.replace(Some(simd())))
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        PINNED.set(self.0);
+    }
+}
 
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
@@ -98,10 +119,8 @@ pub fn set_simd(cap: SimdLevel) -> SimdLevel {
 
 /// The instruction set in use: the best there is, unless `ZWRITE_SIMD` or [`set_simd`] caps it.
 pub fn simd() -> SimdLevel {
-    match SimdLevel::VARIANTS.get(usize::from(SIMD.load(Relaxed))) {
-        Some(&level) => level,
-        None => set_simd(simd_from_environment().ok().flatten().unwrap_or(SimdLevel::Avx512)),
-    }
+    let chosen = PINNED.get().or_else(|| SimdLevel::VARIANTS.get(usize::from(SIMD.load(Relaxed))).copied());
+    chosen.unwrap_or_else(|| set_simd(simd_from_environment().ok().flatten().unwrap_or(SimdLevel::Avx512)))
 }
 
 fn store_threads(count: usize) -> usize {

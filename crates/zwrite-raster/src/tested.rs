@@ -7,6 +7,7 @@ use crate::compare::Compare;
 use crate::coverage::{self, Sink};
 use crate::fragment::{Run, Source};
 use crate::lanes::Lanes;
+use crate::machine::Pinned;
 use crate::plane::Plane;
 use crate::tile::Tile;
 use crate::tiling::{BAND, STRIDE};
@@ -62,12 +63,14 @@ pub(crate) struct Tested<'a> {
     pub whole: Option<&'a mut Vec<Wide>>,
     runs: Vec<Run>,
     passed: u64,
+    /// Runs are a vector long, and their consumer's vectors must be as long.
+    _level: Pinned,
 }
 
 impl<'a> Tested<'a> {
     pub(crate) fn new(tile: &'a mut Tile, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
         let runs = Vec::with_capacity(if consumer.is_some() { RUNS } else { 0 });
-        Self { tile, test, consumer, whole: None, runs, passed: 0 }
+        Self { tile, test, consumer, whole: None, runs, passed: 0, _level: Pinned::new() }
     }
 
     /// Hands on what is left, and returns how many fragments passed in all.

@@ -6,6 +6,7 @@ use zwrite_raster::{Rect, Tile, parallel};
 
 use crate::light::Illumination;
 use crate::optics::{Optics, Sight};
+use crate::prepared::group;
 use crate::stage::Stage;
 use crate::target::TargetTile;
 use crate::visibility::{self, Purpose};
@@ -30,12 +31,9 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
     let sources = target.outputs().any(Output::needs_source);
     let illumination = lit.then(|| Illumination::new(stage));
     let samples = if lit { color::sample_offsets(stage.options.samples()) } else { &[] };
-    // The words that a pixel takes: a key and a source for each sample, and for several samples their sums.
-    let planes = match samples.len() {
-        0 => 1 + 2 * usize::from(sources),
-        1 => 3,
-        count => 4 + 3 * count,
-    };
+    // The words that a pixel takes: a key and a source, since each sample is drawn alone, and blending's lists.
+    let blends = lit && stage.groups & (group::BLENDED | group::STATEFUL_BLENDED) != 0;
+    let planes = 1 + 2 * usize::from(sources) + 3 * usize::from(blends);
     let optics = Optics::new(stage, samples, geometric, planes);
 
     let (covered, shaded) = (AtomicU64::new(0), AtomicU64::new(0));

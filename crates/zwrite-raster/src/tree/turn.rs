@@ -4,7 +4,7 @@
 //! as many samples as the packet does. So each of the lowest nodes gets axes of its own, along its surface.
 
 use fearless_simd::prelude::*;
-use glam::{Mat3, Vec3};
+use glam::{DVec3, Mat3, Vec3};
 
 use super::{Node, Packet, Tree, WIDTH};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
@@ -47,17 +47,17 @@ impl Kernel for Turn<'_> {
         let mut frames = Vec::with_capacity(self.nodes.len());
         for (index, node) in (self.first..).zip(self.nodes) {
             let children = Bits(node.filled().into());
-            let (mut normal, mut centre) = (Vec3::ZERO, Vec3::ZERO);
+            let (mut normal, mut centre) = (DVec3::ZERO, Vec3::ZERO);
             let packets = &self.packets[index * WIDTH..];
             for child in children.clone() {
                 for lane in Bits(u64::from(node.contents[child]) & 0x1111) {
                     let [a, b, c] = packets[child].0.map(|corner| Vec3::from(corner.map(|axis| axis[lane])));
-                    let own = (b - a).cross(c - a);
+                    let own = (b - a).as_dvec3().cross((c - a).as_dvec3());
                     (normal, centre) = (normal + own * own.dot(normal).signum(), a);
                 }
             }
             // Packets were split along the mesh's axes, so their sides run across the axis that the surface lies along.
-            let normal = normal.normalize_or(Vec3::Z);
+            let normal = normal.normalize_or(DVec3::Z).as_vec3();
             let tangent = normal.cross(Vec3::AXES[normal.abs().min_position()]).normalize();
             let axes = [tangent, normal.cross(tangent), normal];
 

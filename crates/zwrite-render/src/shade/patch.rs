@@ -1,6 +1,5 @@
 //! A vector of triangles, fetched from their mesh and made ready to interpolate across.
 
-use glam::Vec3;
 use zwrite_raster::{Edgewise, Lanes, Weights, pick_four, pick_rows, simd_library::prelude::*, three};
 use zwrite_scene::{Attribute, Slot};
 
@@ -12,7 +11,7 @@ use crate::vector::V3;
 pub(super) struct Patch<L: Lanes> {
     pub triangles: L::I,
     pub weights: Weights<L>,
-    /// The unit normal in camera axes, on either side.
+    /// The unit normal in camera axes, on either side; zero for a point.
     pub facing: V3<L>,
     /// The directions in which the normal map's u grows and its v falls, which is up the texture, in camera axes.
     pub texture_axes: [V3<L>; 2],
@@ -79,9 +78,12 @@ impl<L: Lanes> Patch<L> {
             return;
         }
 
-        let unit = l.float(placement.unit);
-        let (ab, ac) = ((V3(corners[1]) - V3(corners[0])).scaled(unit), (V3(corners[2]) - V3(corners[0])).scaled(unit));
-        self.facing = ab.cross(ac).mapped(&placement.normals).unit_or(V3::splat(l, Vec3::NEG_Z));
+        // The edges are brought to about unit length, for the same reason.
+        let (ab, ac) = (V3::<L>(corners[1]) - V3(corners[0]), V3::<L>(corners[2]) - V3(corners[0]));
+        let sides = three!(axis => ab.0[axis].abs() + ac.0[axis].abs());
+        let scale = l.float(1.0) / (sides[0] + sides[1] + (sides[2] + f32::MIN_POSITIVE));
+        let (ab, ac) = (ab.scaled(scale), ac.scaled(scale));
+        self.facing = ab.cross(ac).mapped(&placement.normals).unit();
         if let Some(map) = subject.layer(Slot::Normal) {
             let Edgewise([_, first, second]) = self.uvs[map.set];
             let ([u1, v1], [u2, v2]) = (turned::<L>(map.mapping, first), turned::<L>(map.mapping, second));

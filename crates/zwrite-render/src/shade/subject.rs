@@ -15,8 +15,6 @@ pub(super) struct Placement {
     /// From the mesh's directions and normals to the camera's. They keep lengths near 1, whatever the pose's scale.
     pub directions: [[f32; 3]; 3],
     pub normals: [[f32; 3]; 3],
-    /// What makes the mesh's lengths about 1, so that their products stay in range.
-    pub unit: f32,
 }
 
 /// A texture that is looked at.
@@ -57,7 +55,6 @@ impl Placement {
             transform: Transform::new(&sight.projection, instance),
             directions: level(instance.to_camera.matrix3),
             normals: level(instance.to_camera.matrix3.inverse().transpose()),
-            unit: (1.0 / instance.tree.bounds().1.max_element().max(1e-30)) as f32,
         }
     }
 }

@@ -210,6 +210,11 @@ impl<L: Lanes> Wave<L> {
         let (to_camera, smooth, bent) =
             (subject.placement.normals, subject.normals.is_some(), subject.layer(Slot::Normal).is_some());
         for point in &mut self.points[..self.count] {
+            // The square that a point is drawn as faces the eye.
+            let has_facing = point.facing.dot(point.facing).simd_gt(0.5);
+            if !has_facing.all_true() {
+                point.facing = point.facing.or(has_facing, point.to_eye);
+            }
             let normal = if smooth { point.normal.mapped(&to_camera).unit_or(point.facing) } else { point.facing };
             let side = normal.dot(point.facing).bitcast::<L::I>() ^ point.facing.dot(point.to_eye).bitcast::<L::I>();
             let side = l.float(1.0).copysign(side.bitcast::<L::F>());

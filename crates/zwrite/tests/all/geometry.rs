@@ -222,6 +222,16 @@ fn a_millimetre_shows_at_map_coordinates() {
 }
 
 #[test]
+fn the_near_plane_cuts_a_triangle_in_the_right_place_however_far_its_other_corner_is() {
+    let camera = Camera::orthographic(64, 64, 2.0).unwrap().with_planes(Some(1.0), None).unwrap();
+    for far in [1e6, 1e18, 1e29] {
+        // A band a unit wide, whose depth is 1 + x.
+        let scene = scene_of(&[[-0.75, -0.5, 0.25], [-0.75, 0.5, 0.25], [far, 0.0, 1.0 + far]], [[0, 1, 2]]);
+        assert_eq!(scene.render(&camera, Output::Depth).unwrap().stats.covered_pixels, 32 * 32, "at {far}");
+    }
+}
+
+#[test]
 fn ties_go_to_the_front_face_then_the_earlier_object_then_the_earlier_triangle() {
     let mut rng = Rng::with_seed(3);
     for size in [0.02, 0.1, 1.0, 50.0, 0.5, 3.0] {

@@ -14,10 +14,11 @@ use zwrite::{
 use crate::geometry::GEOMETRY;
 use crate::random;
 
+/// Held while settings are changed. Other tests may run meanwhile with whatever is set, which changes nothing for them.
+static SETTINGS: Mutex<()> = Mutex::new(());
+
 /// Checks that `work` gives one result with every instruction set that this processor has, on 1, 2 and 5 threads.
 pub(crate) fn on_every_machine<T: PartialEq>(work: impl Fn() -> T) -> T {
-    // Other tests may run meanwhile with whatever is set, which changes nothing for them.
-    static SETTINGS: Mutex<()> = Mutex::new(());
     let (_settings, first) = (SETTINGS.lock(), work());
     for (level, threads) in SimdLevel::available()
         .zip([1, 5, 2].into_iter().cycle())
@@ -78,6 +79,22 @@ fn a_mesh_of_many_triangles_a_pixel_is_the_same_everywhere() {
     }
 }
 
+#[test]
+fn a_large_mesh_keeps_its_picture_at_any_scale_when_it_gets_its_best_tree() {
+    let (vertices, faces) = random::ball(&mut Rng::with_seed(2), 360, DVec3::ZERO);
+    for scale in [3e-10, 1e12] {
+        let mut scene = Scene::new();
+        let vertices: Vec<_> = vertices.iter().map(|vertex| vertex.map(|value| (value * scale) as f32)).collect();
+        scene.add(&Mesh::new(&vertices, faces.clone()).unwrap());
+        let pose = look_at([scale, 2.0 * scale, 3.0 * scale], [0.0; 3], DVec3::Y).unwrap();
+        let camera = Camera::orthographic(200, 200, 3.0 * scale).unwrap().with_pose(pose).unwrap();
+        let camera = camera.with_planes(Some(0.01 * scale), None).unwrap();
+        let first = scene.render(&camera, Output::Depth).unwrap();
+        assert!(first.stats.covered_pixels > 13_000);
+        assert!(scene.render_batch([&camera; 8], Output::Depth).unwrap()[7] == first, "at {scale}");
+    }
+}
+
 fn lit_scene(rng: &mut Rng) -> Scene {
     let mut scene = random::scene(rng, 120, random::dressed);
     let points: Vec<[f64; 3]> = (0..300).map(|_| random::vector(rng).into()).collect();
@@ -118,6 +135,21 @@ fn colour_is_the_same_everywhere() {
             );
         }
     }
+}
+
+#[test]
+fn the_instruction_set_may_change_during_a_render() {
+    let mut rng = Rng::with_seed(20);
+    let (scene, camera) = (lit_scene(&mut rng), random::camera(&mut rng, 173, 141));
+    let render = || scene.render(&camera, [Output::Depth, Output::Color]).unwrap();
+    let (_settings, first) = (SETTINGS.lock(), render());
+    std::thread::scope(|scope| {
+        let renders = scope.spawn(|| (0..4).all(|_| render() == first));
+        while !renders.is_finished() {
+            SimdLevel::available().for_each(|level| assert_eq!(zwrite::set_simd(level), level));
+        }
+        assert!(renders.join().unwrap());
+    });
 }
 
 #[test]
