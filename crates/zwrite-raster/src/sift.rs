@@ -11,10 +11,14 @@ use crate::lanes::{Bits, Lanes, max3, min3};
 use crate::three;
 use crate::tree::{Packet, Tree, WIDTH};
 
-/// A packet is sifted if its box reaches no further than this from its centre, in pixels, and the test is right to
-/// within the margin.
-pub(crate) const FINE_RADIUS: f32 = 1.75;
-const _: () = assert!(FINE_RADIUS < 2.0, "a box must hold at most 4×4 samples");
+/// A packet is sifted if its box reaches no further than this from its centre, in pixels. Sifting also hides the wait
+/// for memory, so it pays sooner for a tree that is not in cache. Such a box holds at most 4×4 samples.
+#[inline(always)]
+pub(crate) fn fine_radius(tree: &Tree) -> f32 {
+    if tree.is_cached() { 1.0 } else { 1.75 }
+}
+
+/// Its test must also be right to within this, in pixels.
 pub(crate) const FINE_MARGIN: f32 = 0.125;
 /// How many steps before its test a packet is fetched. One a step is as fast as memory takes requests.
 const LAG: usize = 4;

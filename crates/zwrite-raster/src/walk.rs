@@ -12,7 +12,7 @@ use crate::frustum::Frustum;
 use crate::instance::Pass;
 use crate::lanes::{Bits, Lanes};
 use crate::packets::{Posed, Triangles};
-use crate::sift::{FINE_MARGIN, FINE_RADIUS, Fine, Sifter};
+use crate::sift::{FINE_MARGIN, Fine, Sifter, fine_radius};
 use crate::tile::Tile;
 use crate::tree::{Packet, WIDTH};
 use crate::window::Window;
@@ -160,7 +160,7 @@ impl<'a> Walker<'a> {
             let seen = if self.pass.draw_everything { contents } else { contents & found.seen };
             let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);
             let well_inside = inside.to_bitmask() & found.seen;
-            let fine = found.radius.simd_lt(FINE_RADIUS) & found.margin.simd_lt(FINE_MARGIN);
+            let fine = found.radius.simd_lt(fine_radius(tree)) & found.margin.simd_lt(FINE_MARGIN);
             let fine = if sifts { seen & well_inside & fine.to_bitmask() } else { 0 };
             children.seen |= seen << child;
             children.well_inside |= well_inside << child;

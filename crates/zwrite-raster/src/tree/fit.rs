@@ -14,7 +14,9 @@ use crate::{memory, parallel, three};
 /// Nodes that a thread takes at a time.
 const CHUNK: usize = 32;
 const SURELY_FINITE: f32 = 0.1 * MAX_COORDINATE as f32;
-/// Smaller meshes are seldom drawn with packets near the size of a pixel, where turned boxes and sifting pay.
+/// Smaller meshes have few nodes to turn, and the least have only the root, which keeps the mesh's own axes.
+const WORTH_TURNING: usize = 4096;
+/// Larger ones are often drawn with packets as small as a pixel, so turning and sifting pay whatever their vertices.
 const LARGE: usize = 500_000;
 
 impl Tree {
@@ -23,6 +25,7 @@ impl Tree {
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::made(order.packets.len().div_ceil(WIDTH).max(1), |_| Node::zeroed());
         // Ready-made packets pay when they are drawn again and again.
+        let refitted = order.first_looseness.is_some();
         let large = geometry.faces().len() > LARGE;
         let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
         let mut packets: Vec<Packet> = memory::made(if keep { order.packets.len() } else { 0 }, |_| Packet::zeroed());
@@ -76,7 +79,8 @@ impl Tree {
             looseness,
             skipped,
         };
-        if tree.order.is_best() && large {
+        // Vertices that have moved once are likely to again, before turning has paid.
+        if keep && (large || !refitted && geometry.faces().len() > WORTH_TURNING) {
             tree.turn();
         }
         tree

@@ -1,4 +1,4 @@
-//! Tighter boxes for very large meshes, whose packets are often smaller than a pixel.
+//! Tighter boxes round packets, which matter most where those are as small as a pixel.
 //!
 //! The packets of one node lie nearly in a plane, and an upright box around a tilted packet covers three or four times
 //! as many samples as the packet does. So each of the lowest nodes gets axes of its own, along its surface.

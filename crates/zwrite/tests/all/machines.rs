@@ -47,8 +47,8 @@ fn check(scene: &Scene, camera: &Camera, options: Options) -> Frame {
 
 #[test]
 fn geometry_is_the_same_everywhere() {
-    for mut rng in (0..10).map(Rng::with_seed) {
-        let (scene, camera) = (random::scene(&mut rng, 600, random::plain), random::camera(&mut rng, 421, 263));
+    for (mut rng, count) in (0..12).map(|seed| (Rng::with_seed(seed), if seed < 10 { 600 } else { 4200 })) {
+        let (scene, camera) = (random::scene(&mut rng, count, random::plain), random::camera(&mut rng, 421, 263));
         let all = check(&scene, &camera, GEOMETRY.into());
         assert!(all.stats.covered_pixels > 0);
         assert_eq!(check(&scene, &camera, Output::Depth.into()).depth(), all.depth());
