@@ -166,6 +166,15 @@ macro_rules! four {
     ($i:ident => $body:expr) => { $crate::unrolled!(0 1 2 3, $i => $body) };
 }
 
+/// Has `value` written to memory here, and read back from there wherever it is used after.
+///
+/// Left alone, the compiler works out ahead of a loop what only its rare branches need, and keeps more vectors than
+/// there are registers, so that each is stored twice.
+#[inline(always)]
+pub(crate) fn park<T>(value: &T) {
+    std::hint::black_box(value);
+}
+
 /// Swaps the rows and columns of a 4×4 matrix.
 #[inline(always)]
 fn transpose<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {

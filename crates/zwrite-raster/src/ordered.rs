@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use crate::batch::Batch;
 use crate::coverage::Waiting;
 use crate::cull::Cull;
+use crate::divide::Divided;
 use crate::frustum::{Frustum, outside};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
@@ -181,14 +182,9 @@ impl Kernel for Draw<'_, '_> {
             rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry[1] as i32);
             let (corners, batch) =
                 (self.all.corners(l, &l.ints(&rows, 0)).0, Rows { all: self.all, owner: self.owner, rows });
-            setup::draw(
-                l,
-                corners,
-                (1 << entries.len()) - 1,
-                &batch,
-                (&self.all.frustum, &self.window),
-                (self.sink, &mut waiting),
-            );
+            let view = (&self.all.frustum, &self.window);
+            let divided = Divided::new(l, corners, (1 << entries.len()) - 1, &batch, view);
+            setup::draw(l, &divided, &batch, view, (self.sink, &mut waiting));
         }
     }
 }

@@ -4,6 +4,7 @@
 use crate::batch::Batch;
 use crate::coverage::{self, Sink, Waiting};
 use crate::cull::Cull;
+use crate::divide::Divided;
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
@@ -79,7 +80,7 @@ impl<'a> Posed<'a> {
                     let present = present & !batch.left_out(present, 0, Cull::None);
                     coverage::splats(l, corners[0], self.transform.splat, present, &batch, view, sink);
                 } else {
-                    setup::draw(l, corners, present, &batch, view, (sink, waiting));
+                    setup::draw(l, &Divided::new(l, corners, present, &batch, view), &batch, view, (sink, waiting));
                 }
             }
             first += L::N;

@@ -5,11 +5,11 @@ use fearless_simd::prelude::*;
 use crate::batch::Batch;
 use crate::clip::{self, Corner, Polygon};
 use crate::coverage::{Boxes, Edges, Short, Sink, Waiting};
+use crate::divide::Divided;
 use crate::fragment::Source;
-use crate::frustum::{Frustum, outside, passes_by};
-use crate::lanes::{Bits, Lanes, max3, min3};
+use crate::frustum::{Frustum, passes_by};
+use crate::lanes::{Bits, Lanes, max3, min3, park};
 use crate::plane::Plane;
-use crate::projection::Point;
 use crate::snap::{HALF_STEP, snap, snapped_from};
 use crate::three;
 use crate::triangle::{Wide, area};
@@ -18,39 +18,23 @@ use crate::window::Window;
 /// Edge functions fit 32 bits for triangles of fewer pixels across than this.
 const SHORT: f32 = 127.0;
 
-/// Draws the triangles in the lanes that `present` has bits for, on the samples of `window`.
+/// Draws triangles on the samples of `window`.
 #[inline(always)]
 pub(crate) fn draw<L: Lanes, S: Sink>(
     l: L,
-    corners: [Point<L::F>; 3],
-    present: u64,
+    divided: &Divided<L>,
     batch: &impl Batch,
     (frustum, window): (&Frustum, &Window),
     (sink, waiting): (&mut S, &mut Waiting),
 ) {
-    // Divide. Triangles that `f32` cannot be trusted with take the careful path.
-    let scale = three!(i => l.float(1.0) / corners[i].w);
-    let x = three!(i => corners[i].x * scale[i]);
-    let y = three!(i => corners[i].y * scale[i]);
+    let Divided { x, y, key, fast, mut careful } = *divided;
     let (least, most) = ([min3(x), min3(y)], [max3(x), max3(y)]);
-    let fast = if batch.is_well_inside() {
-        present
-    } else if batch.is_reliable() {
-        let (key, w) = (three!(i => corners[i].k * scale[i]), min3(three!(i => corners[i].w)));
-        frustum.holds::<L>([least[0], least[1], min3(key)], [most[0], most[1], max3(key)], w).to_bitmask() & present
-    } else {
-        0
-    };
 
     // Drop the triangles whose box holds no sample of the window.
     let slop = HALF_STEP + window.reach;
     let first = [(least[0] - slop).ceil().max(window.first[0]), (least[1] - slop).ceil().max(window.first[1])];
     let last = [(most[0] + slop).floor().min(window.last[0]), (most[1] + slop).floor().min(window.last[1])];
-    let mut live = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask() & fast;
-    let mut careful = present & !fast;
-    if careful != 0 && batch.is_reliable() {
-        careful &= !outside(l, &corners, frustum, window).to_bitmask();
-    }
+    let mut live = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask() & fast[0] & fast[1] & fast[2];
     if live | careful == 0 {
         return;
     }
@@ -59,11 +43,11 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
     let (width, height) = (most[0] - least[0], most[1] - least[1]);
     let short = width.max(height).simd_lt(SHORT - 2.0 * window.reach).to_bitmask();
     if live & !short != 0 {
+        std::hint::cold_path();
         live &= !passes_by(l, x, y, window).to_bitmask();
     }
 
     // Snap, and form the edges of the short triangles.
-    let pixel = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
     let (edges, turn) = Edges::new(l, snapped_from::<L>(x, first[0]), snapped_from::<L>(y, first[1]));
     let back = turn.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
     live &= !(short & (turn.simd_eq(0).to_bitmask() | batch.culled(live & short, back)));
@@ -77,21 +61,25 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
         return;
     }
 
+    park(&edges);
+    let size = [(last[0] - first[0]).to_int::<L::I>() + 1, (last[1] - first[1]).to_int::<L::I>() + 1];
+    let boxes = Boxes { first, size, start: sink.places(l, first) };
+    park(&boxes);
+
     // The depth plane, from the unsnapped corners.
-    let key = three!(i => corners[i].k * scale[i]);
     let (mut plane, sound) = Plane::through(l, [x, y, key], width * height, frustum.keys);
     (careful, live) = (careful | live & !sound, live & sound);
     sink.bias(l, &mut plane);
 
     // Hand each to the routine for its size.
-    let size = [(last[0] - first[0]).to_int::<L::I>() + 1, (last[1] - first[1]).to_int::<L::I>() + 1];
-    let boxes = Boxes { first, size, start: sink.places(l, pixel) };
+    park(&plane);
     let (owner, rows) = (batch.owner(), &batch.triangles()[..L::N]);
-    let triangles = Short { boxes, edges, plane, owner, rows, back, warp: window.warp };
+    let triangles = Short { boxes: &boxes, edges: &edges, plane: &plane, owner, rows, back, warp: window.warp };
     let (small, narrow) = triangles.classes(if sink.takes_whole_triangles() { 0 } else { live & short });
     triangles.cover_small(l, small, sink, waiting);
     for lane in Bits(if S::ORDERED { live } else { live & !small } | careful) {
         let lane = lane % L::N;
+        park(&edges);
         if S::ORDERED && small >> lane & 1 != 0 {
             waiting.hand_over(lane, triangles.source(lane), sink);
         } else if narrow >> lane & 1 != 0 {
@@ -101,7 +89,7 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
                 let snapped = three!(i => [snap(x[i][lane]), snap(y[i][lane])]);
                 Some(Polygon::triangle(snapped, triangles.plane.lane::<L>(lane)))
             } else {
-                clipped(l, lane, three!(i => [x[i], y[i], key[i], corners[i].w]), batch, frustum, sink)
+                clipped(l, lane, divided, batch, frustum, sink)
             };
             if let Some(polygon) = &polygon {
                 draw_polygon(l, lane, polygon, batch, window, sink);
@@ -110,21 +98,20 @@ pub(crate) fn draw<L: Lanes, S: Sink>(
     }
 }
 
-/// One lane's triangle by the careful path. Each of `corners` is x, y, the key and w, as the fast path has them.
+/// One lane's triangle by the careful path.
 #[inline(always)]
 fn clipped<L: Lanes>(
     l: L,
     lane: usize,
-    corners: [[L::F; 4]; 3],
+    Divided { x, y, key, fast, .. }: &Divided<L>,
     batch: &impl Batch,
     frustum: &Frustum,
     sink: &impl Sink,
 ) -> Option<Polygon> {
     let exact = batch.exact(lane);
     let corners = three!(i => {
-        let [x, y, key, w] = corners[i];
-        let fast = batch.is_reliable() && frustum.holds::<L>([x, y, key], [x, y, key], w).test(lane);
-        Corner { exact: exact[i], fast: fast.then_some([x[lane], y[lane], key[lane]]) }
+        let fast = (fast[i] >> lane & 1 != 0).then_some([x[i][lane], y[i][lane], key[i][lane]]);
+        Corner { exact: exact[i], fast }
     });
     let mut polygon = clip::clip(corners, frustum)?;
     let mut plane = polygon.plane.splat(l);

@@ -4,9 +4,8 @@ use std::cell::RefCell;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use fearless_simd::{f32x4, prelude::*};
+use fearless_simd::prelude::*;
 
-use crate::four;
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
@@ -213,53 +212,4 @@ impl Tile {
             .zip(columns(ends))
             .map(move |(first, last)| (self.planes.source(row * STRIDE + first), first..last + 1))
     }
-
-    /// Whether something at `key` could show at any sample from `first` to `last`, counted from the tile's corner.
-    #[inline(always)]
-    pub(crate) fn could_show<L: Lanes>(&mut self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        let width = last[0] - first[0] + 1;
-        let whole = (width - 1) / L::N * L::N;
-        // Lanes past the last column are compared with a key that nothing is behind.
-        let rest = l.ramp().simd_lt((width - whole) as i32).select(l.float(key), l.float(f32::NEG_INFINITY));
-        let mut y = first[1];
-        while y <= last[1] {
-            if y.is_multiple_of(BAND) && y + BAND <= last[1] + 1 {
-                let (place, block) = (y * STRIDE + first[0], y / BAND * STRIDE + first[0]);
-                if any_up_to(l, &self.planes.floors[block..][..whole + L::N], key, rest) {
-                    // Small triangles leave the floors too low.
-                    for x in (0..whole + 1).step_by(L::N) {
-                        self.planes.settle(l, block + x, place + x);
-                    }
-                    if any_up_to(l, &self.planes.floors[block..][..whole + L::N], key, rest) {
-                        return true;
-                    }
-                }
-                y += BAND;
-            } else if any_up_to(l, &self.planes.keys[y * STRIDE + first[0]..][..whole + L::N], key, rest) {
-                return true;
-            } else {
-                y += 1;
-            }
-        }
-        false
-    }
-
-    /// [`could_show`](Self::could_show) for at most 4×4 samples, with no branch.
-    #[inline(always)]
-    pub(crate) fn could_show_in_few<L: Lanes>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        let rows =
-            four!(i => f32x4::from_slice(l, &self.planes.keys[(first[1] + i).min(last[1]) * STRIDE + first[0]..][..4]));
-        let open = rows[0].min(rows[1]).min(rows[2].min(rows[3])).simd_le(key).to_bitmask();
-        open & ((2 << (last[0] - first[0])) - 1) != 0
-    }
-}
-
-/// Whether any of some vectors of keys is at most `key` or, for the last vector, at most `rest`.
-#[inline(always)]
-fn any_up_to<L: Lanes>(l: L, mut keys: &[f32], key: f32, rest: L::F) -> bool {
-    let mut least = l.float(f32::INFINITY);
-    while keys.len() > L::N {
-        (least, keys) = (least.min(l.floats(keys, 0)), &keys[L::N..]);
-    }
-    (least.simd_le(key) | l.floats(keys, 0).simd_le(rest)).any_true()
 }

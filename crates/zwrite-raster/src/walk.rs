@@ -1,7 +1,7 @@
 //! One tile's walk down one instance's tree, nearest child first.
 //!
 //! A box is dropped if it holds no sample of the tile, or if its nearest point is strictly behind every sample that it
-//! holds. That is read straight from the tile's keys, so there is no depth pyramid to keep up.
+//! holds.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;

@@ -60,8 +60,8 @@ pub(crate) trait Sink {
 
     /// The places of some pixels.
     #[inline(always)]
-    fn places<L: Lanes>(&mut self, _: L, [x, y]: [L::I; 2]) -> L::I {
-        y * STRIDE as i32 + x + self.tile().origin()
+    fn places<L: Lanes>(&mut self, _: L, [x, y]: [L::F; 2]) -> L::I {
+        (y * STRIDE as f32 + x).to_int::<L::I>() + self.tile().origin()
     }
 }
 

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::{Boxes, Edges, Sink};
 use crate::fragment::Source;
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, park};
 use crate::plane::Plane;
 use crate::three;
 use crate::tiling::STRIDE;
@@ -19,26 +19,28 @@ pub(crate) fn narrow<L: Lanes>(
     lane: usize,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<f32>,
+    plane: &Plane<L::F>,
     sink: &mut impl Sink,
     source: Source,
 ) {
-    let plane = plane.splat(l);
-    let (width, height) = (boxes.size[0][lane], boxes.size[1][lane]);
-    let down = three!(i => l.int(edges.down[i][lane]));
     let mut left = 0;
-    while left < width {
-        let x = l.ramp() + left;
+    loop {
+        let (plane, x) = (plane.lane::<L>(lane).splat(l), l.ramp() + left);
         let column = plane.column(x.to_float::<L::F>() + boxes.first[0][lane]);
-        let past_box = l.int(width - 1) - x;
+        let past_box = l.int(boxes.size[0][lane] - 1) - x;
         let mut values = three!(i => x * edges.across[i][lane] + edges.value[i][lane]);
         let (mut y, mut place) = (l.float(boxes.first[1][lane]), (boxes.start[lane] + left) as u32 as usize);
-        for _ in 0..height {
+        let down = three!(i => l.int(edges.down[i][lane]));
+        for _ in 0..boxes.size[1][lane] {
             let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
             sink.run(l, place, plane.keys::<L>(plane.row(y), column), covered, source);
             values = three!(i => values[i] + down[i]);
             (y, place) = (y + 1.0, place + STRIDE);
         }
         left += L::N as i32;
+        if left >= boxes.size[0][lane] {
+            return;
+        }
+        park(edges);
     }
 }

@@ -13,9 +13,9 @@ use crate::warp::Warp;
 
 /// Triangles that have been set up.
 pub(crate) struct Short<'a, L: Lanes> {
-    pub boxes: Boxes<L>,
-    pub edges: Edges<L>,
-    pub plane: Plane<L::F>,
+    pub boxes: &'a Boxes<L>,
+    pub edges: &'a Edges<L>,
+    pub plane: &'a Plane<L::F>,
     /// Their instance, their rows in its mesh, and a bit for each that shows its back.
     pub owner: u32,
     pub rows: &'a [i32],
@@ -84,10 +84,10 @@ impl<L: Lanes> Short<'_, L> {
     /// Covers the narrow triangle in `lane`.
     #[inline(always)]
     pub(crate) fn cover_narrow(&self, l: L, lane: usize, sink: &mut impl Sink) {
-        let (Self { boxes, edges, .. }, plane) = (self, &self.plane.lane::<L>(lane));
+        let Self { boxes, edges, plane, .. } = self;
         match self.warp {
             None => narrow(l, lane, boxes, edges, plane, sink, self.source(lane)),
-            Some(warp) => warped_narrow(l, lane, (boxes, edges), plane, warp, sink, self.source(lane)),
+            Some(warp) => warped_narrow(l, lane, (boxes, edges), &plane.lane::<L>(lane), warp, sink, self.source(lane)),
         }
     }
 }

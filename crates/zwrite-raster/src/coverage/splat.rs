@@ -27,12 +27,12 @@ pub(crate) fn splats<L: Lanes>(
     let half = (scale * half[1]).max(half[0]);
     let (least, most) = ([centre[0] - half, centre[1] - half], [centre[0] + half, centre[1] + half]);
     let mut live = points.w.simd_gt(0.0) & keys.simd_le(frustum.keys[1]) & (centre[0] + centre[1]).is_finite();
-    let (mut first, mut size) = ([l.int(0); 2], [l.int(0); 2]);
+    let (mut first, mut size) = ([l.float(0.0); 2], [l.int(0); 2]);
     for axis in 0..2 {
         let start = (least[axis] - window.reach).ceil().max(window.first[axis]);
         let stop = (most[axis] + window.reach).ceil().min(window.last[axis] + 1.0);
         live &= start.simd_lt(stop);
-        (first[axis], size[axis]) = (start.to_int(), (stop - start).to_int());
+        (first[axis], size[axis]) = (start, (stop - start).to_int());
     }
     let starts = sink.places(l, first);
     for lane in Bits(live.to_bitmask() & present) {
