@@ -16,11 +16,11 @@ pub(crate) fn snap(value: f32) -> i32 {
     (value * SUBPIXELS).round_ties_even() as i32
 }
 
-/// The same for coordinates that are near a pixel, counted from there.
+/// The same for coordinates that are near a pixel, counted from there, in the lowest 16 bits of each lane.
 #[inline(always)]
 pub(crate) fn snapped_from<L: Lanes>(values: [L::F; 3], pixel: L::F) -> [L::I; 3] {
     // A sum near this is rounded to a whole number, which stands in the float's lowest bits.
     const ROUNDER: f32 = 12_582_912.0;
     let shift = pixel * -SUBPIXELS + ROUNDER;
-    three!(i => (values[i] * SUBPIXELS + shift).bitcast::<L::I>() - ROUNDER.to_bits() as i32)
+    three!(i => (values[i] * SUBPIXELS + shift).bitcast::<L::I>())
 }

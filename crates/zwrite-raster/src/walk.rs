@@ -10,7 +10,7 @@ use crate::bounds::footprints;
 use crate::coverage::{Sink, Waiting};
 use crate::frustum::Frustum;
 use crate::instance::Pass;
-use crate::lanes::{Bits, Lanes};
+use crate::lanes::{Bits, Lanes, park};
 use crate::packets::{Posed, Triangles};
 use crate::sift::{FINE_MARGIN, Fine, Sifter, fine_radius};
 use crate::tile::Tile;
@@ -156,6 +156,7 @@ impl<'a> Walker<'a> {
                 children.ranks[lanes].fill(i32::MAX);
                 continue;
             }
+            park(&transform);
             let found = footprints(l, node, child, &transform, &self.window);
             let seen = if self.pass.draw_everything { contents } else { contents & found.seen };
             let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);

@@ -4,6 +4,7 @@
 //! same keys, and differ only in speed. Samples that a lens has moved off the grid, and the squares of
 //! a point cloud, have routines of their own.
 
+mod edges;
 mod narrow;
 mod short;
 mod small;
@@ -16,12 +17,12 @@ use fearless_simd::prelude::*;
 use crate::fragment::Source;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
-use crate::three;
 use crate::tile::Tile;
 use crate::tiling::STRIDE;
 use crate::triangle::Wide;
 use crate::window::Window;
 
+pub(crate) use edges::Edges;
 pub(crate) use short::{Short, Waiting};
 pub(crate) use splat::splats;
 pub(crate) use wide::wide;
@@ -73,39 +74,4 @@ pub(crate) struct Boxes<L: Lanes> {
     pub size: [L::I; 2],
     /// The top-left one's place.
     pub start: L::I,
-}
-
-/// The three edge functions of each lane's triangle. A sample is covered where none is negative.
-pub(crate) struct Edges<L: Lanes> {
-    /// Their values at the box's first sample.
-    value: [L::I; 3],
-    /// What a step to the right adds.
-    across: [L::I; 3],
-    /// What a step down adds.
-    down: [L::I; 3],
-}
-
-impl<L: Lanes> Edges<L> {
-    /// The lanes whose box's first sample is not covered.
-    #[inline(always)]
-    pub(crate) fn miss_first_sample(&self) -> u64 {
-        (self.value[0] | self.value[1] | self.value[2]).simd_lt(0).to_bitmask()
-    }
-
-    /// From corners in 1/256 pixel, measured from the box's first sample. Also gives twice the area, which is positive
-    /// for a clockwise triangle. Right for triangles under 128 pixels across.
-    #[inline(always)]
-    pub(crate) fn new(l: L, x: [L::I; 3], y: [L::I; 3]) -> (Self, L::I) {
-        let value = three!(i => x[i] * y[(i + 1) % 3] - y[i] * x[(i + 1) % 3]);
-        let area = value[0] + value[1] + value[2];
-        // Negate the edges of counter-clockwise triangles, so that inside is positive for all.
-        let flip = area >> 31;
-        let value = three!(i => (value[i] ^ flip) - flip);
-        let across = three!(i => ((y[i] - y[(i + 1) % 3]) ^ flip) - flip);
-        let down = three!(i => ((x[(i + 1) % 3] - x[i]) ^ flip) - flip);
-        // A sample exactly on an edge is inside if that is a left edge (across > 0) or a top one (across = 0, down >
-        // 0).
-        let value = three!(i => value[i] + ((across[i] << 16) + down[i]).simd_lt(l.int(0)).to_vector());
-        (Self { value, across: three!(i => across[i] << 8), down: three!(i => down[i] << 8) }, area)
-    }
 }

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::edges::{ACROSS, DOWN, signs};
 use super::{Boxes, Edges, Sink};
 use crate::fragment::Source;
 use crate::lanes::{Lanes, park};
@@ -23,24 +24,25 @@ pub(crate) fn narrow<L: Lanes>(
     sink: &mut impl Sink,
     source: Source,
 ) {
-    let mut left = 0;
+    let (mut left, mut x) = (0, l.ramp());
     loop {
-        let (plane, x) = (plane.lane::<L>(lane).splat(l), l.ramp() + left);
+        park(edges);
+        let (own, edges) = (plane.lane::<L>(lane), edges.lane(l, lane));
+        let plane = own.splat(l);
         let column = plane.column(x.to_float::<L::F>() + boxes.first[0][lane]);
-        let past_box = l.int(boxes.size[0][lane] - 1) - x;
-        let mut values = three!(i => x * edges.across[i][lane] + edges.value[i][lane]);
-        let (mut y, mut place) = (l.float(boxes.first[1][lane]), (boxes.start[lane] + left) as u32 as usize);
-        let down = three!(i => l.int(edges.down[i][lane]));
+        let (mut values, mut down) = (edges.at(l, x * ACROSS), edges.change(l, l.int(DOWN)));
+        // Lanes past the box are made to stay outside the first edge.
+        let in_box = x.simd_lt(boxes.size[0][lane]).to_vector();
+        (values[0], down[0]) = (values[0] | !in_box, down[0] & in_box);
+        let (mut y, mut place) = (boxes.first[1][lane], (boxes.start[lane] + left) as u32 as usize);
         for _ in 0..boxes.size[1][lane] {
-            let covered = (values[0] | values[1] | values[2] | past_box).simd_gt(-1);
-            sink.run(l, place, plane.keys::<L>(plane.row(y), column), covered, source);
+            sink.run(l, place, plane.keys::<L>(l.float(own.row(y)), column), signs::<L>(values).simd_gt(-1), source);
             values = three!(i => values[i] + down[i]);
             (y, place) = (y + 1.0, place + STRIDE);
         }
-        left += L::N as i32;
+        (left, x) = (left + L::N as i32, x + L::N as i32);
         if left >= boxes.size[0][lane] {
             return;
         }
-        park(edges);
     }
 }

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::edges::{ACROSS, DOWN, signs};
 use super::{Boxes, Edges};
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
@@ -50,18 +51,18 @@ fn grid<L: Lanes, const SIDE: usize>(
 
     // Up to 64 candidates are tested, with a bit for each that is covered. Then a scalar loop takes just those.
     let rows_at_once = (64 / (SIDE * L::N)).min(SIDE);
-    let mut row_edges = edges.value;
+    let (mut row_edges, across, down) = (edges.value, edges.change(l, l.int(ACROSS)), edges.change(l, l.int(DOWN)));
     for top in (0..SIDE).step_by(rows_at_once) {
         let mut covered = 0;
         for y in top..top + rows_at_once {
             let past_box = boxes.size[1] - (y as i32 + 1);
             let (mut values, mut outside) = (row_edges, 0);
             for x in 0..SIDE {
-                outside |= (values[0] | values[1] | values[2] | past_box).simd_lt(0).to_bitmask() << (x * L::N);
-                values = three!(i => values[i] + edges.across[i]);
+                outside |= (signs::<L>(values) | past_box).simd_lt(0).to_bitmask() << (x * L::N);
+                values = three!(i => values[i] + across[i]);
             }
             covered |= (in_columns & !outside) << ((y - top) * SIDE * L::N);
-            row_edges = three!(i => row_edges[i] + edges.down[i]);
+            row_edges = three!(i => row_edges[i] + down[i]);
         }
         for i in Bits(covered) {
             let (lane, x, y) = (i % L::N, i / L::N % SIDE, (top + i / L::N / SIDE) % SIDE);

@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::edges::signs;
 use super::{Boxes, Edges, Sink};
 use crate::fragment::Source;
 use crate::lanes::{Bits, Lanes};
@@ -15,32 +16,6 @@ use crate::window::Window;
 /// The most columns and rows in a box that stays in its lane.
 pub(crate) const WARPED_SMALL: usize = 5;
 
-/// The edge functions of a vector of triangles, for samples anywhere.
-struct Anywhere<L: Lanes> {
-    /// What x and y, in 1/256 pixel, are multiplied by, side by side.
-    factors: [L::I; 3],
-    at_origin: [L::I; 3],
-}
-
-impl<L: Lanes> Anywhere<L> {
-    /// `first` is the pixel that `edges` have their values at.
-    #[inline(always)]
-    fn new(first: [L::F; 2], edges: &Edges<L>) -> Self {
-        let first = [first[0].to_int::<L::I>(), first[1].to_int::<L::I>()];
-        Self {
-            factors: three!(i => edges.across[i] >> 8 & 0xffff | edges.down[i] << 8),
-            at_origin: three!(i => edges.value[i] - edges.across[i] * first[0] - edges.down[i] * first[1]),
-        }
-    }
-
-    /// Negative where a packed position is outside its triangle.
-    #[inline(always)]
-    fn signs(&self, l: L, positions: L::I) -> L::I {
-        let values = three!(i => self.at_origin[i] + l.dot_pairs(self.factors[i], positions));
-        values[0] | values[1] | values[2]
-    }
-}
-
 /// Covers the triangles in `lanes`, and calls `take` with the lane, place and key of each fragment.
 #[inline(always)]
 pub(crate) fn warped_small<L: Lanes>(
@@ -52,7 +27,7 @@ pub(crate) fn warped_small<L: Lanes>(
     warp: &Warp,
     mut take: impl FnMut(usize, usize, f32),
 ) {
-    let edges = Anywhere::new(boxes.first, edges);
+    let edges = edges.at_origin(l, boxes.first);
     let starts = L::M::from_bitmask(l, lanes).select(boxes.start, l.int(0));
     let rows = |y: usize| boxes.size[1].simd_gt(y as i32).to_bitmask() & lanes;
     let mut y = 0;
@@ -71,7 +46,7 @@ pub(crate) fn warped_small<L: Lanes>(
             }
             let at = unpack::<L>(positions);
             let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
-            for lane in Bits(in_box & !edges.signs(l, positions).simd_lt(0).to_bitmask()) {
+            for lane in Bits(in_box & !signs::<L>(edges.at(l, positions)).simd_lt(0).to_bitmask()) {
                 take(lane % L::N, starts[lane % L::N] as usize + y * STRIDE + x, keys[lane % L::N]);
             }
         }
@@ -91,17 +66,14 @@ pub(crate) fn warped_narrow<L: Lanes>(
     source: Source,
 ) {
     let (plane, width, height) = (plane.splat(l), boxes.size[0][lane], boxes.size[1][lane]);
-    let Anywhere { factors, at_origin } = Anywhere::new(boxes.first, edges);
-    let edges = Anywhere::<L> {
-        factors: three!(i => l.int(factors[i][lane])),
-        at_origin: three!(i => l.int(at_origin[i][lane])),
-    };
+    let edges = edges.at_origin(l, boxes.first).lane(l, lane);
     let mut left = 0;
     while left < width {
         let (past_box, mut place) = (l.int(width - 1 - left) - l.ramp(), (boxes.start[lane] + left) as u32 as usize);
         for _ in 0..height {
             let positions = l.ints(warp.positions(), place);
-            let (covered, [x, y]) = ((edges.signs(l, positions) | past_box).simd_gt(-1), unpack::<L>(positions));
+            let (covered, [x, y]) =
+                ((signs::<L>(edges.at(l, positions)) | past_box).simd_gt(-1), unpack::<L>(positions));
             sink.run(l, place, plane.keys::<L>(plane.row(y), plane.column(x)), covered, source);
             place += STRIDE;
         }

@@ -16,6 +16,7 @@ const CHUNK: usize = 64;
 
 /// The axes of a node's boxes: they bound `axes · (point − centre)`.
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(crate) struct Frame {
     pub centre: Vec3,
     /// A rotation.
