@@ -70,6 +70,8 @@ pub struct Geometry {
     splat_size: Option<SplatSize>,
     /// The order of the tree that these faces had with earlier vertices.
     inherited: Option<Order>,
+    /// That tree itself, until its memory is taken for this one.
+    outdated: ArcSwapOption<Tree>,
     /// Built without a lock and published whole, so that a `fork` can come at any time.
     tree: ArcSwapOption<Tree>,
     /// Draws of these faces, with any vertices.
@@ -93,6 +95,7 @@ impl Geometry {
             faces: Arc::new(faces),
             splat_size: None,
             inherited: None,
+            outdated: None.into(),
             tree: None.into(),
             draws: 0.into(),
         })
@@ -138,13 +141,15 @@ impl Geometry {
         if vertices.len() != self.vertices.len() {
             return Err(GeometryError::VertexCount { given: vertices.len(), expected: self.vertices.len() });
         }
-        let inherited = self.tree.load().as_ref().map(|tree| tree.order().clone()).or_else(|| self.inherited.clone());
+        let outdated = self.tree.load_full().or_else(|| self.outdated.load_full());
+        let inherited = outdated.as_ref().map(|tree| tree.order().clone()).or_else(|| self.inherited.clone());
         let draws = self.draws.load(Relaxed).into();
         Ok(Self {
             vertices,
             faces: self.faces.clone(),
             splat_size: self.splat_size,
             inherited,
+            outdated: outdated.into(),
             tree: None.into(),
             draws,
         })
@@ -209,14 +214,15 @@ impl Geometry {
         }
         let often = self.draws.fetch_add(draws, Relaxed).saturating_add(draws) >= DRAWS_FOR_BEST_TREE;
         let refitted = self.inherited.clone().filter(|order| order.is_best() || !often);
-        let refitted = refitted.map(|order| Tree::fit(self, order)).filter(|tree| !tree.has_decayed());
+        let outdated = self.outdated.swap(None).and_then(Arc::into_inner);
+        let refitted = refitted.map(|order| Tree::fit(self, order, outdated)).filter(|tree| !tree.has_decayed());
         let tree = Arc::new(refitted.unwrap_or_else(|| {
             // A shape that has just torn its tree apart may well do so again: it must earn the best one anew.
             let torn = self.inherited.as_ref().is_some_and(Order::is_best) && draws < DRAWS_FOR_BEST_TREE;
             if torn {
                 self.draws.store(draws, Relaxed);
             }
-            Tree::fit(self, if often && !torn { Order::best(self) } else { Order::quick(self) })
+            Tree::fit(self, if often && !torn { Order::best(self) } else { Order::quick(self) }, None)
         }));
         self.tree.store(Some(tree.clone()));
         tree

@@ -4,7 +4,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::lanes::Lanes;
+use crate::lanes::{Lanes, park};
 
 /// For each lane, the `LEN` values that start at `STEP` times its index.
 pub struct Picks<'a, T, const STEP: usize, const LEN: usize> {
@@ -14,13 +14,38 @@ pub struct Picks<'a, T, const STEP: usize, const LEN: usize> {
 }
 
 impl<'a, T, const STEP: usize, const LEN: usize> Picks<'a, T, STEP, LEN> {
-    /// The indices count as `u32`. Panics if any is too large.
+    /// The indices count as `u32`, and those after the last whole vector are ignored. Panics if any is too large.
     #[inline(always)]
-    pub fn new<L: Lanes>(_: L, values: &'a [T], indices: &'a L::I) -> Self {
+    pub fn new<L: Lanes>(l: L, values: &'a [T], indices: &'a [i32]) -> Self {
+        let (indices, mut largest) = (&indices[..indices.len() / L::N * L::N], l.int(i32::MIN));
+        for indices in indices.chunks_exact(L::N) {
+            largest = largest.max(l.ints(indices, 0) ^ i32::MIN);
+        }
         let last = u32::try_from(values[LEN..].len() / STEP).unwrap_or(u32::MAX);
-        assert!(!(*indices ^ i32::MIN).simd_gt(last as i32 ^ i32::MIN).any_true(), "an index is out of range");
+        assert!(!largest.simd_gt(last as i32 ^ i32::MIN).any_true(), "an index is out of range");
         // Read back from memory, a lane costs one load; taken out of its vector, it costs several steps.
-        Self { values, indices: std::hint::black_box(indices).as_slice() }
+        park(&indices.as_ptr());
+        Self { values, indices }
+    }
+
+    /// For each vector of indices, gives `take` its place among them, and the columns of the rows that `row` makes.
+    #[inline(always)]
+    pub(crate) fn gather<L: Lanes, const K: usize>(
+        &self,
+        l: L,
+        row: impl Fn(&[T; LEN]) -> [f32; K],
+        mut take: impl FnMut(usize, [L::F; K]),
+    ) {
+        for (vector, indices) in self.indices.chunks_exact(L::N).enumerate() {
+            let picks = Self { values: self.values, indices };
+            take(
+                vector * L::N,
+                l.gather(
+                    #[inline(always)]
+                    |lane| row(picks.get(lane)),
+                ),
+            );
+        }
     }
 
     /// One lane's values.
@@ -35,7 +60,7 @@ impl<'a, T, const STEP: usize, const LEN: usize> Picks<'a, T, STEP, LEN> {
 /// For each lane, the four values that start at `STEP` times its index, as four vectors.
 #[inline(always)]
 pub fn pick_four<L: Lanes, const STEP: usize>(l: L, values: &[f32], indices: &L::I) -> [L::F; 4] {
-    let picks = Picks::<_, STEP, 4>::new(l, values, indices);
+    let picks = Picks::<_, STEP, 4>::new(l, values, indices.as_slice());
     l.gather(
         #[inline(always)]
         |lane| *picks.get(lane),
@@ -45,7 +70,7 @@ pub fn pick_four<L: Lanes, const STEP: usize>(l: L, values: &[f32], indices: &L:
 /// Each lane's row of three indices, as three vectors.
 #[inline(always)]
 pub fn pick_rows<L: Lanes>(l: L, rows: &[[u32; 3]], indices: &L::I) -> [L::I; 3] {
-    let picks = Picks::<_, 3, 3>::new(l, rows.as_flattened(), indices);
+    let picks = Picks::<_, 3, 3>::new(l, rows.as_flattened(), indices.as_slice());
     let columns = l.gather(
         #[inline(always)]
         |lane| {

@@ -4,7 +4,7 @@ use fearless_simd::{f64x4, prelude::*};
 use glam::DVec3;
 
 use crate::lanes::Lanes;
-use crate::picks::{Picks, pick_four};
+use crate::picks::Picks;
 use crate::{memory, parallel};
 
 /// Vertex positions, kept exactly as given: in `f32` when that loses nothing, else in `f64`.
@@ -99,21 +99,35 @@ impl Vertices {
     /// nothing near it; those in `f32` are as they are.
     #[inline(always)]
     pub(crate) fn pick<L: Lanes>(&self, l: L, indices: &L::I, origin: DVec3) -> [L::F; 3] {
-        let [x, y, z, _] = match &self.0 {
-            Coordinates::Narrow(values) => pick_four::<L, 3>(l, values, indices),
+        let mut picked = l.spread([0.0; 3]);
+        self.pick_all(
+            l,
+            indices.as_slice(),
+            origin,
+            #[inline(always)]
+            |_, [x, y, z, _]| picked = [x, y, z],
+        );
+        picked
+    }
+
+    /// The same for many vectors. `take` is given each one's place among the indices, and a fourth axis of no meaning.
+    #[inline(always)]
+    pub(crate) fn pick_all<L: Lanes>(&self, l: L, indices: &[i32], origin: DVec3, take: impl FnMut(usize, [L::F; 4])) {
+        match &self.0 {
+            Coordinates::Narrow(values) => Picks::<_, 3, 4>::new(l, values, indices).gather(l, |row| *row, take),
             Coordinates::Wide(values) => {
-                let (picks, origin) =
-                    (Picks::<_, 3, 4>::new(l, values, indices), f64x4::from_slice(l, &origin.extend(0.0).to_array()));
-                l.gather(
+                let origin = f64x4::from_slice(l, &origin.extend(0.0).to_array());
+                Picks::<_, 3, 4>::new(l, values, indices).gather(
+                    l,
                     #[inline(always)]
-                    |lane| {
-                        let (xy, z) = (f64x4::from_slice(l, picks.get(lane)) - origin).split();
+                    |row| {
+                        let (xy, z) = (f64x4::from_slice(l, row) - origin).split();
                         xy.narrow(z).to_array()
                     },
-                )
+                    take,
+                );
             }
-        };
-        [x, y, z]
+        }
     }
 
     /// The vertices with these numbers.

@@ -222,7 +222,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
     /// Those of a vector of vertices.
     #[inline(always)]
     fn varyings<L: Lanes>(&self, l: L, vertices: &L::I) -> [L::F; N] {
-        let picks = Picks::<_, 1, 1>::new(l, &self.shaded.varyings, vertices);
+        let picks = Picks::<_, 1, 1>::new(l, &self.shaded.varyings, vertices.as_slice());
         l.gather(
             #[inline(always)]
             |lane| picks.get(lane)[0],

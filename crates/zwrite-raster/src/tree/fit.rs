@@ -20,7 +20,8 @@ const WORTH_TURNING: usize = 4096;
 const LARGE: usize = 500_000;
 
 impl Tree {
-    pub(crate) fn fit(geometry: &Geometry, mut order: Order) -> Self {
+    /// Its packets are written over those of `outdated`, if that has as many.
+    pub(crate) fn fit(geometry: &Geometry, mut order: Order, outdated: Option<Self>) -> Self {
         let wide = geometry.vertices().are_wide();
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::made(order.packets.len().div_ceil(WIDTH).max(1), |_| Node::zeroed());
@@ -28,7 +29,9 @@ impl Tree {
         let refitted = order.first_looseness.is_some();
         let large = geometry.faces().len() > LARGE;
         let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
-        let mut packets: Vec<Packet> = memory::made(if keep { order.packets.len() } else { 0 }, |_| Packet::zeroed());
+        let count = if keep { order.packets.len() } else { 0 };
+        let packets = outdated.map(|tree| tree.packets).filter(|packets| packets.len() == count);
+        let mut packets = packets.unwrap_or_else(|| memory::made(count, |_| Packet::zeroed()));
 
         let points = geometry.splat_size().map(|_| geometry.vertices().reordered(order.packets.as_flattened()));
 

@@ -10,7 +10,7 @@ use crate::memory::prefetch;
 use crate::vertices::Vertices;
 
 /// Coordinates by corner, then axis, then triangle.
-#[derive(Clone, Copy, Debug, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Packet(pub [[[f32; WIDTH]; 3]; 3]);
 
@@ -34,16 +34,18 @@ impl Packet {
                 }
             }
         }
-        for (packet, faces) in packets.iter_mut().zip(&faces[..triangles.len()]) {
-            for (corner, indices) in packet.0.iter_mut().zip(faces) {
-                for first in (0..WIDTH).step_by(L::N) {
-                    let values = geometry.vertices().pick(l, &l.ints(indices, first), origin);
-                    for axis in 0..3 {
-                        values[axis].store_slice(&mut corner[axis][first..][..L::N]);
-                    }
+        let corners: &mut [[[f32; WIDTH]; 3]] = bytemuck::cast_slice_mut(packets);
+        geometry.vertices().pick_all(
+            l,
+            faces[..triangles.len()].as_flattened().as_flattened(),
+            origin,
+            #[inline(always)]
+            |first, values| {
+                for (axis, values) in corners[first / WIDTH].iter_mut().zip(values) {
+                    values.store_slice(&mut axis[first % WIDTH..][..L::N]);
                 }
-            }
-        }
+            },
+        );
     }
 
     /// Fetches packet `index` of points that are in order, in the same way. It fills only the first corner.

@@ -74,7 +74,10 @@ impl<L: Lanes> Lookup<L> {
             return l.float(1.0);
         }
         let Taps { places, weights } = &self.taps[0];
-        let rows = [Picks::<_, 1, 2>::new(l, &mipmaps.alphas, &places[0]), Picks::new(l, &mipmaps.alphas, &places[1])];
+        let rows = [
+            Picks::<_, 1, 2>::new(l, &mipmaps.alphas, places[0].as_slice()),
+            Picks::new(l, &mipmaps.alphas, places[1].as_slice()),
+        ];
         let four = L::I::from_fn(
             l,
             #[inline(always)]
@@ -227,7 +230,8 @@ fn taps<L: Lanes>(
 fn sum<L: Lanes>(l: L, texels: &[[i16; 4]], levels: &[Taps<L>]) -> [L::F; 4] {
     let mut sums = [i32x4::splat(l, 0); 16];
     for Taps { places, weights } in levels {
-        let rows = [Picks::<_, 1, 2>::new(l, texels, &places[0]), Picks::new(l, texels, &places[1])];
+        let rows =
+            [Picks::<_, 1, 2>::new(l, texels, places[0].as_slice()), Picks::new(l, texels, places[1].as_slice())];
         for lane in 0..L::N {
             let upper = i16x8::from_slice(l, rows[0].get(lane).as_flattened());
             let lower = i16x8::from_slice(l, rows[1].get(lane).as_flattened());
