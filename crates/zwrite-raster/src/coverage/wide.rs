@@ -11,6 +11,11 @@ use crate::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
 use crate::triangle::Wide;
 use crate::window::Window;
 
+/// With this added, an `f64` near zero has its whole part in its upper 32 bits, and its fraction in the lower.
+const SHIFT: f64 = (3 << 19) as f64;
+/// Those upper bits for zero.
+const ZERO: i32 = (SHIFT.to_bits() >> 32) as i32;
+
 /// Where an edge crosses the rows. Rounded down, it gives the first column to the right of the edge.
 #[derive(Clone, Copy)]
 struct Crossing {
@@ -22,7 +27,7 @@ impl Crossing {
     /// The edge from `top` down to `bottom`, in 1/256 pixel from the first sample.
     ///
     /// A sample on the edge counts as being to its right, which is the top-left rule for left and right edges alike.
-    /// The half keeps every crossing 2⁻³⁴ or more from a whole number, which is more than `f64` can err by where it
+    /// The half keeps every crossing 2⁻²⁷ or more from a whole number, which is more than `f64` can err by where it
     /// matters, within the tile.
     #[inline(always)]
     fn new(top: [i64; 2], bottom: [i64; 2]) -> Self {
@@ -30,12 +35,14 @@ impl Crossing {
         // The first column x with 256·x·dy ≥ top.x·dy + (256·row − top.y)·dx.
         let constant = (top[0] * dy - top[1] * dx + 255) >> 8;
         let scale = 1.0 / dy.max(1) as f64;
-        Self { first_row: ((constant + dy) as f64 - 0.5) * scale, step: dx as f64 * scale }
+        Self { first_row: ((constant + dy) as f64 - 0.5) * scale + SHIFT, step: dx as f64 * scale }
     }
 
+    /// The columns for a band of rows, counted from [`ZERO`].
     #[inline(always)]
-    fn at<L: Lanes>(self, rows: f64x4<L>) -> f64x4<L> {
-        rows * self.step + self.first_row
+    fn at<L: Lanes>(self, rows: [f64x4<L>; 2]) -> i32x8<L> {
+        let [upper, lower] = crate::unrolled!(0 1, i => (rows[i] * self.step + self.first_row).bitcast::<i32x8<L>>());
+        upper.unzip_high(lower)
     }
 }
 
@@ -63,29 +70,25 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
     let (long, upper, lower) = (Crossing::new(a, c), Crossing::new(a, b), Crossing::new(b, c));
     // A sample level with the top is inside, and one level with the bottom is not.
     let [first_row, bend, end_row] = [a, b, c].map(|corner| ((corner[1] + 255) >> 8) as i32);
-    let (width, end_row) = (window.last[0] - window.first[0] + 1.0, end_row.min(window.last[1] as i32 - top + 1));
+    let (width, end_row) = (window.last[0] as i32 - left + 1, end_row.min(window.last[1] as i32 - top + 1));
 
     // All spans are found before any is drawn, so that no branch waits for them.
     let mut spans = sink.tile().spans.take().unwrap_or_else(bytemuck::zeroed_box);
     let (mut filled, mut y) = ([0u8; MAX_TILE_HEIGHT / BAND], first_row.max(0) & -(BAND as i32));
+    let mut rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
+    let mut halves =
+        crate::unrolled!(0 1, i => f64x4::from_slice(l, &[0.0, 1.0, 2.0, 3.0]) + f64::from(y + 4 * i as i32));
     while y < end_row {
-        let mut ends = [[f64x4::splat(l, 0.0); 2]; 2];
-        for half in 0..2 {
-            let row = f64x4::from_slice(l, &[0.0, 1.0, 2.0, 3.0]) + f64::from(y + 4 * half as i32);
-            let bent = row.simd_lt(f64::from(bend)).select(upper.at(row), lower.at(row));
-            (ends[0][half], ends[1][half]) = (long.at(row).floor(), bent.floor());
-        }
-        let one = ends[0][0].narrow(ends[0][1]).max(0.0).min(width).to_int::<i32x8<L>>();
-        let other = ends[1][0].narrow(ends[1][1]).max(0.0).min(width).to_int::<i32x8<L>>();
-        let rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
+        let ends = [long.at(halves), rows.simd_lt(bend).select(upper.at(halves), lower.at(halves))];
+        let [one, other] = crate::unrolled!(0 1, i => ends[i].max(ZERO).min(ZERO + width) - ZERO);
         let keys = triangle.plane.splat_as::<L, f32x8<L>>(l).row((rows + top).to_float());
         keys.store_slice(&mut spans.keys[y as usize..][..BAND]);
-        let (rows, band) = (rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other), y as usize / BAND);
-        rows.select(one.min(other), i32x8::splat(l, STRIDE as i32))
+        let (any, band) = (rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other), y as usize / BAND);
+        any.select(one.min(other), i32x8::splat(l, STRIDE as i32))
             .store_slice(&mut spans.starts[band * BAND..][..BAND]);
-        rows.select(one.max(other), i32x8::splat(l, 0)).store_slice(&mut spans.stops[band * BAND..][..BAND]);
-        filled[band] = rows.to_bitmask() as u8;
-        y += BAND as i32;
+        (one.max(other) & any.to_vector()).store_slice(&mut spans.stops[band * BAND..][..BAND]);
+        filled[band] = any.to_bitmask() as u8;
+        (y, rows, halves) = (y + BAND as i32, rows + BAND as i32, [halves[0] + BAND as f64, halves[1] + BAND as f64]);
     }
 
     let place = (sink.tile().origin() + top * STRIDE as i32 + left) as usize;
