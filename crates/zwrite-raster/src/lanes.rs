@@ -1,5 +1,7 @@
 //! The vector types that every kernel is written against, once for all instruction sets.
 
+use std::sync::atomic::{Ordering, compiler_fence};
+
 use fearless_simd::{Fallback, f32x4, i32x4, mask32x4, prelude::*};
 
 /// An instruction set together with the vector width that suits it.
@@ -71,13 +73,12 @@ pub trait Lanes: Simd {
     }
 
     /// Stores the `chosen` lanes of `values` at the start of `held`.
-    ///
-    /// A plain select of what was loaded would compile to a masked store, which takes AMD's processors ten times as
-    /// long.
     #[inline(always)]
     fn store_where(self, chosen: Self::M, values: Self::I, held: &mut [i32]) {
-        let before = self.ints(held, 0);
-        (before + ((values - before) & chosen.to_vector())).store_slice(&mut held[..Self::N]);
+        let merged = chosen.select(values, self.ints(held, 0));
+        // Without this the compiler makes a masked store, which takes AMD's processors ten times as long.
+        compiler_fence(Ordering::Release);
+        merged.store_slice(&mut held[..Self::N]);
     }
 
     /// For lanes that hold two `i16` each, the product of the low halves plus that of the high.

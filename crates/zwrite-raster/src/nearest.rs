@@ -70,16 +70,17 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
         assert!(place <= SAMPLES - L::N);
         let end = place + L::N;
         let held = l.floats(&planes.keys, place);
-        covered.select(keys, l.float(f32::NEG_INFINITY)).max(held).store_slice(&mut planes.keys[place..end]);
+        let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
         if SOURCES {
-            let mut wins = covered & keys.simd_gt(held);
-            let ties = (covered & keys.simd_eq(held)).to_bitmask();
+            let (mut wins, ties) = (keys.simd_gt(held), keys.simd_eq(held).to_bitmask());
             if ties != 0 {
+                std::hint::cold_path();
                 wins |= L::M::from_bitmask(l, planes.ties_won(place, ties, source));
             }
             l.store_where(wins, l.int(source.owner as i32), &mut planes.owners[place..end]);
             l.store_where(wins, l.int(source.triangle), &mut planes.triangles[place..end]);
         }
+        keys.max(held).store_slice(&mut planes.keys[place..end]);
     }
 }
 
