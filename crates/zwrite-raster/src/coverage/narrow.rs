@@ -1,6 +1,6 @@
 //! A triangle that is a vector or two wide: every sample of its box is tested, with no branch on the result.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, prelude::*};
 
 use super::edges::{ACROSS, DOWN, signs};
 use super::{Boxes, Edges, Sink};
@@ -13,6 +13,15 @@ use crate::tiling::STRIDE;
 /// The most columns in a narrow box.
 pub(crate) const NARROW: usize = 16;
 
+/// 0, 1, 2, … for every row that a box can have. Loading a vector of these is quicker than making one.
+static COUNTS: [f32; 128] = {
+    let (mut counts, mut i) = ([0.0; 128], 0);
+    while i < counts.len() {
+        (counts[i], i) = (i as f32, i + 1);
+    }
+    counts
+};
+
 /// Covers the triangle in `lane`.
 #[inline(always)]
 pub(crate) fn narrow<L: Lanes>(
@@ -24,24 +33,34 @@ pub(crate) fn narrow<L: Lanes>(
     sink: &mut impl Sink,
     source: Source,
 ) {
-    let (mut left, mut x) = (0, l.ramp());
+    let (width, height, mut left) = (boxes.size[0][lane] as usize, boxes.size[1][lane] as usize, 0);
     loop {
         park(edges);
-        let (own, edges) = (plane.lane::<L>(lane), edges.lane(l, lane));
-        let plane = own.splat(l);
-        let column = plane.column(x.to_float::<L::F>() + boxes.first[0][lane]);
+        let (own, edges, x) = (plane.lane::<L>(lane), edges.lane(l, lane), l.ramp() + left as i32);
+        let column = own.splat(l).column(l.floats(&COUNTS, left) + boxes.first[0][lane]);
         let (mut values, mut down) = (edges.at(l, x * ACROSS), edges.change(l, l.int(DOWN)));
         // Lanes past the box are made to stay outside the first edge.
-        let in_box = x.simd_lt(boxes.size[0][lane]).to_vector();
+        let in_box = x.simd_lt(width as i32).to_vector();
         (values[0], down[0]) = (values[0] | !in_box, down[0] & in_box);
-        let (mut y, mut place) = (boxes.first[1][lane], (boxes.start[lane] + left) as u32 as usize);
-        for _ in 0..boxes.size[1][lane] {
-            sink.run(l, place, plane.keys::<L>(l.float(own.row(y)), column), signs::<L>(values).simd_gt(-1), source);
-            values = three!(i => values[i] + down[i]);
-            (y, place) = (y + 1.0, place + STRIDE);
+
+        let (mut place, mut top) = (boxes.start[lane] as u32 as usize + left, 0);
+        loop {
+            // The rows' parts of the keys are found ahead, so that no row waits for its own.
+            let y = f32x16::from_slice(l, &COUNTS[top..][..16]) + boxes.first[1][lane];
+            let rows = plane.lane::<L>(lane).splat_as::<L, f32x16<L>>(l).row(y).to_array();
+            for &row in &rows[..(height - top).min(16)] {
+                let keys = own.splat(l).keys::<L>(l.float(row), column);
+                sink.run(l, place, keys, signs::<L>(values).simd_gt(-1), source);
+                (values, place) = (three!(i => values[i] + down[i]), place + STRIDE);
+            }
+            top += 16;
+            if top >= height {
+                break;
+            }
+            park(plane);
         }
-        (left, x) = (left + L::N as i32, x + L::N as i32);
-        if left >= boxes.size[0][lane] {
+        left += L::N;
+        if left >= width {
             return;
         }
     }
