@@ -1,11 +1,15 @@
-//! What set-up asks about a vector of triangles, wherever they come from.
+//! What set-up asks about the triangles that it is given, wherever they come from.
 
+use crate::lanes::Lanes;
 use crate::projection::Point;
+use crate::tree::WIDTH;
 
-/// All but their corners.
+/// As many triangles as a packet holds.
 pub(crate) trait Batch {
-    /// The lanes' triangle numbers.
-    fn triangles(&self) -> &[i32];
+    /// The corners of the vector of them that starts at `first`.
+    fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3];
+    /// Their rows in their mesh.
+    fn triangles(&self) -> &[i32; WIDTH];
     /// The instance or draw that they belong to.
     fn owner(&self) -> u32;
     /// Whether front faces go round clockwise.
@@ -13,7 +17,7 @@ pub(crate) trait Batch {
     fn mirrors(&self) -> bool {
         false
     }
-    /// Of the lanes in `lanes`, those to leave out when `back` says which show their back.
+    /// Of those that `lanes` has bits for, the ones to leave out when `back` says which show their back.
     fn culled(&self, lanes: u64, back: u64) -> u64;
     /// Whether the corners in `f32` can be used at all.
     #[inline(always)]
@@ -25,6 +29,6 @@ pub(crate) trait Batch {
     fn is_well_inside(&self) -> bool {
         false
     }
-    /// One lane's corners in full precision.
-    fn exact(&self, lane: usize) -> [Point<f64>; 3];
+    /// One's corners in full precision.
+    fn exact(&self, index: usize) -> [Point<f64>; 3];
 }

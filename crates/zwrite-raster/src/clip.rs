@@ -8,39 +8,12 @@ use glam::{DVec3, DVec4};
 
 use crate::frustum::Frustum;
 use crate::plane::Plane;
+use crate::polygon::{MAX_CORNERS, Polygon};
 use crate::projection::Point;
 use crate::snap::{SUBPIXELS, snap};
 
 /// Triangles are cut this many pixels from the image's corner, which keeps their edge functions exact in `f64`.
 const GUARD_BAND: f64 = 65536.0;
-/// Each of the seven planes adds at most one corner, and there is room to spare for rounding.
-const MAX_CORNERS: usize = 16;
-
-/// A convex polygon on the image.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Polygon {
-    /// In 1/256 pixel.
-    pub corners: [[i32; 2]; MAX_CORNERS],
-    pub count: usize,
-    pub plane: Plane<f32>,
-    /// Whether `corners` go round the other way than the triangle's did.
-    pub reversed: bool,
-}
-
-impl Polygon {
-    #[inline(always)]
-    pub(crate) fn triangle(triangle: [[i32; 2]; 3], plane: Plane<f32>) -> Self {
-        let mut corners = [[0; 2]; MAX_CORNERS];
-        corners[..3].copy_from_slice(&triangle);
-        Self { corners, count: 3, plane, reversed: false }
-    }
-
-    /// The triangles that fill it.
-    #[inline(always)]
-    pub(crate) fn fan(&self) -> impl Iterator<Item = [[i32; 2]; 3]> {
-        self.corners[1..self.count].windows(2).map(|pair| [self.corners[0], pair[0], pair[1]])
-    }
-}
 
 /// A corner of a triangle.
 #[derive(Clone, Copy, Debug)]

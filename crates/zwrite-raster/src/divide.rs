@@ -10,6 +10,7 @@ use crate::three;
 use crate::window::Window;
 
 /// A vector of triangles on the image, by corner.
+#[derive(Clone, Copy)]
 pub(crate) struct Divided<L: Lanes> {
     pub x: [L::F; 3],
     pub y: [L::F; 3],

@@ -38,6 +38,7 @@ pub mod parallel;
 mod picks;
 pub mod pipeline;
 mod plane;
+mod polygon;
 mod projection;
 mod ray;
 mod setup;

@@ -1,20 +1,18 @@
 //! Triangles in the order given: each is binned to the tiles that it touches, and each tile then draws its own.
 
-use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use crate::batch::Batch;
-use crate::coverage::Waiting;
 use crate::cull::Cull;
-use crate::divide::Divided;
 use crate::frustum::{Frustum, outside};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::picks::{pick_four, pick_rows};
 use crate::projection::Point;
-use crate::setup;
+use crate::setup::SetUp;
 use crate::tested::Tested;
 use crate::tiling::{Rect, Tiling};
+use crate::tree::WIDTH;
 use crate::window::Window;
 use crate::{parallel, three};
 
@@ -176,29 +174,32 @@ impl Kernel for Draw<'_, '_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let mut waiting = Waiting::zeroed();
-        for entries in self.triangles.chunks(L::N) {
-            let mut rows = [entries[0][1] as i32; 16];
+        let mut set_up = SetUp::new(l);
+        for entries in self.triangles.chunks(WIDTH) {
+            let mut rows = [entries[0][1] as i32; WIDTH];
             rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry[1] as i32);
-            let (corners, batch) =
-                (self.all.corners(l, &l.ints(&rows, 0)).0, Rows { all: self.all, owner: self.owner, rows });
-            let view = (&self.all.frustum, &self.window);
-            let divided = Divided::new(l, corners, (1 << entries.len()) - 1, &batch, view);
-            setup::draw(l, &divided, &batch, view, (self.sink, &mut waiting));
+            let batch = Rows { all: self.all, owner: self.owner, rows };
+            let present = u16::MAX >> (WIDTH - entries.len());
+            set_up.draw(l, &batch, present, (&self.all.frustum, &self.window), self.sink);
         }
     }
 }
 
-/// A vector's worth of a list.
+/// A packet's worth of a list.
 struct Rows<'a> {
     all: &'a Triangles<'a>,
     owner: u32,
-    rows: [i32; 16],
+    rows: [i32; WIDTH],
 }
 
 impl Batch for Rows<'_> {
     #[inline(always)]
-    fn triangles(&self) -> &[i32] {
+    fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3] {
+        self.all.corners(l, &l.ints(&self.rows, first)).0
+    }
+
+    #[inline(always)]
+    fn triangles(&self) -> &[i32; WIDTH] {
         &self.rows
     }
 
@@ -213,8 +214,8 @@ impl Batch for Rows<'_> {
     }
 
     #[inline(always)]
-    fn exact(&self, lane: usize) -> [Point<f64>; 3] {
-        let (row, [across, down]) = (self.rows[lane] as usize, self.all.viewport.map(|row| row.map(f64::from)));
+    fn exact(&self, index: usize) -> [Point<f64>; 3] {
+        let (row, [across, down]) = (self.rows[index] as usize, self.all.viewport.map(|row| row.map(f64::from)));
         let widened = |vertex: u32| {
             let [x, y, k, w] = self.all.positions[vertex as usize].map(f64::from);
             Point { x: x * across[0] + w * across[1], y: y * down[0] + w * down[1], w, k }

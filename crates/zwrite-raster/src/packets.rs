@@ -2,14 +2,13 @@
 //! passes.
 
 use crate::batch::Batch;
-use crate::coverage::{self, Sink, Waiting};
+use crate::coverage::{self, Sink};
 use crate::cull::Cull;
-use crate::divide::Divided;
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
 use crate::projection::{Point, Transform};
-use crate::setup;
+use crate::setup::SetUp;
 use crate::three;
 use crate::tree::{Packet, WIDTH};
 use crate::window::Window;
@@ -64,36 +63,26 @@ impl<'a> Posed<'a> {
     pub(crate) fn draw<L: Lanes>(
         &self,
         l: L,
-        Triangles { packet, rows, contents, well_inside }: Triangles,
+        triangles: Triangles,
         pass: Pass,
         view: (&Frustum, &Window),
-        (sink, waiting): (&mut impl Sink, &mut Waiting),
+        (sink, set_up): (&mut impl Sink, &mut SetUp<L>),
     ) {
-        let (anchor, mut first) = (self.transform.anchor_of_packets(self.instance.geometry), 0);
-        while first < WIDTH {
-            let present = u64::from(contents) >> first & ((1 << L::N) - 1);
-            if present != 0 {
-                let corners = packet.load(l, first);
-                let corners = three!(i => self.transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
-                let batch = Part { posed: self, pass, well_inside, rows: &rows[first..] };
-                if self.instance.geometry.splat_size().is_some() {
-                    let present = present & !batch.left_out(present, 0, Cull::None);
-                    coverage::splats(l, corners[0], self.transform.splat, present, &batch, view, sink);
-                } else {
-                    setup::draw(l, &Divided::new(l, corners, present, &batch, view), &batch, view, (sink, waiting));
-                }
-            }
-            first += L::N;
+        let (contents, batch) = (triangles.contents, Part { posed: self, pass, triangles });
+        if self.instance.geometry.splat_size().is_some() {
+            let present = u64::from(contents) & !batch.left_out(contents.into(), 0, Cull::None);
+            coverage::splats(l, &batch, present, self.transform.splat, view, sink);
+        } else {
+            set_up.draw(l, &batch, contents, view, sink);
         }
     }
 }
 
-/// A vector's worth of a packet.
+/// A packet in one pass.
 struct Part<'a> {
     posed: &'a Posed<'a>,
     pass: Pass,
-    well_inside: bool,
-    rows: &'a [i32],
+    triangles: Triangles<'a>,
 }
 
 impl Part<'_> {
@@ -102,7 +91,8 @@ impl Part<'_> {
         let (groups, mut left_out) = (self.posed.instance.groups, cull.lanes(back));
         if groups.present & !self.pass.groups != 0 || cull == Cull::Material {
             for lane in Bits(lanes) {
-                let drawn = groups.draws(self.rows[lane] as usize, back >> lane & 1 != 0, self.pass.groups, cull);
+                let drawn =
+                    groups.draws(self.triangles.rows[lane] as usize, back >> lane & 1 != 0, self.pass.groups, cull);
                 left_out |= u64::from(!drawn) << lane;
             }
         }
@@ -112,8 +102,15 @@ impl Part<'_> {
 
 impl Batch for Part<'_> {
     #[inline(always)]
-    fn triangles(&self) -> &[i32] {
-        self.rows
+    fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3] {
+        let Posed { transform, instance, .. } = self.posed;
+        let (corners, anchor) = (self.triangles.packet.load(l, first), transform.anchor_of_packets(instance.geometry));
+        three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])))
+    }
+
+    #[inline(always)]
+    fn triangles(&self) -> &[i32; WIDTH] {
+        self.triangles.rows
     }
 
     #[inline(always)]
@@ -138,12 +135,12 @@ impl Batch for Part<'_> {
 
     #[inline(always)]
     fn is_well_inside(&self) -> bool {
-        self.well_inside
+        self.triangles.well_inside
     }
 
     #[inline(always)]
-    fn exact(&self, lane: usize) -> [Point<f64>; 3] {
-        let corners = self.posed.instance.geometry.triangle(self.rows[lane] as usize);
+    fn exact(&self, index: usize) -> [Point<f64>; 3] {
+        let corners = self.posed.instance.geometry.triangle(self.triangles.rows[index] as usize);
         corners.map(|corner| self.posed.transform.project_exactly(corner))
     }
 }

@@ -198,7 +198,7 @@ impl<S: Sink> Kernel for Draw<'_, S> {
     fn run<L: Lanes>(self, l: L) {
         let Self { view, index, pass, sink } = self;
         let rect = view.tiling.rect(index);
-        let mut walker = Walker::new(&view.frustum, pass, Window::new(rect, view.warp));
+        let mut walker = Walker::new(l, &view.frustum, pass, Window::new(rect, view.warp));
         let bin = &view.bins[index];
         for (turn, placed) in bin.iter().enumerate().filter(|(_, placed)| placed.groups & pass.groups != 0) {
             if let Some(later) = bin.get(turn + AHEAD) {

@@ -7,11 +7,12 @@ use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 
 use crate::bounds::footprints;
-use crate::coverage::{Sink, Waiting};
+use crate::coverage::Sink;
 use crate::frustum::Frustum;
 use crate::instance::Pass;
 use crate::lanes::{Bits, Lanes, park};
 use crate::packets::{Posed, Triangles};
+use crate::setup::SetUp;
 use crate::sift::{FINE_MARGIN, Fine, Sifter, fine_radius};
 use crate::tile::Tile;
 use crate::tree::{Packet, WIDTH};
@@ -54,7 +55,7 @@ struct Children {
 }
 
 /// What a tile's walks share.
-pub(crate) struct Walker<'a> {
+pub(crate) struct Walker<'a, L: Lanes> {
     frustum: &'a Frustum,
     pass: Pass,
     pub window: Window<'a>,
@@ -62,18 +63,18 @@ pub(crate) struct Walker<'a> {
     stack: [Visit; STACK],
     sifter: Sifter,
     gathered: Packet,
-    waiting: Waiting,
+    set_up: SetUp<L>,
 }
 
-impl<'a> Walker<'a> {
+impl<'a, L: Lanes> Walker<'a, L> {
     #[inline(always)]
-    pub(crate) fn new(frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
-        let (children, stack, sifter, gathered, waiting) = Zeroable::zeroed();
-        Self { frustum, pass, window, children, stack, sifter, gathered, waiting }
+    pub(crate) fn new(l: L, frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
+        let (children, stack, sifter, gathered) = Zeroable::zeroed();
+        Self { frustum, pass, window, children, stack, sifter, gathered, set_up: SetUp::new(l) }
     }
 
     #[inline(always)]
-    pub(crate) fn walk<L: Lanes>(&mut self, l: L, posed: &Posed, sink: &mut impl Sink) {
+    pub(crate) fn walk(&mut self, l: L, posed: &Posed, sink: &mut impl Sink) {
         let tree = posed.instance.tree;
         let root = Visit { contents: tree.contents, height: tree.levels.len() as u8, ..Visit::zeroed() };
         let (mut visit, mut stacked) = (Some(root), 0);
@@ -104,13 +105,13 @@ impl<'a> Walker<'a> {
                 let (packet, rows) = posed.packet(l, visit.index, &mut self.gathered);
                 Triangles { packet, rows, contents: visit.contents, well_inside: visit.well_inside }
             };
-            posed.draw(l, triangles, self.pass, (self.frustum, &self.window), (sink, &mut self.waiting));
+            posed.draw(l, triangles, self.pass, (self.frustum, &self.window), (sink, &mut self.set_up));
         }
     }
 
     /// Takes from the stack until it finds what could show.
     #[inline(always)]
-    fn pop<L: Lanes>(&self, l: L, posed: &Posed, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
+    fn pop(&self, l: L, posed: &Posed, stacked: &mut usize, sink: &mut impl Sink) -> Option<Visit> {
         loop {
             *stacked = stacked.checked_sub(1)?;
             let visit = self.stack[*stacked % STACK];
@@ -142,7 +143,7 @@ impl<'a> Walker<'a> {
 
     /// Finds where the children of a node fall on the window.
     #[inline(always)]
-    fn project_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit) {
+    fn project_children(&mut self, l: L, posed: &Posed, parent: Visit) {
         let (tree, children, [left, top]) = (posed.instance.tree, &mut self.children, self.window.first);
         let node = &tree.levels[usize::from(parent.height) - 1][parent.index as usize];
         let transform =
@@ -180,7 +181,7 @@ impl<'a> Walker<'a> {
 
     /// Packets this small seldom hide each other, so they need no order.
     #[inline(always)]
-    fn queue_fine_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, tile: &Tile) {
+    fn queue_fine_children(&mut self, l: L, posed: &Posed, parent: Visit, tile: &Tile) {
         if self.children.fine == 0 {
             return;
         }
@@ -204,7 +205,7 @@ impl<'a> Walker<'a> {
     /// Stacks the other children that may hold a sample above those that are `stacked`, nearest on top, and counts
     /// them.
     #[inline(always)]
-    fn stack_children<L: Lanes>(&mut self, l: L, posed: &Posed, parent: Visit, stacked: usize) -> usize {
+    fn stack_children(&mut self, l: L, posed: &Posed, parent: Visit, stacked: usize) -> usize {
         let (tree, children, height) = (posed.instance.tree, &self.children, parent.height - 1);
         let (node, chosen) = (&tree.levels[usize::from(height)][parent.index as usize], children.seen & !children.fine);
         for child in Bits(chosen) {

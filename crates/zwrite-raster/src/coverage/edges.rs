@@ -18,6 +18,7 @@ fn pair<L: Lanes>(x: L::I, y: L::I) -> L::I {
 }
 
 /// The three edge functions of each lane's triangle. A sample is covered where none is negative.
+#[derive(Clone, Copy)]
 pub(crate) struct Edges<L: Lanes> {
     /// Their values at the box's first sample.
     pub(super) value: [L::I; 3],

@@ -67,6 +67,7 @@ pub(crate) trait Sink {
 }
 
 /// For each lane's triangle, the samples of the tile that are inside its box.
+#[derive(Clone, Copy)]
 pub(crate) struct Boxes<L: Lanes> {
     /// The top-left one's pixel.
     pub first: [L::F; 2],

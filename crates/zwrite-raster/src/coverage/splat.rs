@@ -7,21 +7,36 @@ use crate::batch::Batch;
 use crate::fragment::Source;
 use crate::frustum::Frustum;
 use crate::lanes::{Bits, Lanes};
-use crate::projection::Point;
 use crate::tiling::STRIDE;
+use crate::tree::WIDTH;
 use crate::window::Window;
 
-/// Covers the points in the lanes of `present`. Half a side is the greater of `half[0]` and `half[1]` over w.
+/// Covers the points that `present` has bits for. Half a side is the greater of `half[0]` and `half[1]` over w.
 #[inline(always)]
 pub(crate) fn splats<L: Lanes>(
     l: L,
-    points: Point<L::F>,
-    half: [f32; 2],
-    present: u64,
     batch: &impl Batch,
+    present: u64,
+    half: [f32; 2],
+    view: (&Frustum, &Window),
+    sink: &mut impl Sink,
+) {
+    for first in (0..WIDTH).step_by(L::N) {
+        vector(l, (batch, first), present >> first, half, view, sink);
+    }
+}
+
+/// Covers the vector of points that starts at `offset` in its batch.
+#[inline(always)]
+fn vector<L: Lanes>(
+    l: L,
+    (batch, offset): (&impl Batch, usize),
+    present: u64,
+    half: [f32; 2],
     (frustum, window): (&Frustum, &Window),
     sink: &mut impl Sink,
 ) {
+    let [points, ..] = batch.corners(l, offset);
     let scale = l.float(1.0) / points.w;
     let (centre, keys) = ([points.x * scale, points.y * scale], points.k * scale);
     let half = (scale * half[1]).max(half[0]);
@@ -37,7 +52,7 @@ pub(crate) fn splats<L: Lanes>(
     let starts = sink.places(l, first);
     for lane in Bits(live.to_bitmask() & present) {
         let lane = lane % L::N;
-        let (key, source) = (keys[lane], Source::new(batch.owner(), batch.triangles()[lane], false));
+        let (key, source) = (keys[lane], Source::new(batch.owner(), batch.triangles()[offset + lane], false));
         let (width, height) = (size[0][lane], size[1][lane] as usize);
         for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {
             if width <= 2 && window.warp.is_none() {
