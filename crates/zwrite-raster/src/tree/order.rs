@@ -92,11 +92,8 @@ impl Order {
             for (item, triangle) in items.iter_mut().zip(chunk * CHUNK..) {
                 let [a, b, c] = geometry.triangle(triangle);
                 let centre = (a.min(b).min(c).midpoint(a.max(b).max(c)) - bounds[0]).as_vec3();
-                *item = Item {
-                    half: ((a.max(b).max(c) - a.min(b).min(c)) / 2.0).as_vec3(),
-                    centre: if centre.is_finite() { centre } else { Vec3::ZERO },
-                    triangle: triangle as i32,
-                };
+                *item =
+                    Item { centre: if centre.is_finite() { centre } else { Vec3::ZERO }, triangle: triangle as i32 };
             }
         });
 
@@ -159,7 +156,6 @@ fn rough_bounds(geometry: &Geometry) -> [DVec3; 2] {
 #[derive(Clone, Copy, Default)]
 struct Item {
     centre: Vec3,
-    half: Vec3,
     triangle: i32,
 }
 
@@ -177,33 +173,7 @@ fn split(items: &mut [Item]) -> [&mut [Item]; 2] {
     let sample = items.iter().step_by(items.len() / 64 + 1);
     let (low, high) =
         sample.fold((Vec3::MAX, Vec3::MIN), |(low, high), item| (low.min(item.centre), high.max(item.centre)));
-    let _ = (high - low).max_position();
-    let mut best = (f32::INFINITY, 0, middle);
-    let n = items.len();
-    let m = n.div_ceil(subtree);
-    for axis in 0..3 {
-        for middle in [
-            m / 2 * subtree,
-            if m > 3 { (m / 2 + m / 4) * subtree } else { m / 2 * subtree },
-            if m > 3 { (m / 2 - m / 4) * subtree } else { m / 2 * subtree },
-        ] {
-            items.select_nth_unstable_by_key(middle, |item| sortable(item.centre[axis]));
-            let cost: f32 = [&items[..middle], &items[middle..]]
-                .map(|part| {
-                    let (low, high) = part.iter().fold((Vec3::MAX, Vec3::MIN), |(low, high), item| {
-                        (low.min(item.centre - item.half), high.max(item.centre + item.half))
-                    });
-                    let d = high - low;
-                    (d.x * d.y + d.y * d.z + d.z * d.x) * part.len() as f32
-                })
-                .iter()
-                .sum();
-            if cost < best.0 {
-                best = (cost, axis, middle);
-            }
-        }
-    }
-    let (_, axis, middle) = best;
+    let axis = (high - low).max_position();
     items.select_nth_unstable_by_key(middle, |item| sortable(item.centre[axis]));
     items.split_at_mut(middle).into()
 }
