@@ -1,17 +1,20 @@
 //! Whether a box is hidden. That is read straight from a tile's keys, so there is no depth pyramid to keep up.
 
-use fearless_simd::{f32x4, prelude::*};
+use fearless_simd::{f32x4, f32x16, prelude::*};
 
+use crate::four;
 use crate::lanes::Lanes;
 use crate::tile::Tile;
 use crate::tiling::{BAND, STRIDE};
-use crate::{four, unrolled};
+
+/// Columns that can be read at once from any sample on: as many as a tile's margin has.
+const FEW: usize = 16;
 
 impl Tile {
     /// Whether something at `key` could show at any sample from `first` to `last`, counted from the tile's corner.
     #[inline(always)]
     pub(crate) fn could_show<L: Lanes>(&mut self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        if last[0] - first[0] < 2 * L::N && last[1] - first[1] < 3 * BAND {
+        if last[0] - first[0] < FEW && last[1] - first[1] < 3 * BAND {
             self.could_show_by_rows(l, first, last, key)
         } else {
             self.could_show_by_bands(l, first, last, key)
@@ -21,31 +24,32 @@ impl Tile {
     /// The same for at most 4×4 samples, with no branch.
     #[inline(always)]
     pub(crate) fn could_show_in_few<L: Lanes>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        let rows =
-            four!(i => f32x4::from_slice(l, &self.planes.keys[(first[1] + i).min(last[1]) * STRIDE + first[0]..][..4]));
-        let open = rows[0].min(rows[1]).min(rows[2].min(rows[3])).simd_le(key).to_bitmask();
-        open & ((2 << (last[0] - first[0])) - 1) != 0
+        self.could_show_in_four_rows::<L, f32x4<L>>(l, first, last, key)
     }
 
-    /// For rows of at most two vectors. Four are taken at a time, so there are few branches to mispredict.
+    /// For rows that fit a vector of [`FEW`]. Four are taken at a time, so there are few branches to mispredict.
     #[inline(always)]
-    fn could_show_by_rows<L: Lanes>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        let (width, mut y) = ((last[0] - first[0] + 1) as i32, first[1]);
-        let limits = [limits(l, width, key), limits(l, width - L::N as i32, key)];
+    fn could_show_by_rows<L: Lanes>(&self, l: L, mut first: [usize; 2], last: [usize; 2], key: f32) -> bool {
         loop {
-            let rows = four!(i => &self.planes.keys[(y + i).min(last[1]) * STRIDE + first[0]..][..2 * L::N]);
-            let open = unrolled!(0 1, half => {
-                let keys = four!(i => l.floats(rows[i], half * L::N));
-                keys[0].min(keys[1]).min(keys[2].min(keys[3])).simd_le(limits[half])
-            });
-            if (open[0] | open[1]).any_true() {
+            if self.could_show_in_four_rows::<L, f32x16<L>>(l, first, last, key) {
                 return true;
             }
-            y += 4;
-            if y > last[1] {
+            first[1] += 4;
+            if first[1] > last[1] {
                 return false;
             }
         }
+    }
+
+    /// For the first four rows, which must fit a `V`.
+    #[inline(always)]
+    fn could_show_in_four_rows<L: Lanes, V>(&self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool
+    where
+        V: SimdFloat<L, Element = f32>,
+    {
+        let rows = four!(i => V::from_slice(l, &self.planes.keys[(first[1] + i).min(last[1]) * STRIDE + first[0]..][..V::LEN]));
+        let open = rows[0].min(rows[1]).min(rows[2].min(rows[3])).simd_le(key).to_bitmask();
+        open & ((2 << (last[0] - first[0])) - 1) != 0
     }
 
     /// For any size. Whole bands are tested by their floors.
@@ -53,7 +57,8 @@ impl Tile {
     fn could_show_by_bands<L: Lanes>(&mut self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
         let width = last[0] - first[0] + 1;
         let whole = (width - 1) / L::N * L::N;
-        let rest = limits(l, (width - whole) as i32, key);
+        // Lanes past the last column are compared with a key that nothing is behind.
+        let rest = l.ramp().simd_lt((width - whole) as i32).select(l.float(key), l.float(f32::NEG_INFINITY));
         let mut y = first[1];
         while y <= last[1] {
             if y.is_multiple_of(BAND) && y + BAND <= last[1] + 1 {
@@ -76,12 +81,6 @@ impl Tile {
         }
         false
     }
-}
-
-/// `key` in the first `count` lanes, and in the others a key that nothing is behind.
-#[inline(always)]
-fn limits<L: Lanes>(l: L, count: i32, key: f32) -> L::F {
-    l.ramp().simd_lt(count).select(l.float(key), l.float(f32::NEG_INFINITY))
 }
 
 /// Whether any of some vectors of keys is at most `key` or, for the last vector, at most `rest`.

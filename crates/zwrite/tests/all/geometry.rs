@@ -299,15 +299,20 @@ fn new_vertices_draw_as_a_new_mesh_does() {
             .unwrap(),
     );
     // Small steps refit the tree, and the large one tears it apart.
-    for step in [0.01; 12].into_iter().chain([1.0, 0.01]) {
-        let (mut stream, before) = (scene.stream([&camera], GEOMETRY), scene.render(&camera, GEOMETRY).unwrap());
+    for (turn, step) in [0.01; 12].into_iter().chain([1.0, 0.01]).enumerate() {
+        // The old tree's memory is used again, unless a stream still needs it.
+        let stream = (turn % 2 == 0).then(|| scene.stream([&camera], GEOMETRY));
+        let before = scene.render(&camera, GEOMETRY).unwrap();
         vertices.iter_mut().flatten().for_each(|value| *value += step * random::signed(&mut rng));
         scene.objects().next().unwrap().1.mesh.set_vertices(&vertices).unwrap();
         assert!(
             scene.render(&camera, GEOMETRY).unwrap()
                 == scene_of(&vertices, faces.clone()).render(&camera, GEOMETRY).unwrap()
         );
-        assert!(stream.next().unwrap().unwrap() == before, "a stream shows the scene as it was");
+        assert!(
+            stream.into_iter().flatten().all(|frame| frame.unwrap() == before),
+            "a stream shows the scene as it was"
+        );
     }
 }
 
