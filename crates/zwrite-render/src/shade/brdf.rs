@@ -35,7 +35,8 @@ pub(super) struct Point<L: Lanes> {
     pub roughness: L::F,
     /// The share of ambient light that arrives.
     pub open: L::F,
-    /// What leaves towards the eye.
+    /// What it gives off itself, and all that leaves towards the eye.
+    pub glow: V3<L>,
     pub light: V3<L>,
     /// What all lamps share: the fourth power of roughness, the cosine to the eye, and the masking that way.
     alpha2: L::F,
@@ -60,6 +61,7 @@ impl<L: Lanes> Point<L> {
             metallic: zero,
             roughness: zero,
             open: zero,
+            glow: vector,
             light: vector,
             alpha2: zero,
             eye_cosine: zero,
@@ -108,7 +110,7 @@ impl<L: Lanes> Point<L> {
     }
 }
 
-/// Adds to each point's own light all that it reflects, and then exposes and clamps the sum.
+/// Adds to each point's glow all that it reflects.
 #[inline(always)]
 pub(super) fn light<L: Lanes>(l: L, illumination: &Illumination, sight: &Sight, points: &mut [Point<L>]) {
     if let Some(occlusion) = &illumination.occlusion {
@@ -117,13 +119,13 @@ pub(super) fn light<L: Lanes>(l: L, illumination: &Illumination, sight: &Sight, 
             point.open *= occlusion.at(l, [point.pixel[0] + x, point.pixel[1] + y], point.position);
         }
     }
-    let (ambient, exposure) = (illumination.ambient, illumination.exposure);
+    let ambient = illumination.ambient;
     for point in &mut *points {
         let roughness = point.roughness.max(LEAST_ROUGHNESS);
         point.alpha2 = (roughness * roughness) * (roughness * roughness);
         point.eye_cosine = point.normal.dot(point.to_eye);
         point.eye_masking = point.masking(point.eye_cosine.abs());
-        point.light = point.light + point.base.scaled(point.open * ambient);
+        point.light = point.glow + point.base.scaled(point.open * ambient);
     }
     if illumination.sky {
         for point in &mut *points {
@@ -146,9 +148,6 @@ pub(super) fn light<L: Lanes>(l: L, illumination: &Illumination, sight: &Sight, 
             }
             point.reflect(l, to_light, cosine, arriving);
         }
-    }
-    for point in points {
-        point.light = V3(three!(i => saturate::<L>(point.light.0[i] * exposure)));
     }
 }
 

@@ -169,7 +169,7 @@ impl<'a, L: Lanes> Shader<'a, L> {
         if self.subject.as_ref().is_none_or(|held| held.number != subject) {
             self.flush();
             self.subject = Some(Subject::new(self.shading, subject, self.subject.as_ref()));
-            self.wave.forget_triangles(self.l);
+            self.wave.forget_subject(self.l);
         }
         if self.wave.push(position, keys, triangles, index) {
             self.flush();

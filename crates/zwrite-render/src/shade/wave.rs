@@ -12,6 +12,7 @@ use super::brdf::{self, Point};
 use super::patch::Patch;
 use super::subject::Subject;
 use super::texture::{self, Coordinates, Lookup};
+use crate::light::Illumination;
 use crate::vector::V3;
 
 /// Vectors in a wave: as many as stay in the fastest cache.
@@ -36,6 +37,8 @@ pub(super) struct Wave<L: Lanes> {
     uvs: [[Coordinates<L>; VECTORS]; 2],
     lookups: [Lookup<L>; VECTORS],
     patch: Patch<L>,
+    /// Whether all points already hold the rest of the material, since that is the same all over the subject.
+    finished: bool,
 }
 
 impl<L: Lanes> Wave<L> {
@@ -51,13 +54,14 @@ impl<L: Lanes> Wave<L> {
             uvs: [[Coordinates::sharp(l, [zero; 2]); VECTORS]; 2],
             lookups: [Lookup::blank(l); VECTORS],
             patch: Patch::blank(l),
+            finished: false,
         }
     }
 
     /// Must be called when the subject changes.
     #[inline(always)]
-    pub(super) fn forget_triangles(&mut self, l: L) {
-        self.patch.triangles = l.int(-1);
+    pub(super) fn forget_subject(&mut self, l: L) {
+        (self.patch.triangles, self.finished) = (l.int(-1), false);
     }
 
     /// Adds a vector, and says whether the wave is now full.
@@ -88,21 +92,40 @@ impl<L: Lanes> Wave<L> {
                     self.look(l, subject);
                     self.orient(l, subject);
                 }
-                if let (Want::Lit(illumination), true) = (subject.shading.want, subject.oriented) {
-                    self.finish(l, subject);
-                    brdf::light(l, illumination, subject.shading.sight, &mut self.points[..self.count]);
-                }
-                for (point, &home) in self.points[..self.count].iter().zip(&self.homes) {
-                    let V3([x, y, z]) = match subject.shading.want {
-                        Want::Normal => point.normal,
-                        Want::Lit(_) if subject.oriented => point.light,
-                        _ => point.base,
-                    };
-                    results[home] = [x, y, z, point.alpha];
+                match subject.shading.want {
+                    Want::Normal => self.hand_over(
+                        results,
+                        #[inline(always)]
+                        |point| point.normal,
+                    ),
+                    Want::Lit(illumination) if subject.oriented => {
+                        self.finish(l, subject, illumination);
+                        brdf::light(l, illumination, subject.shading.sight, &mut self.points[..self.count]);
+                        let exposure = illumination.exposure;
+                        self.hand_over(
+                            results,
+                            #[inline(always)]
+                            |point| V3(three!(i => saturate::<L>(point.light.0[i] * exposure))),
+                        );
+                    }
+                    _ => self.hand_over(
+                        results,
+                        #[inline(always)]
+                        |point| point.base,
+                    ),
                 }
             },
         );
         self.count = 0;
+    }
+
+    /// Writes each point's result, with its alpha.
+    #[inline(always)]
+    fn hand_over(&self, results: &mut [[L::F; 4]], result: impl Fn(&Point<L>) -> V3<L>) {
+        for (point, &home) in self.points[..self.count].iter().zip(&self.homes) {
+            let V3([x, y, z]) = result(point);
+            results[home] = [x, y, z, point.alpha];
+        }
     }
 
     /// Alpha less the cutoff. Holes are cut by a texture's finest level, so that they stay where they are at any
@@ -131,17 +154,14 @@ impl<L: Lanes> Wave<L> {
     /// The vertices' attributes at each sample.
     #[inline(always)]
     fn interpolate(&mut self, l: L, subject: &Subject) {
-        let color = l.spread(subject.finish.color);
         for at in 0..self.count.min(VECTORS) {
             let (patch, point) = (&mut self.patch, &mut self.points[at]);
             patch.hold(l, subject, self.triangles[at]);
             let (weights, slopes) = patch.weights.with_slopes(point.pixel);
-            let mut color = color;
             if subject.colors.is_some() {
                 let own = patch.colors.at(weights);
-                color = four!(i => color[i] * own[i]);
+                (point.base, point.alpha) = (V3::first(own), own[3]);
             }
-            (point.base, point.alpha) = (V3::first(color), color[3]);
             for set in 0..2 {
                 if subject.uvs[set].is_some() {
                     let uvs = &patch.uvs[set];
@@ -173,15 +193,17 @@ impl<L: Lanes> Wave<L> {
     /// The base colour and alpha.
     #[inline(always)]
     fn paint(&mut self, l: L, subject: &Subject) {
-        for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::Color) {
-            (point.base, point.alpha) = (point.base * V3::first(*texels), point.alpha * texels[3]);
-        }
-        for point in &mut self.points[..self.count] {
+        let textured = self.texels(l, subject, Slot::Color).next().is_some();
+        let (factors, own) = (l.spread(subject.finish.color), subject.colors.is_some());
+        for (point, Lookup { texels, .. }) in self.points[..self.count].iter_mut().zip(&self.lookups) {
+            let mut color = if textured { four!(i => factors[i] * texels[i]) } else { factors };
             // Only vertices can have colours that are out of range.
-            if subject.colors.is_some() {
-                point.base = V3(three!(i => saturate::<L>(point.base.0[i])));
+            if own {
+                color =
+                    four!(i => if i < 3 { saturate::<L>(color[i] * point.base.0[i]) } else { color[i] * point.alpha });
             }
-            point.alpha = if subject.see_through { saturate::<L>(point.alpha) } else { l.float(1.0) };
+            point.base = V3::first(color);
+            point.alpha = if subject.see_through { saturate::<L>(color[3]) } else { l.float(1.0) };
         }
     }
 
@@ -250,11 +272,15 @@ impl<L: Lanes> Wave<L> {
 
     /// The rest of the material.
     #[inline(always)]
-    fn finish(&mut self, l: L, subject: &Subject) {
-        let finish = *subject.finish;
-        for point in &mut self.points[..self.count] {
+    fn finish(&mut self, l: L, subject: &Subject, illumination: &Illumination) {
+        if self.finished {
+            return;
+        }
+        let (finish, slots) = (*subject.finish, [Slot::MetallicRoughness, Slot::Occlusion, Slot::Emissive]);
+        self.finished = illumination.occlusion.is_none() && slots.iter().all(|&slot| subject.layer(slot).is_none());
+        for point in &mut self.points {
             (point.metallic, point.roughness) = (l.float(finish.metallic), l.float(finish.roughness));
-            (point.open, point.light) = (l.float(1.0), V3::splat(l, finish.emissive.into()));
+            (point.open, point.glow) = (l.float(1.0), V3::splat(l, finish.emissive.into()));
         }
         for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::MetallicRoughness) {
             (point.metallic, point.roughness) = (point.metallic * texels[2], point.roughness * texels[1]);
@@ -263,7 +289,7 @@ impl<L: Lanes> Wave<L> {
             point.open = (texels[0] - 1.0) * finish.occlusion_strength + 1.0;
         }
         for (point, Lookup { texels, .. }) in self.texels(l, subject, Slot::Emissive) {
-            point.light = point.light * V3::first(*texels);
+            point.glow = point.glow * V3::first(*texels);
         }
     }
 }
