@@ -5,9 +5,10 @@ use std::slice;
 use fearless_simd::{f32x4, prelude::*};
 use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
-use crate::geometry::{Geometry, SplatSize};
+use crate::geometry::Geometry;
 use crate::instance::Instance;
 use crate::lanes::Lanes;
+use crate::primitives::SplatSize;
 use crate::three;
 use crate::tree::{Frame, Packet, WIDTH};
 

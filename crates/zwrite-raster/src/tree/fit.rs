@@ -5,9 +5,9 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::{Node, Order, Packet, Tree, WIDTH};
-use crate::geometry::{Geometry, MAX_COORDINATE};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
+use crate::primitives::{MAX_COORDINATE, Primitives};
 use crate::vertices::Vertices;
 use crate::{memory, parallel, three};
 
@@ -21,25 +21,25 @@ const LARGE: usize = 500_000;
 
 impl Tree {
     /// Its packets are written over those of `outdated`, if that has as many.
-    pub(crate) fn fit(geometry: &Geometry, mut order: Order, outdated: Option<Self>) -> Self {
-        let wide = geometry.vertices().are_wide();
+    pub(crate) fn fit(primitives: &Primitives, mut order: Order, outdated: Option<Self>) -> Self {
+        let wide = primitives.vertices().are_wide();
         let origin = if wide { order.inner_point } else { DVec3::ZERO };
         let mut nodes: Vec<Node> = memory::made(order.packets.len().div_ceil(WIDTH).max(1), |_| Node::zeroed());
         // Ready-made packets pay when they are drawn again and again.
         let refitted = order.first_looseness.is_some();
-        let large = geometry.faces().len() > LARGE;
-        let keep = order.is_best() && (large || !wide) && geometry.splat_size().is_none();
+        let large = primitives.faces().len() > LARGE;
+        let keep = order.is_best() && (large || !wide) && primitives.splat_size().is_none();
         let count = if keep { order.packets.len() } else { 0 };
         let packets = outdated.map(|tree| tree.packets).filter(|packets| packets.len() == count);
         let mut packets = packets.unwrap_or_else(|| memory::made(count, |_| Packet::zeroed()));
 
-        let points = geometry.splat_size().map(|_| geometry.vertices().reordered(order.packets.as_flattened()));
+        let points = primitives.splat_size().map(|_| primitives.vertices().reordered(order.packets.as_flattened()));
 
         let mut kept = packets.chunks_mut(CHUNK * WIDTH);
         let chunks = nodes.chunks_mut(CHUNK).enumerate().map(|(i, nodes)| (i, nodes, kept.next().unwrap_or_default()));
         parallel::for_each(chunks, |(chunk, nodes, packets)| {
             dispatch(Leaves {
-                geometry,
+                primitives,
                 points: points.as_ref(),
                 order: &order,
                 first: chunk * CHUNK * WIDTH,
@@ -65,7 +65,7 @@ impl Tree {
         let looseness = girth / root.girth();
         order.first_looseness.get_or_insert(looseness);
         let slack = if wide { 4.0 * f32::EPSILON * radius } else { 0.0 };
-        let skipped = geometry.len() - drawn;
+        let skipped = primitives.len() - drawn;
         let (frames, contents) = (Vec::new(), root.contents[0]);
         let mut tree = Self {
             order,
@@ -83,7 +83,7 @@ impl Tree {
             skipped,
         };
         // Vertices that have moved once are likely to again, before turning has paid.
-        if keep && (large || !refitted && geometry.faces().len() > WORTH_TURNING) {
+        if keep && (large || !refitted && primitives.faces().len() > WORTH_TURNING) {
             tree.turn();
         }
         tree
@@ -118,7 +118,7 @@ impl Node {
 
 /// Fills a run of the lowest nodes, and their packets if those are kept.
 struct Leaves<'a> {
-    geometry: &'a Geometry,
+    primitives: &'a Primitives,
     points: Option<&'a Vertices>,
     order: &'a Order,
     /// The run's first packet.
@@ -143,11 +143,11 @@ impl Kernel for Leaves<'_> {
                     packet.0 = [packet.0[0]; 3];
                 }
             } else {
-                Packet::gather::<L, WIDTH>(l, self.geometry, triangles, self.origin, packets);
+                Packet::gather::<L, WIDTH>(l, self.primitives, triangles, self.origin, packets);
             }
             for (child, (packet, triangles)) in packets.iter().zip(triangles).enumerate() {
-                let present = (1u64 << (self.geometry.len() - (first + child) * WIDTH).min(WIDTH)) - 1;
-                let (drawn, [low, high]) = bound(l, self.geometry, packet, triangles);
+                let present = (1u64 << (self.primitives.len() - (first + child) * WIDTH).min(WIDTH)) - 1;
+                let (drawn, [low, high]) = bound(l, self.primitives, packet, triangles);
                 if drawn & present != 0 {
                     node.contents[child] = (drawn & present) as u16;
                     for axis in 0..3 {
@@ -162,20 +162,20 @@ impl Kernel for Leaves<'_> {
 
 /// A bit for each of a packet's triangles that can be drawn, and vectors whose least and greatest lanes bound those.
 #[inline(always)]
-fn bound<L: Lanes>(l: L, geometry: &Geometry, packet: &Packet, triangles: &[i32; WIDTH]) -> (u64, [[L::F; 3]; 2]) {
+fn bound<L: Lanes>(l: L, primitives: &Primitives, packet: &Packet, triangles: &[i32; WIDTH]) -> (u64, [[L::F; 3]; 2]) {
     let (mut low, mut high, mut contents) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3], 0);
     for first in (0..WIDTH).step_by(L::N) {
         let corners = packet.load(l, first);
-        let mut drawn = if geometry.splat_size().is_some() {
+        let mut drawn = if primitives.splat_size().is_some() {
             (corners[0][0].abs() + corners[0][1].abs() + corners[0][2].abs()).simd_lt(SURELY_FINITE).to_bitmask()
         } else {
-            surely_drawable(l, corners, geometry.vertices().are_wide()).to_bitmask()
+            surely_drawable(l, corners, primitives.vertices().are_wide()).to_bitmask()
         };
         let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
         let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));
         if drawn != (1 << L::N) - 1 {
             for lane in Bits(!drawn & ((1 << L::N) - 1)) {
-                drawn |= u64::from(geometry.is_drawable(triangles[first + lane] as usize)) << lane;
+                drawn |= u64::from(primitives.is_drawable(triangles[first + lane] as usize)) << lane;
             }
             let mask = L::M::from_bitmask(l, drawn);
             least = three!(axis => mask.select(least[axis], low[axis]));
@@ -188,7 +188,7 @@ fn bound<L: Lanes>(l: L, geometry: &Geometry, packet: &Packet, triangles: &[i32;
     (contents, [low, high])
 }
 
-/// The triangles that [`Geometry::is_drawable`] is sure to accept, which is nearly all.
+/// The triangles that [`Primitives::is_drawable`] is sure to accept, which is nearly all.
 #[inline(always)]
 fn surely_drawable<L: Lanes>(l: L, [a, b, c]: [[L::F; 3]; 3], rounded: bool) -> L::M {
     let (ab, ac) = (three!(i => b[i] - a[i]), three!(i => c[i] - a[i]));

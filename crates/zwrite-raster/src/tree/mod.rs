@@ -34,7 +34,7 @@ pub(crate) struct Node {
     pub contents: [u16; WIDTH],
 }
 
-/// What drawing a [`Geometry`](crate::Geometry) needs beside the geometry itself.
+/// What drawing some [`Primitives`](crate::Primitives) needs beside them.
 #[derive(Debug)]
 pub struct Tree {
     order: Order,

@@ -7,9 +7,9 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::WIDTH;
-use crate::geometry::{Geometry, is_finite};
 use crate::lanes::{Kernel, Lanes, at_least, sortable};
 use crate::machine::dispatch;
+use crate::primitives::{Primitives, is_finite};
 use crate::vertices::Vertices;
 use crate::{memory, parallel, three};
 
@@ -43,9 +43,9 @@ impl Order {
     }
 
     /// One counting sort, by the Morton cell of each triangle's first vertex.
-    pub(crate) fn quick(geometry: &Geometry) -> Self {
-        let (vertices, count) = (geometry.vertices(), geometry.len());
-        let [low, high] = rough_bounds(geometry);
+    pub(crate) fn quick(primitives: &Primitives) -> Self {
+        let (vertices, count) = (primitives.vertices(), primitives.len());
+        let [low, high] = rough_bounds(primitives);
         // A surface fills few of a grid's cells, so there are about as many cells as triangles.
         let bits = (count.max(1).ilog2() / 3).min(7);
         let scale = (f64::from(1 << bits) / (high - low).max_element()) as f32;
@@ -58,7 +58,7 @@ impl Order {
         let share = count.div_ceil(parallel::available().min(8)).max(CHUNK);
         let mut counted = parallel::map((0..count).step_by(share), |first| {
             let cells: Vec<i32> =
-                (first..count.min(first + share)).map(|face| cells[geometry.face(face)[0] as usize]).collect();
+                (first..count.min(first + share)).map(|face| cells[primitives.face(face)[0] as usize]).collect();
             let mut counts = vec![0u32; 1 << (3 * bits)];
             cells.iter().for_each(|&cell| counts[cell as usize] += 1);
             (cells, counts)
@@ -84,13 +84,13 @@ impl Order {
     }
 
     /// Splits the triangles in two along their longest axis, again and again, always between two subtrees.
-    pub(crate) fn best(geometry: &Geometry) -> Self {
-        let (count, bounds) = (geometry.len(), rough_bounds(geometry));
+    pub(crate) fn best(primitives: &Primitives) -> Self {
+        let (count, bounds) = (primitives.len(), rough_bounds(primitives));
         let mut items = memory::reserve(count);
         items.resize(count, Item::default());
         parallel::for_each(items.chunks_mut(CHUNK).enumerate(), |(chunk, items)| {
             for (item, triangle) in items.iter_mut().zip(chunk * CHUNK..) {
-                let [a, b, c] = geometry.triangle(triangle);
+                let [a, b, c] = primitives.triangle(triangle);
                 let centre = (a.min(b).min(c).midpoint(a.max(b).max(c)) - bounds[0]).as_vec3();
                 *item =
                     Item { centre: if centre.is_finite() { centre } else { Vec3::ZERO }, triangle: triangle as i32 };
@@ -146,9 +146,9 @@ impl Kernel for Cells<'_> {
 }
 
 /// The bounds of a thousand or so triangles from all over the mesh.
-fn rough_bounds(geometry: &Geometry) -> [DVec3; 2] {
-    let count = geometry.len();
-    let corners = (0..count).step_by(count / 1024 + 1).flat_map(|triangle| geometry.triangle(triangle));
+fn rough_bounds(primitives: &Primitives) -> [DVec3; 2] {
+    let count = primitives.len();
+    let corners = (0..count).step_by(count / 1024 + 1).flat_map(|triangle| primitives.triangle(triangle));
     let boxes = corners.filter(|&corner| is_finite(corner)).map(|corner| [corner; 2]);
     boxes.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
 }

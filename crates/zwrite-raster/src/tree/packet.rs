@@ -4,9 +4,9 @@ use fearless_simd::prelude::*;
 use glam::DVec3;
 
 use super::WIDTH;
-use crate::geometry::Geometry;
 use crate::lanes::Lanes;
 use crate::memory::prefetch;
+use crate::primitives::Primitives;
 use crate::vertices::Vertices;
 
 /// Coordinates by corner, then axis, then triangle.
@@ -20,7 +20,7 @@ impl Packet {
     #[inline(always)]
     pub(crate) fn gather<L: Lanes, const MOST: usize>(
         l: L,
-        geometry: &Geometry,
+        primitives: &Primitives,
         triangles: &[[i32; WIDTH]],
         origin: DVec3,
         packets: &mut [Packet],
@@ -29,13 +29,13 @@ impl Packet {
         let mut faces = [[[0; WIDTH]; 3]; MOST];
         for (faces, triangles) in faces.iter_mut().zip(triangles) {
             for first in (0..WIDTH).step_by(L::N) {
-                for (corner, indices) in faces.iter_mut().zip(geometry.faces_at(l, &l.ints(triangles, first))) {
+                for (corner, indices) in faces.iter_mut().zip(primitives.faces_at(l, &l.ints(triangles, first))) {
                     indices.store_slice(&mut corner[first..][..L::N]);
                 }
             }
         }
         let corners: &mut [[[f32; WIDTH]; 3]] = bytemuck::cast_slice_mut(packets);
-        geometry.vertices().pick_all(
+        primitives.vertices().pick_all(
             l,
             faces[..triangles.len()].as_flattened().as_flattened(),
             origin,
@@ -61,9 +61,9 @@ impl Packet {
 
     /// Starts to fetch what gathering these triangles will first read.
     #[inline(always)]
-    pub(crate) fn prefetch_faces(geometry: &Geometry, triangles: &[i32; WIDTH]) {
+    pub(crate) fn prefetch_faces(primitives: &Primitives, triangles: &[i32; WIDTH]) {
         for &triangle in triangles {
-            geometry.faces().get(triangle as usize).into_iter().for_each(prefetch);
+            primitives.faces().get(triangle as usize).into_iter().for_each(prefetch);
         }
     }
 
