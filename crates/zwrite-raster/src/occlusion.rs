@@ -5,16 +5,16 @@ use fearless_simd::{f32x4, f32x16, prelude::*};
 use crate::four;
 use crate::lanes::Lanes;
 use crate::tile::Tile;
-use crate::tiling::{BAND, STRIDE};
+use crate::tiling::{BAND, MAX_TILE_WIDTH, STRIDE};
 
 /// Columns that can be read at once from any sample on: as many as a tile's margin has.
-const FEW: usize = 16;
+const MARGIN: usize = STRIDE - MAX_TILE_WIDTH;
 
 impl Tile {
     /// Whether something at `key` could show at any sample from `first` to `last`, counted from the tile's corner.
     #[inline(always)]
     pub(crate) fn could_show<L: Lanes>(&mut self, l: L, first: [usize; 2], last: [usize; 2], key: f32) -> bool {
-        if last[0] - first[0] < FEW && last[1] - first[1] < 3 * BAND {
+        if last[0] - first[0] < MARGIN && last[1] - first[1] < 3 * BAND {
             self.could_show_by_rows(l, first, last, key)
         } else {
             self.could_show_by_bands(l, first, last, key)
@@ -27,7 +27,7 @@ impl Tile {
         self.could_show_in_four_rows::<L, f32x4<L>>(l, first, last, key)
     }
 
-    /// For rows that fit a vector of [`FEW`]. Four are taken at a time, so there are few branches to mispredict.
+    /// For rows that fit [`MARGIN`]. Four are taken at a time, so there are few branches to mispredict.
     #[inline(always)]
     fn could_show_by_rows<L: Lanes>(&self, l: L, mut first: [usize; 2], last: [usize; 2], key: f32) -> bool {
         loop {

@@ -18,7 +18,7 @@ use crate::tree::WIDTH;
 use crate::window::Window;
 use crate::{clip, three};
 
-/// Edge functions fit 32 bits for triangles of fewer pixels across than this.
+/// Coordinates fit 16 bits, and edge functions 32, for triangles of fewer pixels across than this.
 const SHORT: f32 = 127.0;
 
 /// Room to set up one batch after another.

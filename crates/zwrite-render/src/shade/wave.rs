@@ -278,7 +278,7 @@ impl<L: Lanes> Wave<L> {
         }
         let (finish, slots) = (*subject.finish, [Slot::MetallicRoughness, Slot::Occlusion, Slot::Emissive]);
         self.finished = illumination.occlusion.is_none() && slots.iter().all(|&slot| subject.layer(slot).is_none());
-        for point in &mut self.points {
+        for point in &mut self.points[..if self.finished { VECTORS } else { self.count }] {
             (point.metallic, point.roughness) = (l.float(finish.metallic), l.float(finish.roughness));
             (point.open, point.glow) = (l.float(1.0), V3::splat(l, finish.emissive.into()));
         }

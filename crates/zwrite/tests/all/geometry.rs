@@ -289,6 +289,12 @@ fn degenerate_and_non_finite_triangles_are_counted_and_spoil_nothing() {
 
 #[test]
 fn new_vertices_draw_as_a_new_mesh_does() {
+    // The old tree's memory is used again, unless a stream still needs it.
+    move_vertices(false);
+    move_vertices(true);
+}
+
+fn move_vertices(streaming: bool) {
     let mut rng = Rng::with_seed(5);
     let (mut vertices, faces) = random::ball(&mut rng, 30, DVec3::ZERO);
     let (scene, camera) = (
@@ -299,9 +305,8 @@ fn new_vertices_draw_as_a_new_mesh_does() {
             .unwrap(),
     );
     // Small steps refit the tree, and the large one tears it apart.
-    for (turn, step) in [0.01; 12].into_iter().chain([1.0, 0.01]).enumerate() {
-        // The old tree's memory is used again, unless a stream still needs it.
-        let stream = (turn % 2 == 0).then(|| scene.stream([&camera], GEOMETRY));
+    for step in [0.01; 12].into_iter().chain([1.0, 0.01]) {
+        let stream = streaming.then(|| scene.stream([&camera], GEOMETRY));
         let before = scene.render(&camera, GEOMETRY).unwrap();
         vertices.iter_mut().flatten().for_each(|value| *value += step * random::signed(&mut rng));
         scene.objects().next().unwrap().1.mesh.set_vertices(&vertices).unwrap();
@@ -309,10 +314,9 @@ fn new_vertices_draw_as_a_new_mesh_does() {
             scene.render(&camera, GEOMETRY).unwrap()
                 == scene_of(&vertices, faces.clone()).render(&camera, GEOMETRY).unwrap()
         );
-        assert!(
-            stream.into_iter().flatten().all(|frame| frame.unwrap() == before),
-            "a stream shows the scene as it was"
-        );
+        if let Some(mut stream) = stream {
+            assert!(stream.next().unwrap().unwrap() == before, "a stream shows the scene as it was");
+        }
     }
 }
 
