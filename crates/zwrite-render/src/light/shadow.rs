@@ -30,9 +30,16 @@ struct DepthMap {
     depths: Vec<f32>,
 }
 
+/// What a light keeps between renders of one arrangement of objects.
+struct LightMaps {
+    /// Whether every material was drawn as opaque. No other option of a render reaches the maps.
+    solid: bool,
+    maps: Vec<DepthMap>,
+}
+
 /// A light's maps as one view needs them. A point takes the first that holds it.
 pub(crate) struct Shadows {
-    maps: Arc<Vec<DepthMap>>,
+    kept: Arc<LightMaps>,
     /// For each, the turn and then the shift from the view's camera axes to the map's.
     placements: Vec<([[f32; 3]; 3], Vec3)>,
 }
@@ -45,18 +52,18 @@ pub(super) fn aim(direction: DVec3) -> DMat3 {
 
 impl Shadows {
     pub(super) fn new(stage: &Stage, light: &Light) -> Self {
-        let maps = light.shadow_maps().recall(stage.arrangement()).unwrap_or_else(|| {
+        let solid = stage.options.solid;
+        let recalled = light.shadow_maps().recall::<LightMaps>(stage.arrangement());
+        let kept = recalled.filter(|kept| kept.solid == solid).unwrap_or_else(|| {
             let cameras = cameras(stage, light.emitter()).into_iter().flatten();
-            light.shadow_maps().keep(
-                stage.arrangement(),
-                Arc::new(parallel::map(cameras.collect::<Vec<_>>(), |camera| draw(stage, camera))),
-            )
+            let maps = parallel::map(cameras, |camera| draw(stage, camera));
+            light.shadow_maps().keep(stage.arrangement(), Arc::new(LightMaps { solid, maps }))
         });
         let placement = |map: &DepthMap| {
             let to_map = map.camera.to_camera(&stage.camera.cam_to_world());
             (rows(to_map.matrix3), to_map.translation.as_vec3())
         };
-        Self { placements: maps.iter().map(placement).collect(), maps }
+        Self { placements: kept.maps.iter().map(placement).collect(), kept }
     }
 
     /// The share of the light that reaches points in camera axes, whose triangles have the normal `facing`.
@@ -68,7 +75,7 @@ impl Shadows {
                 let (mut light, mut waiting) = (l.float(1.0), L::M::splat(l, true));
                 // The rounding of a point grows with its distance from the eye.
                 let doubt = (position.0[0].abs() + position.0[1].abs() + position.0[2].abs()) * 2e-5;
-                for (map, (turn, shift)) in self.maps.iter().zip(&self.placements) {
+                for (map, (turn, shift)) in self.kept.maps.iter().zip(&self.placements) {
                     let point = position.mapped(turn) + V3::splat(l, *shift);
                     if let Some((inside, share)) = map.light(l, point, [facing, normal], turn, doubt, waiting) {
                         (light, waiting) = (inside.select(share, light), waiting & !inside);
