@@ -1,7 +1,8 @@
 //! What set-up asks about the triangles that it is given, wherever they come from.
 
+use crate::frustum::LEAST_W;
 use crate::lanes::Lanes;
-use crate::projection::Point;
+use crate::projection::{ExactTriangle, Point};
 use crate::tree::WIDTH;
 
 /// As many triangles as a packet holds.
@@ -24,11 +25,16 @@ pub(crate) trait Batch {
     fn is_reliable(&self) -> bool {
         true
     }
+    /// The least w at which a corner in `f32` can be used.
+    #[inline(always)]
+    fn least_fast_w(&self) -> f32 {
+        LEAST_W
+    }
     /// Whether every corner is known to be one that the fast path can take.
     #[inline(always)]
     fn is_well_inside(&self) -> bool {
         false
     }
-    /// One's corners in full precision.
-    fn exact(&self, index: usize) -> [Point<f64>; 3];
+    /// One of the triangles in full precision.
+    fn exact(&self, index: usize) -> ExactTriangle;
 }

@@ -5,13 +5,16 @@ use fearless_simd::prelude::*;
 
 use crate::lanes::Lanes;
 use crate::plane::OVERSHOOT;
-use crate::projection::BoxTransform;
 use crate::three;
+use crate::ties::MOST_NEAR_SHARE;
+use crate::transform::BoxTransform;
 use crate::tree::Node;
 use crate::window::Window;
 
 /// The share of a value that is allowed for the rounding of a few `f32` steps.
-const ROUNDING: f32 = 16.0 * f32::EPSILON;
+pub(crate) const ROUNDING: f32 = 16.0 * f32::EPSILON;
+/// The share of its nearest key by which a box's fragments can pass that key, or contend with greater ones.
+const KEY_MARGIN: f32 = OVERSHOOT + MOST_NEAR_SHARE + ROUNDING;
 /// Twice what snapping can move a vertex by, in pixels.
 const SNAPPING: f32 = 1.0 / 256.0;
 
@@ -22,7 +25,7 @@ pub(crate) struct Footprints<L: Lanes> {
     /// The samples that each may hold, along x and y.
     pub first: [L::F; 2],
     pub last: [L::F; 2],
-    /// No point of the box has a greater key.
+    /// No point of the box has a greater key, or is nearly tied with one.
     pub key: L::F,
     /// Where that key is finite, no point of the box lands further than this from its centre along x or y.
     pub radius: L::F,
@@ -57,7 +60,7 @@ pub(crate) fn footprints<L: Lanes>(
     let high = three!(axis => l.floats(&node.high[axis], child) - transform.anchor[axis]);
     let centre = three!(axis => (low[axis] + high[axis]) * 0.5);
     let reach = three!(axis => high[axis].max(-low[axis]));
-    let slack = reach[0].max(reach[1]).max(reach[2]) * ROUNDING + transform.slack;
+    let slack = reach[0].max(reach[1]).max(reach[2]) * transform.rounding + transform.slack;
     let half = three!(axis => high[axis] - centre[axis] + slack);
 
     let (rows, projected) = (&transform.rows, three!(i => along(l, transform.rows[i], centre)));
@@ -75,7 +78,7 @@ pub(crate) fn footprints<L: Lanes>(
             last[axis] = (projected[axis] + radius).floor().min(last[axis]);
         }
         seen &= first[0].simd_le(last[0]) & first[1].simd_le(last[1]);
-        let key = nearest.abs() * (OVERSHOOT + ROUNDING) - nearest;
+        let key = nearest.abs() * KEY_MARGIN - nearest;
         let offset = rows[0][3].abs().max(rows[1][3].abs()) + window.last[0].max(window.last[1]);
         let margin = rounding + (offset * ROUNDING + slop);
         return Footprints { seen: seen.to_bitmask(), first, last, key, radius: widest, margin };
@@ -83,7 +86,7 @@ pub(crate) fn footprints<L: Lanes>(
 
     // A point d from the centre lands (row − middle·depth row)·d / depth from where the centre does.
     let in_front = nearest.simd_gt(projected[2].abs() * (1.0 / 1024.0) + 1e-30);
-    let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + OVERSHOOT + ROUNDING) / nearest);
+    let (scale, key) = (l.float(1.0) / projected[2], l.float(1.0 + KEY_MARGIN) / nearest);
     let middle = [projected[0] * scale, projected[1] * scale];
     let (mut sides, mut doubt) = ([half; 2], [scale; 2]);
     for axis in 0..2 {

@@ -1,132 +1,168 @@
 //! The careful path, in `f64` and one triangle at a time: clipping, and depth planes that `f32` would get wrong.
 //!
-//! Neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has snapped keeps that
-//! position here, and a new vertex is always computed from the end of its edge that is nearer the cut, which also
-//! keeps a very distant end from swamping it.
+//! Clipping is Sutherland and Hodgman's, on homogeneous corners, and snapping comes after it. The other order would
+//! not do: where an edge passes close to the eye, moving its far end by 1/512 pixel can carry it to the eye's other
+//! side.
+//!
+//! Neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has snapped is never
+//! cut away and keeps that position here, and a new vertex is always computed from the end of its edge that is nearer
+//! the cut, which also keeps a very distant end from swamping it.
 
 use glam::{DVec3, DVec4};
 
 use crate::frustum::Frustum;
 use crate::plane::Plane;
 use crate::polygon::{MAX_CORNERS, Polygon};
-use crate::projection::Point;
-use crate::snap::{SUBPIXELS, snap};
+use crate::projection::ExactTriangle;
+use crate::snap::SUBPIXELS;
 
 /// Triangles are cut this many pixels from the image's corner, which keeps their edge functions exact in `f64`.
 const GUARD_BAND: f64 = 65536.0;
 
-/// A corner of a triangle.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Corner {
-    pub exact: Point<f64>,
-    /// Its pixel position and key as the fast path has them, if it is one that the fast path can take.
-    pub fast: Option<[f32; 3]>,
+/// The axis of a [`Corner`]'s point that gives its key when divided by w.
+const KEY: usize = 3;
+
+/// A corner of a triangle, or of what clipping has left of one.
+#[derive(Clone, Copy, Debug, Default)]
+struct Corner {
+    /// The homogeneous (x, y, w, k).
+    point: DVec4,
+    /// Its position in pixels as the fast path has it, if it is a vertex that the fast path can take.
+    fast: Option<[f32; 2]>,
 }
 
 impl Corner {
-    /// (x, y, w, k)
-    fn exact(&self) -> DVec4 {
-        DVec4::new(self.exact.x, self.exact.y, self.exact.w, self.exact.k)
-    }
-
-    /// The same, moved to where the fast path puts it. Every product is exact, so dividing by w gives that place back.
-    fn for_coverage(&self) -> DVec4 {
-        let Some([x, y, key]) = self.fast else { return self.exact() };
-        let snapped = |value: f32| f64::from(snap(value)) / f64::from(SUBPIXELS);
-        DVec4::new(snapped(x), snapped(y), 1.0, key.into()) * f64::from(self.exact.w as f32)
+    /// Its position in 1/256 pixel.
+    fn snapped(&self) -> [i32; 2] {
+        let exact = || [self.point.x / self.point.z, self.point.y / self.point.z];
+        let position = self.fast.map_or_else(exact, |fast| fast.map(f64::from));
+        position.map(|value| (value.clamp(-GUARD_BAND, GUARD_BAND) * f64::from(SUBPIXELS)).round_ties_even() as i32)
     }
 }
 
-/// The part of a triangle that is inside `frustum`.
+/// A convex polygon that is being clipped.
+struct Outline {
+    corners: [Corner; MAX_CORNERS],
+    count: usize,
+}
+
+/// The part of a triangle that is inside `frustum`. `fast` has the positions that the fast path gives its corners.
 #[inline(never)]
-pub(crate) fn clip(mut triangle: [Corner; 3], frustum: &Frustum) -> Option<Polygon> {
-    if !triangle.iter().all(|corner| corner.exact().is_finite()) {
+pub(crate) fn clip(exact: ExactTriangle, fast: [Option<[f32; 2]>; 3], frustum: &Frustum) -> Option<Polygon> {
+    let mut triangle = crate::three!(i => {
+        let corner = exact.corners[i];
+        Corner { point: DVec4::new(corner.x, corner.y, corner.w, corner.k), fast: fast[i] }
+    });
+    if !triangle.iter().all(|corner| corner.point.is_finite()) {
         return None;
     }
     // Coincident triangles must get the same plane, whichever corner they start from and whichever way they go round.
     let mut reversed = false;
     for (a, b) in [(0, 1), (1, 2), (0, 1)] {
-        if triangle[b].exact().to_array() < triangle[a].exact().to_array() {
+        if triangle[b].point.to_array() < triangle[a].point.to_array() {
             triangle.swap(a, b);
             reversed = !reversed;
         }
     }
 
-    let mut corners = [DVec4::ZERO; MAX_CORNERS];
-    corners[..3].copy_from_slice(&triangle.map(|corner| corner.for_coverage()));
-    let mut count = 3;
-    if triangle.iter().any(|corner| corner.fast.is_none()) {
-        let [least, most] = frustum.keys.map(f64::from);
-        for (axis, sign, limit) in [(3, 1.0, most), (3, -1.0, least)].into_iter().filter(|plane| plane.2.is_finite()) {
-            count = cut(&mut corners, count, axis, sign, limit);
+    let mut outline = Outline { corners: [Corner::default(); MAX_CORNERS], count: 3 };
+    outline.corners[..3].copy_from_slice(&triangle);
+    if fast.contains(&None) {
+        let [least_key, most_key] = frustum.keys.map(f64::from);
+        outline.cut(KEY, 1.0, exact.edge_on_from.map_or(most_key, |depth| most_key.min(1.0 / depth)));
+        if least_key.is_finite() {
+            outline.cut(KEY, -1.0, least_key);
         }
         for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
-            count = cut(&mut corners, count, axis, sign, sign * GUARD_BAND);
+            outline.cut(axis, sign, sign * GUARD_BAND);
         }
     }
 
     let mut polygon = Polygon { corners: [[0; 2]; MAX_CORNERS], count: 0, plane: Plane::default(), reversed };
-    let (mut range, mut faintest) = ([f32::INFINITY, f32::NEG_INFINITY], DVec4::INFINITY);
-    for corner in corners[..count].iter().filter(|corner| corner.z > 0.0) {
-        let corner = corner / corner.z;
-        let snap = |value: f64| (value.clamp(-GUARD_BAND, GUARD_BAND) * f64::from(SUBPIXELS)).round_ties_even() as i32;
-        polygon.corners[polygon.count] = [snap(corner.x), snap(corner.y)];
+    let mut key_range = [f32::INFINITY, f32::NEG_INFINITY];
+    // Keys are measured from the corner where they are nearest to zero, so that those keep their precision.
+    let mut origin = DVec4::INFINITY;
+    for corner in outline.corners[..outline.count].iter().filter(|corner| corner.point.z > 0.0) {
+        polygon.corners[polygon.count] = corner.snapped();
         polygon.count += 1;
-        range = [range[0].min(corner.w as f32), range[1].max(corner.w as f32)];
-        if corner.w.abs() < faintest.w.abs() {
-            faintest = corner;
+        let divided = corner.point / corner.point.z;
+        key_range = [key_range[0].min(divided[KEY] as f32), key_range[1].max(divided[KEY] as f32)];
+        if divided[KEY].abs() < origin[KEY].abs() {
+            origin = divided;
         }
     }
-    // Keys are measured from where they are smallest, so that those keep their precision.
-    let origin = [0, 1].map(|axis| (faintest[axis] as f32).max(0.0).min(frustum.size[axis]));
-    let range = range.map(|key| key.max(frustum.keys[0]).min(frustum.keys[1]));
-    polygon.plane = plane(triangle.map(|corner| corner.exact()), origin, range);
+    let origin = [0, 1].map(|axis| (origin[axis] as f32).max(0.0).min(frustum.size[axis]));
+    let [least, most] = key_range.map(|key| key.max(frustum.keys[0]).min(frustum.keys[1]));
+
+    // Seen exactly edge-on, a triangle covers samples only because it was snapped. It gets its farthest key there, so
+    // that it closes any gap between its neighbours and hides nothing else.
+    let edge_on = Plane { origin, key: least, slope: [0.0; 2], least, most };
+    let gradient = exact.edge_on_from.is_none().then(|| key_gradient(triangle.map(|corner| corner.point)));
+    polygon.plane = gradient.and_then(|gradient| tilted(edge_on, gradient)).unwrap_or(edge_on);
     (polygon.count >= 3).then_some(polygon)
 }
 
-/// Keeps the part of a polygon where `sign * (corner[axis] / w − limit) <= 0`, and returns its number of corners.
-fn cut(corners: &mut [DVec4; MAX_CORNERS], count: usize, axis: usize, sign: f64, limit: f64) -> usize {
-    let inside = |corner: DVec4| sign * (limit * corner.z - corner[axis]);
-    if corners[..count].iter().all(|&corner| inside(corner) >= 0.0) {
-        return count;
-    }
-    let (before, mut kept) = (*corners, 0);
-    let mut keep = |corner| {
-        if kept < MAX_CORNERS {
-            corners[kept] = corner;
-            kept += 1;
+impl Outline {
+    /// Keeps the part where `sign * (point[axis] / w − limit) <= 0`.
+    fn cut(&mut self, axis: usize, sign: f64, limit: f64) {
+        let inside = |corner: &Corner| {
+            let distance = sign * (limit * corner.point.z - corner.point[axis]);
+            if corner.fast.is_some() { distance.max(0.0) } else { distance }
+        };
+        if self.corners[..self.count].iter().all(|corner| inside(corner) >= 0.0) {
+            return;
         }
-    };
-    for i in 0..count {
-        let (a, b) = (before[i], before[(i + 1) % count]);
-        if inside(a) >= 0.0 {
-            keep(a);
-        }
-        if (inside(a) >= 0.0) != (inside(b) >= 0.0) {
-            let from_a = (inside(a).abs(), inside(a)) < (inside(b).abs(), inside(b));
-            let (from, to) = if from_a { (a, b) } else { (b, a) };
-            let mut crossing = from + (to - from) * (inside(from) / (inside(from) - inside(to)));
-            // On a near plane, w can be far smaller than the rounding of that sum, but it follows from the key.
-            if axis == 3 && from.w == to.w && from.z != to.z && limit != 0.0 {
-                crossing.z = crossing.w / limit;
+        let before = self.corners;
+        let before = &before[..std::mem::take(&mut self.count)];
+        for (i, a) in before.iter().enumerate() {
+            let b = &before[(i + 1) % before.len()];
+            if inside(a) >= 0.0 {
+                self.push(*a);
             }
-            keep(crossing);
+            if (inside(a) >= 0.0) == (inside(b) >= 0.0) {
+                continue;
+            }
+            let a_is_nearer = (inside(a).abs(), inside(a)) < (inside(b).abs(), inside(b));
+            let (from, to) = if a_is_nearer { (a, b) } else { (b, a) };
+            let mut point = from.point + (to.point - from.point) * (inside(from) / (inside(from) - inside(to)));
+            // On a near plane, w can be far smaller than the rounding of that sum, but it follows from the key.
+            if axis == KEY && from.point[KEY] == to.point[KEY] && from.point.z != to.point.z && limit != 0.0 {
+                point.z = point[KEY] / limit;
+            }
+            self.push(Corner { point, fast: None });
         }
     }
-    kept
+
+    fn push(&mut self, corner: Corner) {
+        if self.count < MAX_CORNERS {
+            self.corners[self.count] = corner;
+            self.count += 1;
+        }
+    }
 }
 
-/// The plane through three homogeneous points.
-fn plane([a, b, c]: [DVec4; 3], origin: [f32; 2], [least, most]: [f32; 2]) -> Plane<f32> {
-    // The key is g · (x, y, 1), where g · (x, y, w) = k at every corner.
-    let (ab, ac, at) = (b - a, c - a, a.truncate());
-    let normal = ab.truncate().cross(ac.truncate());
-    let g = (normal * a.w + ac.truncate().cross(at) * ab.w + at.cross(ab.truncate()) * ac.w) / normal.dot(at);
-    let (key, slope) = (g.dot(DVec3::new(origin[0].into(), origin[1].into(), 1.0)) as f32, [g.x as f32, g.y as f32]);
-    if key.abs() + (slope[0].abs() + slope[1].abs()) * GUARD_BAND as f32 <= f32::MAX {
-        Plane { origin, key, slope, least, most }
-    } else {
-        // Seen exactly edge-on, it covers pixels only because it was snapped.
-        Plane { origin, key: least, slope: [0.0; 2], least, most }
+/// The g for which g · (x, y, w) = k at three homogeneous points, so that the key at a pixel is g · (x, y, 1).
+///
+/// This is Gaussian elimination of w with pivoting. Under a very wide lens x and y are nearly multiples of w, and
+/// cross products would lose twice as many digits.
+fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
+    for other in 1..3 {
+        if points[other].z.abs() > points[0].z.abs() {
+            points.swap(0, other);
+        }
     }
+    let [pivot, b, c] = points;
+    let [b, c] = [b, c].map(|point| point - pivot * (point.z / pivot.z));
+    let determinant = b.x * c.y - c.x * b.y;
+    let across = (b[KEY] * c.y - c[KEY] * b.y) / determinant;
+    let down = (b.x * c[KEY] - c.x * b[KEY]) / determinant;
+    DVec3::new(across, down, (pivot[KEY] - across * pivot.x - down * pivot.y) / pivot.z)
+}
+
+/// `plane` with the keys of a gradient, unless those would overflow `f32` within the guard band.
+fn tilted(plane: Plane<f32>, gradient: DVec3) -> Option<Plane<f32>> {
+    let key = gradient.dot(DVec3::new(plane.origin[0].into(), plane.origin[1].into(), 1.0)) as f32;
+    let slope = [gradient.x as f32, gradient.y as f32];
+    let greatest = key.abs() + (slope[0].abs() + slope[1].abs()) * GUARD_BAND as f32;
+    (greatest <= f32::MAX).then_some(Plane { key, slope, ..plane })
 }

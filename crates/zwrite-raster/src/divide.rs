@@ -38,10 +38,13 @@ impl<L: Lanes> Divided<L> {
         if !batch.is_reliable() {
             (fast, careful) = ([0; 3], present);
         } else if !batch.is_well_inside() {
-            let held = frustum.holds::<L>([min3(x), min3(y), min3(key)], [max3(x), max3(y), max3(key)], min3(w));
+            let least_w = batch.least_fast_w();
+            let held = frustum.holds::<L>([min3(x), min3(y), min3(key)], [max3(x), max3(y), max3(key)])
+                & min3(w).simd_ge(least_w);
             if present & !held.to_bitmask() != 0 {
                 let points = three!(i => [x[i], y[i], key[i]]);
-                fast = three!(i => present & frustum.holds::<L>(points[i], points[i], w[i]).to_bitmask());
+                let held = three!(i => frustum.holds::<L>(points[i], points[i]) & w[i].simd_ge(least_w));
+                fast = three!(i => present & held[i].to_bitmask());
                 careful = present & !(fast[0] & fast[1] & fast[2] | outside(l, &corners, frustum, window).to_bitmask());
             }
         }

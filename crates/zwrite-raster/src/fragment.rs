@@ -41,6 +41,23 @@ impl Source {
     }
 }
 
+/// What all the fragments of one triangle have in common.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub source: Source,
+    /// Keys of less magnitude than this are grazing: the triangle is seen so nearly edge-on there that rounding, by
+    /// moving it sideways, can change them by more than a near tie spans. It is 0 where ties are not settled.
+    pub grazing_key: f32,
+}
+
+impl Origin {
+    /// `slope` is that of the triangle's plane, and `grazing_scale` that of its window.
+    #[inline(always)]
+    pub(crate) fn new(source: Source, slope: [f32; 2], grazing_scale: f32) -> Self {
+        Self { source, grazing_key: (slope[0].abs() + slope[1].abs()) * grazing_scale }
+    }
+}
+
 /// A source a lane.
 #[derive(Clone, Copy)]
 pub struct Sources<L: Lanes> {
@@ -66,6 +83,14 @@ impl<L: Lanes> Sources<L> {
     #[inline(always)]
     pub fn equal(&self, other: Self) -> L::M {
         self.owners.simd_eq(other.owners) & self.triangles.simd_eq(other.triangles)
+    }
+
+    /// The lanes in which `other` is the lesser source.
+    #[inline(always)]
+    pub(crate) fn lose_to(&self, other: Source) -> L::M {
+        // Owners count as unsigned.
+        let later_owner = (self.owners ^ i32::MIN).simd_gt(other.owner as i32 ^ i32::MIN);
+        later_owner | self.owners.simd_eq(other.owner as i32) & self.triangles.simd_gt(other.triangle)
     }
 
     /// The lanes that are of one instance.
@@ -106,6 +131,8 @@ pub struct Run {
     pub place: u32,
     /// Their triangle.
     pub source: Source,
+    /// What [`tie_reach`](crate::tie_reach) needs to know of it.
+    pub grazing_key: f32,
 }
 
 impl Run {

@@ -6,6 +6,9 @@ use crate::lanes::Lanes;
 use crate::projection::{Point, Projection};
 use crate::window::Window;
 
+/// The least w that the fast path divides by.
+pub(crate) const LEAST_W: f32 = 1e-30;
+
 /// What is drawn of a whole image.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Frustum {
@@ -31,12 +34,13 @@ impl Frustum {
         Self::new(projection.size, [f32::NEG_INFINITY, projection.key(projection.near as f32)], focal)
     }
 
-    /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key.
+    /// Whether the fast path can take points whose values lie between `least` and `most`: x, y and key. Their w
+    /// must also be large enough.
     #[inline(always)]
-    pub(crate) fn holds<L: Lanes>(&self, least: [L::F; 3], most: [L::F; 3], w: L::F) -> L::M {
+    pub(crate) fn holds<L: Lanes>(&self, least: [L::F; 3], most: [L::F; 3]) -> L::M {
         let across = least[0].simd_ge(self.band[0][0]) & most[0].simd_le(self.band[1][0]);
         let down = least[1].simd_ge(self.band[0][1]) & most[1].simd_le(self.band[1][1]);
-        across & down & least[2].simd_ge(self.keys[0]) & most[2].simd_le(self.keys[1]) & w.simd_ge(1e-30)
+        across & down & least[2].simd_ge(self.keys[0]) & most[2].simd_le(self.keys[1])
     }
 }
 

@@ -7,7 +7,7 @@
 //! 2. `setup` projects a vector of triangles at once, snaps them to 1/256 pixel and forms their edges and depth planes.
 //! 3. `clip` takes over, in `f64`, for the few that cross the near plane or reach far outside the image.
 //! 4. `coverage` finds the samples inside each triangle, by the top-left rule.
-//! 5. `nearest` does the depth test on the `tile`.
+//! 5. `nearest` does the depth test on the `tile`, and `ties` settles it between coplanar faces.
 //!
 //! Where order matters, `ordered` takes the place of the walk and `tested` that of `nearest`; steps 2 to 4 are the
 //! same. [`pipeline`] builds a GPU's framebuffer on those two.
@@ -46,9 +46,12 @@ mod setup;
 mod sift;
 mod snap;
 mod soup;
+mod source_cache;
 mod tested;
+mod ties;
 mod tile;
 mod tiling;
+mod transform;
 mod tree;
 mod triangle;
 mod vertices;
@@ -69,10 +72,13 @@ pub use machine::{SettingError, SimdLevel, check_environment, dispatch, set_simd
 pub use picks::{Picks, pick_four, pick_rows};
 pub use plane::Plane;
 pub use primitives::{GeometryError, MAX_COORDINATE, MAX_TRIANGLES, Primitives, SplatSize};
-pub use projection::{Point, Projection, Rays, Transform};
+pub use projection::{Point, Projection, Rays};
 pub use soup::Soup;
+pub use source_cache::SourceCache;
+pub use ties::{Judge, Sorted, is_near_tie, near_ties, tie_reach};
 pub use tile::Tile;
 pub use tiling::{MAX_IMAGE_SIZE, Rect, STRIDE, Tiling};
+pub use transform::{Projected, Transform};
 pub use tree::Tree;
 pub use triangle::Wide;
 pub use vertices::Vertices;

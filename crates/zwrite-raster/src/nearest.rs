@@ -3,10 +3,11 @@
 use fearless_simd::prelude::*;
 
 use crate::coverage::{self, Sink};
-use crate::fragment::{Run, Source};
+use crate::fragment::{Origin, Run};
 use crate::lanes::{Bits, Kernel, Lanes, sortable};
 use crate::machine::dispatch;
-use crate::tile::{Planes, Tile};
+use crate::ties::{is_near_tie, near_ties, tie_reach};
+use crate::tile::Tile;
 use crate::tiling::SAMPLES;
 use crate::triangle::Wide;
 use crate::window::Window;
@@ -45,7 +46,8 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     }
 
     #[inline(always)]
-    fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2]) -> bool {
+    fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2], origin: Origin) -> bool {
+        let most = if SOURCES { tie_reach::<L>(most, origin.grazing_key) } else { most };
         most.simd_lt(l.floats(&self.0.planes.floors, block)).all_true()
     }
 
@@ -55,39 +57,74 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, place: usize, key: f32, source: Source) {
+    fn sample(&mut self, place: usize, key: f32, origin: Origin) {
         let planes = &mut *self.0.planes;
-        if SOURCES {
-            planes.keep_nearer(place, key, source);
-        } else {
-            planes.keys[place] = if key > planes.keys[place] { key } else { planes.keys[place] };
+        let held = planes.keys[place];
+        if !SOURCES {
+            planes.keys[place] = if key > held { key } else { held };
+        } else if is_near_tie(key, held) | (key.abs() < origin.grazing_key) {
+            std::hint::cold_path();
+            self.0.test_doubtful_sample(place, key, origin);
+        } else if key > held {
+            planes.set(place, key, origin.source);
         }
     }
 
     #[inline(always)]
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source) {
-        let planes = &mut *self.0.planes;
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
         assert!(place <= SAMPLES - L::N);
-        let end = place + L::N;
-        let held = l.floats(&planes.keys, place);
-        let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
-        if SOURCES {
-            let (mut wins, ties) = (keys.simd_gt(held), keys.simd_eq(held).to_bitmask());
-            if ties != 0 {
-                std::hint::cold_path();
-                wins |= L::M::from_bitmask(l, planes.ties_won(place, ties, source));
-            }
-            l.store_where(wins, l.int(source.owner as i32), &mut planes.owners[place..end]);
-            l.store_where(wins, l.int(source.triangle), &mut planes.triangles[place..end]);
+        let held = self.0.run(l, place);
+        if !SOURCES {
+            let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
+            return keys.max(held).store_slice(&mut self.0.planes.keys[place..][..L::N]);
         }
-        keys.max(held).store_slice(&mut planes.keys[place..end]);
+        let doubtful = covered & (near_ties::<L>(keys, held) | keys.abs().simd_lt(origin.grazing_key));
+        if doubtful.any_true() {
+            std::hint::cold_path();
+            let (tile, covered, doubtful) = (&mut *self.0, covered.to_bitmask(), doubtful.to_bitmask());
+            return l.apart(
+                #[inline(always)]
+                move || tile.test_doubtful_run(l, place, keys, [covered, doubtful], origin),
+            );
+        }
+        self.0.store_winners(l, place, keys, covered & keys.simd_gt(held), origin);
     }
 }
 
 impl Tile {
-    /// Makes samples see the fragments of `runs` that are nearer than what they see, or win the tie.
+    /// Makes samples see the fragments of `runs` that are nearer than what they see. Near ties are left to a
+    /// [`Judge`](crate::Judge).
     pub fn keep_nearer(&mut self, runs: &[Run]) {
         dispatch(KeepNearer(self, runs));
+    }
+
+    #[inline(always)]
+    fn store_winners<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, wins: L::M, Origin { source, .. }: Origin) {
+        let planes = &mut *self.planes;
+        l.store_where(wins, keys.bitcast(), bytemuck::cast_slice_mut(&mut planes.keys[place..][..L::N]));
+        l.store_where(wins, l.int(source.owner as i32), &mut planes.owners[place..][..L::N]);
+        l.store_where(wins, l.int(source.triangle), &mut planes.triangles[place..][..L::N]);
+    }
+
+    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds.
+    #[inline(never)]
+    fn test_doubtful_sample(&mut self, place: usize, key: f32, origin: Origin) {
+        self.contenders.test(&mut self.planes, place, key, origin);
+    }
+
+    /// The depth test for the `covered` lanes of a run, of which the `doubtful` ones are such fragments.
+    #[inline(always)]
+    fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, lanes: [u64; 2], origin: Origin) {
+        let [covered, doubtful] = lanes;
+        let held = self.run(l, place);
+        // A face that is simply there twice has equal keys all over, and is settled a vector at a time.
+        let tied = self.contenders.resolution.plain_ties::<L>(keys, held) & keys.abs().simd_ge(origin.grazing_key);
+        let doubtful = doubtful & !tied.to_bitmask();
+        let wins = keys.simd_gt(held) | tied & self.sources(l, place).lose_to(origin.source);
+        self.store_winners(l, place, keys, wins & L::M::from_bitmask(l, covered & !doubtful), origin);
+        for lane in Bits(doubtful) {
+            self.contenders.test(&mut self.planes, place + lane, keys[lane % L::N], origin);
+        }
     }
 }
 
@@ -100,21 +137,8 @@ impl Kernel for KeepNearer<'_> {
     fn run<L: Lanes>(self, l: L) {
         let mut sink = Nearest::<true>(self.0);
         for run in self.1.iter().filter(|run| run.lanes != 0) {
-            sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), run.source);
+            let origin = Origin { source: run.source, grazing_key: run.grazing_key };
+            sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), origin);
         }
-    }
-}
-
-impl Planes {
-    #[inline(always)]
-    fn keep_nearer(&mut self, place: usize, key: f32, source: Source) {
-        if key > self.keys[place] || key == self.keys[place] && source < self.source(place) {
-            self.set(place, key, source);
-        }
-    }
-
-    #[inline(always)]
-    fn ties_won(&self, place: usize, ties: u64, source: Source) -> u64 {
-        Bits(ties).fold(0, |won, lane| won | u64::from(source < self.source(place + lane)) << lane)
     }
 }

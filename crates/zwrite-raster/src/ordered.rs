@@ -8,7 +8,7 @@ use crate::frustum::{Frustum, outside};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::picks::{pick_four, pick_rows};
-use crate::projection::Point;
+use crate::projection::{ExactTriangle, Point};
 use crate::setup::SetUp;
 use crate::tested::Tested;
 use crate::tiling::{Rect, Tiling};
@@ -28,7 +28,7 @@ pub(crate) struct Triangles<'a> {
     /// For x and for y, what they and w are multiplied by to give a [`Point`].
     pub viewport: [[f32; 2]; 2],
     /// A triangle's corners in full precision, where more is known than `positions`.
-    pub exact: Option<&'a (dyn Fn(usize) -> [Point<f64>; 3] + Sync)>,
+    pub exact: Option<&'a (dyn Fn(usize) -> ExactTriangle + Sync)>,
     pub frustum: Frustum,
     pub cull: Cull,
     /// The only pixels that are drawn.
@@ -214,12 +214,13 @@ impl Batch for Rows<'_> {
     }
 
     #[inline(always)]
-    fn exact(&self, index: usize) -> [Point<f64>; 3] {
+    fn exact(&self, index: usize) -> ExactTriangle {
         let (row, [across, down]) = (self.rows[index] as usize, self.all.viewport.map(|row| row.map(f64::from)));
         let widened = |vertex: u32| {
             let [x, y, k, w] = self.all.positions[vertex as usize].map(f64::from);
             Point { x: x * across[0] + w * across[1], y: y * down[0] + w * down[1], w, k }
         };
-        self.all.exact.map_or_else(|| self.all.faces[row].map(widened), |exact| exact(row))
+        let as_given = || ExactTriangle { corners: self.all.faces[row].map(widened), edge_on_from: None };
+        self.all.exact.map_or_else(as_given, |exact| exact(row))
     }
 }

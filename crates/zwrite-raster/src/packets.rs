@@ -7,9 +7,9 @@ use crate::cull::Cull;
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
 use crate::lanes::{Bits, Lanes};
-use crate::projection::{Point, Transform};
+use crate::projection::{ExactTriangle, Point};
 use crate::setup::SetUp;
-use crate::three;
+use crate::transform::Transform;
 use crate::tree::{Packet, WIDTH};
 use crate::window::Window;
 
@@ -45,7 +45,7 @@ impl<'a> Posed<'a> {
             return (&tree.packets[index], rows);
         }
         match &tree.points {
-            Some(points) => spare.gather_points(l, points, index, self.transform.anchor.map(f64::from).into()),
+            Some(points) => spare.gather_points(l, points, index, self.transform.exact_anchor()),
             None => self.gather(l, rows, spare),
         }
         (spare, rows)
@@ -66,9 +66,11 @@ impl<'a> Posed<'a> {
         triangles: Triangles,
         pass: Pass,
         view: (&Frustum, &Window),
-        (sink, set_up): (&mut impl Sink, &mut SetUp<L>),
+        (sink, set_up, spare): (&mut impl Sink, &mut SetUp<L>, &mut Packet),
     ) {
-        let (contents, batch) = (triangles.contents, Part { posed: self, pass, triangles });
+        let contents = triangles.contents;
+        let packet = self.transform.prepare(l, self.instance.geometry, (triangles.packet, triangles.rows), spare);
+        let batch = Part { posed: self, pass, triangles: Triangles { packet, ..triangles } };
         if self.instance.geometry.splat_size().is_some() {
             let present = u64::from(contents) & !batch.left_out(contents.into(), 0, Cull::None);
             coverage::splats(l, &batch, present, self.transform.splat, view, sink);
@@ -103,9 +105,7 @@ impl Part<'_> {
 impl Batch for Part<'_> {
     #[inline(always)]
     fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3] {
-        let Posed { transform, instance, .. } = self.posed;
-        let (corners, anchor) = (self.triangles.packet.load(l, first), transform.anchor_of_packets(instance.geometry));
-        three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])))
+        self.posed.transform.corners(l, self.posed.instance.geometry, self.triangles.packet, first)
     }
 
     #[inline(always)]
@@ -134,13 +134,18 @@ impl Batch for Part<'_> {
     }
 
     #[inline(always)]
+    fn least_fast_w(&self) -> f32 {
+        self.posed.transform.least_fast_w
+    }
+
+    #[inline(always)]
     fn is_well_inside(&self) -> bool {
         self.triangles.well_inside
     }
 
     #[inline(always)]
-    fn exact(&self, index: usize) -> [Point<f64>; 3] {
+    fn exact(&self, index: usize) -> ExactTriangle {
         let corners = self.posed.instance.geometry.triangle(self.triangles.rows[index] as usize);
-        corners.map(|corner| self.posed.transform.project_exactly(corner))
+        self.posed.transform.project_exactly(corners)
     }
 }

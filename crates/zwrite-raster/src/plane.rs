@@ -12,7 +12,7 @@ use crate::three;
 use crate::window::Window;
 
 /// Snapping lets a triangle cover samples just outside it, so its keys may pass its corners' by this share of them.
-pub(crate) const OVERSHOOT: f32 = 1.0 / 16384.0;
+pub(crate) const OVERSHOOT: f32 = 1.0 / 4096.0;
 
 /// A plane is set up in `f64` if `f32` could lose more than about this many units in the last place of a key.
 const MOST_CONDITION: f32 = 16.0;
@@ -97,9 +97,20 @@ impl<F> Plane<F> {
         let (least, most) = (min3(corners[2]), max3(corners[2]));
         let (range, smaller) = (most - least, least.abs().min(most.abs()));
         let sound = ((box_area * inverse_area).abs() * range).simd_le(smaller * MOST_CONDITION).to_bitmask();
-        let overshoot = (range * 0.125).min(smaller * OVERSHOOT);
-        let (least, most) = ((least - overshoot).max(limits[0]), (most + overshoot).min(limits[1]));
-        (Self { origin: [x[0], y[0]], key: key[0], slope, least, most }, sound)
+        let mut plane = Self { origin: [x[0], y[0]], key: key[0], slope, least, most };
+        plane.allow_overshoot::<L>(limits);
+        (plane, sound)
+    }
+
+    /// Widens the range of keys from that of the corners by [`OVERSHOOT`], but not past `limits`.
+    #[inline(always)]
+    pub(crate) fn allow_overshoot<L: Lanes<F = F>>(&mut self, limits: [f32; 2])
+    where
+        F: SimdFloat<L, Element = f32>,
+    {
+        let most_overshoot = (self.most - self.least) * 0.125;
+        self.least = (self.least - most_overshoot.min(self.least.abs() * OVERSHOOT)).max(limits[0]);
+        self.most = (self.most + most_overshoot.min(self.most.abs() * OVERSHOOT)).min(limits[1]);
     }
 }
 

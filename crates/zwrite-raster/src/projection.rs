@@ -1,16 +1,12 @@
-//! From a mesh's own coordinates to the image, without losing precision on the way.
+//! The camera's projection, its rays, and the homogeneous points that it gives.
 
-use std::slice;
+use glam::{DMat3, DVec3};
 
-use fearless_simd::{f32x4, prelude::*};
-use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
-
-use crate::geometry::Geometry;
-use crate::instance::Instance;
-use crate::lanes::Lanes;
-use crate::primitives::SplatSize;
-use crate::three;
-use crate::tree::{Frame, Packet, WIDTH};
+/// Rounding in `f32` moves a projected vertex by about 2⁻²³ of the focal length, and by more off the axis. Up to this
+/// many pixels, that is under 1/1024 pixel.
+const LONGEST_FOCAL_FOR_F32: f64 = 8192.0;
+/// A depth in `f32` is rounded in proportion to the vertex's distance, which may be this many times the depth.
+const WIDEST_SECANT_FOR_F32: f64 = 4.0;
 
 /// How points in camera axes (x right, y down, z forward) land on an image. Pixel centres have whole coordinates.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +39,27 @@ impl Projection {
         self.intrinsics.determinant().abs().sqrt()
     }
 
+    /// How much a perspective projection magnifies rounding.
+    pub(crate) fn conditioning(&self) -> Conditioning {
+        let axis = self.intrinsics.row(2);
+        let mut tangent_squared = 0.0;
+        let mut longest_row_squared = 0.0f64;
+        let mut cancellation_squared = 0.0f64;
+        for side in 0..2 {
+            let row = self.intrinsics.row(side);
+            let principal = row.dot(axis);
+            let inverse_focal_squared = 1.0 / (row - axis * principal).length_squared();
+            let farthest = principal.abs().max((self.size[side] as f64 - principal).abs());
+            tangent_squared += farthest * farthest * inverse_focal_squared;
+            longest_row_squared = longest_row_squared.max(row.length_squared());
+            cancellation_squared = cancellation_squared.max(row.length_squared() * inverse_focal_squared);
+        }
+        let secant_squared = 1.0 + tangent_squared;
+        let is_wide = secant_squared > WIDEST_SECANT_FOR_F32.powi(2);
+        let is_long = longest_row_squared * secant_squared > LONGEST_FOCAL_FOR_F32.powi(2);
+        Conditioning { needs_f64: is_wide || is_long, cancellation: cancellation_squared.sqrt() }
+    }
+
     /// The key of a depth.
     #[inline(always)]
     pub fn key(&self, depth: f32) -> f32 {
@@ -59,6 +76,14 @@ impl Projection {
     pub fn empty_key(&self) -> f32 {
         self.key(self.far as f32).next_down().max(if self.orthographic { f32::MIN } else { 0.0 })
     }
+}
+
+/// How much a projection magnifies rounding.
+pub(crate) struct Conditioning {
+    /// Whether it is too long or too wide for vertices to be projected in `f32`.
+    pub needs_f64: bool,
+    /// The length of a row of K over its focal length. Taking the principal point off again loses this factor.
+    pub cancellation: f64,
 }
 
 /// The rays of a [`Projection`]'s pixels.
@@ -99,163 +124,11 @@ pub struct Point<T> {
     pub k: T,
 }
 
-/// One instance's map to (x, y, depth), where x and y are those of a [`Point`].
-///
-/// Vertices are first measured from an anchor next to the eye. That subtraction is exact for those nearby, so rounding
-/// stays in proportion to a vertex's distance from the eye, however large its coordinates are. The anchor depends on
-/// the pose alone, so meshes that share vertices and a pose meet without cracks.
+/// A triangle that has been projected in `f64`.
 #[derive(Clone, Copy, Debug)]
-pub struct Transform {
-    /// In the mesh's coordinates.
-    pub anchor: [f32; 3],
-    /// Rows x, y and depth; the last column is added.
-    pub rows: [[f32; 4]; 3],
-    /// The same map in full precision, from the anchor.
-    exact: DAffine3,
-    pub(crate) orthographic: bool,
-    /// Whether the map turns front faces into back faces.
-    pub mirrors: bool,
-    /// Whether `f32` could overflow, so that nothing may be culled and all must be set up in `f64`.
-    pub overflows: bool,
-    /// The rows of x, y and w from the tree's own coordinates. They lose precision far from its origin.
-    tree_rows: [[f32; 4]; 3],
-    /// The anchor, measured from the origin of the tree's boxes.
-    box_anchor: [f32; 3],
-    /// What to add to a box's half sides for the rounding that does not depend on its place.
-    box_slack: f32,
-    /// At w = 1, no step of one unit along each of the mesh's axes moves a point of the image by more pixels.
-    gain: f32,
-    /// Half a splat's side is the greater of the first, and the second over w.
-    pub splat: [f32; 2],
-}
-
-impl Transform {
-    /// The map of an instance under a projection.
-    pub fn new(projection: &Projection, Instance { to_camera, tree, geometry, .. }: &Instance) -> Self {
-        let eye = to_camera.inverse().translation;
-        let anchor = eye.as_vec3();
-        let mut intrinsics = projection.intrinsics;
-        let mut centre = DVec3::ZERO;
-        if projection.orthographic {
-            centre = std::mem::replace(&mut intrinsics.z_axis, DVec3::Z) - DVec3::Z;
-        }
-        let exact = DAffine3 {
-            matrix3: intrinsics * to_camera.matrix3,
-            translation: intrinsics * to_camera.transform_point3(anchor.as_dvec3()) + centre,
-        };
-        let box_anchor = anchor.as_dvec3() - tree.origin;
-        let gain = exact.matrix3.abs() * DVec3::ONE;
-        let widest = projection.size[0].max(projection.size[1]) as f64;
-        let reach = gain.max_element() * (box_anchor.length() + f64::from(tree.radius));
-        // A square that faces the camera lies within this many of the mesh's units of its point.
-        let (splat, splat_reach) = match geometry.splat_size() {
-            None => ([0.0; 2], 0.0),
-            Some(SplatSize::Pixels(side)) => ([side.max(1.0) / 2.0, 0.0], 0.0),
-            Some(SplatSize::World(side)) => {
-                let half = f64::from(side) / 2.0 * projection.focal();
-                let reach = exact.matrix3.inverse().abs() * DVec3::new(half, half, 0.0);
-                ([0.5, half as f32], reach.max_element() as f32)
-            }
-        };
-        let rows =
-            |translation: DVec3| three!(row => exact.matrix3.row(row).extend(translation[row]).as_vec4().to_array());
-        let mut tree_rows = rows(exact.transform_point3(-box_anchor));
-        if projection.orthographic {
-            tree_rows[2] = [0.0, 0.0, 0.0, 1.0];
-        }
-        Self {
-            tree_rows,
-            splat,
-            gain: (gain.x.max(gain.y) + if projection.orthographic { 0.0 } else { gain.z * widest }) as f32,
-            anchor: anchor.into(),
-            rows: rows(exact.translation),
-            exact,
-            orthographic: projection.orthographic,
-            mirrors: exact.matrix3.determinant() < 0.0,
-            overflows: !(reach < 1e37 && gain.max_element() < 1e30 && gain.min_element() > 1e-30),
-            box_anchor: box_anchor.as_vec3().into(),
-            box_slack: tree.slack + splat_reach + 16.0 * f32::EPSILON * anchor.as_dvec3().distance(eye) as f32,
-        }
-    }
-
-    /// The same map for boxes in a node's own axes.
-    #[inline(always)]
-    pub(crate) fn for_boxes_in(&self, frame: Option<&Frame>) -> BoxTransform {
-        let (mut rows, mut anchor) = (self.rows, self.box_anchor);
-        if let Some(Frame { centre, axes }) = frame {
-            rows = three!(i => (axes * Vec4::from(rows[i]).truncate()).extend(rows[i][3]).into());
-            anchor = (axes * (Vec3::from(anchor) - centre)).into();
-        }
-        BoxTransform {
-            rows,
-            anchor,
-            slack: self.box_slack,
-            gain: self.gain,
-            anchor_reach: Vec3::from(self.box_anchor).abs().max_element(),
-            splat_pixels: self.splat[0],
-            orthographic: self.orthographic,
-            overflows: self.overflows,
-        }
-    }
-
-    /// Points that are measured from the anchor, projected.
-    #[inline(always)]
-    pub fn project<L: Lanes>(&self, l: L, points: [L::F; 3]) -> Point<L::F> {
-        let ([x, y, z], rows) = (points, &self.rows);
-        let [x, y, depth] = three!(i => (x * rows[i][0] + y * rows[i][1]) + (z * rows[i][2] + rows[i][3]));
-        if self.orthographic {
-            Point { x, y, w: l.float(1.0), k: -depth }
-        } else {
-            Point { x, y, w: depth, k: l.float(1.0) }
-        }
-    }
-
-    /// The map from the tree's coordinates to pixels from `sample`, for points whose key is about `key`.
-    #[inline(always)]
-    pub(crate) fn rows_around<L: Lanes>(&self, l: L, sample: [f32; 2], key: f32) -> [[f32; 4]; 2] {
-        let [x, y, w] = three!(i => f32x4::from_slice(l, &self.tree_rows[i]));
-        let scale = if self.orthographic { 1.0 } else { key };
-        [((x - w * sample[0]) * scale).to_array(), ((y - w * sample[1]) * scale).to_array()]
-    }
-
-    /// Gathers a packet. Vertices that are kept in `f64` are measured from the anchor as they are gathered.
-    #[inline(always)]
-    pub(crate) fn gather<L: Lanes>(&self, l: L, geometry: &Geometry, triangles: &[i32; WIDTH], packet: &mut Packet) {
-        let origin = DVec3::from(self.anchor.map(f64::from));
-        Packet::gather::<L, 1>(l, geometry, slice::from_ref(triangles), origin, slice::from_mut(packet));
-    }
-
-    /// What to take from a packet's coordinates to measure them from the anchor.
-    #[inline(always)]
-    pub(crate) fn anchor_of_packets(&self, geometry: &Geometry) -> [f32; 3] {
-        if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
-    }
-
-    /// A vector of vertices, measured from the anchor.
-    #[inline(always)]
-    pub fn offsets<L: Lanes>(&self, l: L, geometry: &Geometry, indices: &L::I) -> [L::F; 3] {
-        let picked = geometry.vertices().pick(l, indices, DVec3::from(self.anchor.map(f64::from)));
-        if geometry.vertices().are_wide() { picked } else { three!(axis => picked[axis] - self.anchor[axis]) }
-    }
-
-    /// A vertex as it is stored, projected in full precision.
-    pub(crate) fn project_exactly(&self, vertex: DVec3) -> Point<f64> {
-        let DVec3 { x, y, z } = self.exact.transform_point3(vertex - DVec3::from(self.anchor.map(f64::from)));
-        if self.orthographic { Point { x, y, w: 1.0, k: -z } } else { Point { x, y, w: z, k: 1.0 } }
-    }
-}
-
-/// What [`Transform`] is to vertices, for one node's boxes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct BoxTransform {
-    pub anchor: [f32; 3],
-    pub rows: [[f32; 4]; 3],
-    pub slack: f32,
-    pub gain: f32,
-    /// How far the anchor is from the tree's origin along any axis.
-    pub anchor_reach: f32,
-    /// How far past its point a splat reaches, in pixels, beside what `slack` allows for.
-    pub splat_pixels: f32,
-    pub orthographic: bool,
-    pub overflows: bool,
+pub(crate) struct ExactTriangle {
+    pub corners: [Point<f64>; 3],
+    /// If the eye lies in the triangle's plane, the depth from which the triangle is surely seen as a line. Nearer than
+    /// that, rounding alone would decide which half of the picture it fills.
+    pub edge_on_from: Option<f64>,
 }

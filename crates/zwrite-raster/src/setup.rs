@@ -160,14 +160,15 @@ impl<L: Lanes> Vector<L> {
         let Self { divided: Divided { x, y, careful, .. }, boxes, edges, plane, live, .. } = self;
         let (live, careful) = (*live, *careful);
         let (owner, rows) = (batch.owner(), &batch.triangles()[self.first..][..L::N]);
-        let triangles = Short { boxes, edges, plane, owner, rows, back: self.back, warp: window.warp };
+        let Window { warp, grazing_scale, .. } = *window;
+        let triangles = Short { boxes, edges, plane, owner, rows, back: self.back, warp, grazing_scale };
         let (small, narrow) = triangles.classes(if sink.takes_whole_triangles() { 0 } else { live & self.short });
         triangles.cover_small(l, small, sink, waiting);
         for lane in Bits(if S::ORDERED { live } else { live & !small } | careful) {
             let lane = lane % L::N;
             park(self);
             if S::ORDERED && small >> lane & 1 != 0 {
-                waiting.hand_over(lane, triangles.source(lane), sink);
+                waiting.hand_over(lane, triangles.origin(lane), sink);
             } else if narrow >> lane & 1 != 0 {
                 triangles.cover_narrow(l, lane, sink);
             } else {
@@ -186,13 +187,11 @@ impl<L: Lanes> Vector<L> {
     /// One lane's triangle by the careful path.
     #[inline(always)]
     fn clipped(&self, l: L, lane: usize, batch: &impl Batch, frustum: &Frustum, sink: &impl Sink) -> Option<Polygon> {
-        let (Divided { x, y, key, fast, .. }, exact) = (&self.divided, batch.exact(self.first + lane));
-        let corners = three!(i => {
-            let fast = (fast[i] >> lane & 1 != 0).then_some([x[i][lane], y[i][lane], key[i][lane]]);
-            clip::Corner { exact: exact[i], fast }
-        });
-        let mut polygon = clip::clip(corners, frustum)?;
+        let Divided { x, y, fast, .. } = &self.divided;
+        let fast = three!(i => (fast[i] >> lane & 1 != 0).then_some([x[i][lane], y[i][lane]]));
+        let mut polygon = clip::clip(batch.exact(self.first + lane), fast, frustum)?;
         let mut plane = polygon.plane.splat(l);
+        plane.allow_overshoot::<L>(frustum.keys);
         sink.bias(l, &mut plane);
         polygon.plane = plane.lane::<L>(0);
         Some(polygon)

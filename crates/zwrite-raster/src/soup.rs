@@ -11,10 +11,11 @@ use crate::instance::{Instance, Pass};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::ordered::{Bins, Triangles};
-use crate::projection::{Point, Projection, Transform};
+use crate::projection::{ExactTriangle, Point, Projection};
 use crate::tested::{DepthTest, Tested};
 use crate::tile::Tile;
 use crate::tiling::{Rect, STRIDE, Tiling};
+use crate::transform::Transform;
 use crate::tree::{Packet, WIDTH};
 use crate::triangle::Wide;
 use crate::{Cull, three};
@@ -61,7 +62,7 @@ impl<'a> Soup<'a> {
 
     /// Adds a piece of a triangle, wound as that is, with its corners in the mesh's coordinates.
     pub fn push_piece(&mut self, instance: usize, triangle: usize, corners: [DVec3; 3]) {
-        let points = corners.map(|corner| self.transforms[instance].project_exactly(corner));
+        let points = self.transforms[instance].project_exactly(corners).corners;
         self.push(
             points.map(|p| [p.x, p.y, p.k, p.w].map(|value| value as f32)),
             (instance as u32, triangle as u32, false),
@@ -100,11 +101,12 @@ impl<'a> Soup<'a> {
         let exact = |index: usize| match self.origins[index] {
             (instance, triangle, true) => {
                 let corners = self.instances[instance as usize].geometry.triangle(triangle as usize);
-                corners.map(|corner| self.transforms[instance as usize].project_exactly(corner))
+                self.transforms[instance as usize].project_exactly(corners)
             }
-            _ => self.positions.as_chunks::<3>().0[index]
-                .map(|corner| corner.map(f64::from))
-                .map(|[x, y, k, w]| Point { x, y, w, k }),
+            _ => {
+                let piece = self.positions.as_chunks::<3>().0[index].map(|corner| corner.map(f64::from));
+                ExactTriangle { corners: piece.map(|[x, y, k, w]| Point { x, y, w, k }), edge_on_from: None }
+            }
         };
         let (positions, faces, scissor) = (&self.positions[..], &self.faces[..], Rect::of_size(self.projection.size));
         let frustum = Frustum::of(&self.projection);
@@ -140,7 +142,7 @@ impl<'a> Soup<'a> {
             for index in 0..tiling.count() {
                 Tile::with(|tile| {
                     tile.clear(tiling.rect(index), empty);
-                    let mut sink = Tested::new(tile, DepthTest::only(Compare::Always), Some(&mut take));
+                    let mut sink = Tested::<false>::new(tile, DepthTest::only(Compare::Always), Some(&mut take));
                     bins.runs(index).for_each(|run| triangles.draw(0, run, tiling.rect(index), &mut sink));
                     sink.finish();
                 });
@@ -154,7 +156,7 @@ impl<'a> Soup<'a> {
         let tiling = Tiling { image: self.projection.size, tile: [crate::MAX_IMAGE_SIZE; 2] };
         self.with_triangles(|triangles| {
             Tile::with(|tile| {
-                let mut sink = Tested::new(tile, DepthTest::only(Compare::Always), None);
+                let mut sink = Tested::<false>::new(tile, DepthTest::only(Compare::Always), None);
                 sink.whole = Some(&mut whole);
                 Bins::new(&[triangles], &tiling).runs(0).for_each(|run| triangles.draw(0, run, image, &mut sink));
             });
@@ -170,16 +172,16 @@ impl Kernel for Project<'_, '_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let (soup, mut packet) = (self.0, Packet::zeroed());
+        let soup = self.0;
+        let [mut gathered, mut projected] = [Packet::zeroed(); 2];
         for (index, instance) in soup.instances.iter().enumerate() {
             let (transform, count) = (soup.transforms[index], instance.geometry.len());
             for start in (0..count).step_by(WIDTH) {
                 let rows = std::array::from_fn(|lane| (start + lane).min(count - 1) as i32);
-                transform.gather(l, instance.geometry, &rows, &mut packet);
-                let anchor = transform.anchor_of_packets(instance.geometry);
+                transform.gather(l, instance.geometry, &rows, &mut gathered);
+                let packet = transform.prepare(l, instance.geometry, (&gathered, &rows), &mut projected);
                 for first in (0..WIDTH).step_by(L::N) {
-                    let corners = packet.load(l, first);
-                    let corners = three!(i => transform.project(l, three!(axis => corners[i][axis] - anchor[axis])));
+                    let corners = transform.corners(l, instance.geometry, packet, first);
                     for (lane, row) in (start + first..count).take(L::N).enumerate() {
                         if instance.tree.skipped() == 0 || instance.geometry.is_drawable(row) {
                             let corners = three!(i => {

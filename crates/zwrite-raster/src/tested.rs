@@ -5,10 +5,11 @@ use fearless_simd::prelude::*;
 
 use crate::compare::Compare;
 use crate::coverage::{self, Sink};
-use crate::fragment::{Run, Source};
+use crate::fragment::{Origin, Run};
 use crate::lanes::Lanes;
 use crate::machine::Pinned;
 use crate::plane::Plane;
+use crate::ties::{tie_reach, tie_reach_of};
 use crate::tile::Tile;
 use crate::tiling::{BAND, STRIDE};
 use crate::triangle::Wide;
@@ -55,7 +56,8 @@ impl DepthTest {
 /// Whoever takes the fragments that pass.
 pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
 
-pub(crate) struct Tested<'a> {
+/// The sink. With `NEAR_TIES`, it also lets through the fragments that fail only by a near tie with a greater key.
+pub(crate) struct Tested<'a, const NEAR_TIES: bool = false> {
     tile: &'a mut Tile,
     test: DepthTest,
     consumer: Option<Consumer<'a>>,
@@ -67,7 +69,7 @@ pub(crate) struct Tested<'a> {
     _level: Pinned,
 }
 
-impl<'a> Tested<'a> {
+impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
     pub(crate) fn new(tile: &'a mut Tile, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
         let runs = Vec::with_capacity(if consumer.is_some() { RUNS } else { 0 });
         Self { tile, test, consumer, whole: None, runs, passed: 0, _level: Pinned::new() }
@@ -88,10 +90,10 @@ impl<'a> Tested<'a> {
     }
 
     #[inline(always)]
-    fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], source: Source) {
+    fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key }: Origin) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
-            let mut run = Run { place: place as u32, lanes, source, ..Run::zeroed() };
+            let mut run = Run { place: place as u32, lanes, source, grazing_key, ..Run::zeroed() };
             run.keys[..keys.len()].copy_from_slice(keys);
             self.runs.push(run);
             if self.runs.len() == RUNS {
@@ -101,7 +103,7 @@ impl<'a> Tested<'a> {
     }
 }
 
-impl Sink for Tested<'_> {
+impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
     const ORDERED: bool = true;
 
     #[inline(always)]
@@ -110,27 +112,29 @@ impl Sink for Tested<'_> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, place: usize, key: f32, source: Source) {
+    fn sample(&mut self, place: usize, key: f32, origin: Origin) {
         let (key, held) = (self.test.stored_one(key), &mut self.tile.planes.keys[place]);
-        if self.test.compare.passes(key, *held) {
+        let tested = if NEAR_TIES { tie_reach_of(key, origin.grazing_key) } else { key };
+        if self.test.compare.passes(tested, *held) {
             if self.test.write {
                 *held = key;
             }
-            self.pass(place, 1, &[key], source);
+            self.pass(place, 1, &[key], origin);
         }
     }
 
     #[inline(always)]
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source) {
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
         let (keys, held) = (self.test.stored::<L>(keys), l.floats(&self.tile.planes.keys, place));
-        let passing = covered & self.test.compare.lanes(l, keys, held);
+        let tested = if NEAR_TIES { tie_reach::<L>(keys, origin.grazing_key) } else { keys };
+        let passing = covered & self.test.compare.lanes(l, tested, held);
         let lanes = passing.to_bitmask();
         if lanes != 0 {
             if self.test.write {
                 let held = bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]);
                 l.store_where(passing, keys.bitcast(), held);
             }
-            self.pass(place, lanes, keys.as_slice(), source);
+            self.pass(place, lanes, keys.as_slice(), origin);
         }
     }
 
@@ -149,13 +153,14 @@ impl Sink for Tested<'_> {
 
     /// Any draw may move depths either way, so this reads the block itself and not a summary of it.
     #[inline(always)]
-    fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2]) -> bool {
+    fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool {
         let rows = &self.tile.planes.keys[place..][..(BAND - 1) * STRIDE + L::N];
         let (mut least, mut most) = (l.floats(rows, 0), l.floats(rows, 0));
         for y in 1..BAND {
             (least, most) = (least.min(l.floats(rows, y * STRIDE)), most.max(l.floats(rows, y * STRIDE)));
         }
         let (low, high) = (self.test.stored::<L>(keys[0]), self.test.stored::<L>(keys[1]));
+        let high = if NEAR_TIES { tie_reach::<L>(high, origin.grazing_key) } else { high };
         let possible = [low.simd_lt(most), low.simd_le(most) & high.simd_ge(least), high.simd_gt(least)];
         !self.test.compare.of_relations(l, possible).any_true()
     }

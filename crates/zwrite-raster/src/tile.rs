@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
+use crate::ties::Contenders;
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
 use crate::triangle::Wide;
 
@@ -61,6 +62,7 @@ pub struct Tile {
     pub(crate) rect: Rect,
     empty: f32,
     pub(crate) planes: Box<Planes>,
+    pub(crate) contenders: Contenders,
     /// Large triangles wait here until nothing nearer is left to draw, so that more of each is found hidden.
     pub(crate) waiting: Vec<Wide>,
     /// Their nearest keys, as integers that sort the same way, above their places in `waiting`.
@@ -95,6 +97,7 @@ impl Tile {
             rect: Rect::default(),
             empty: 0.0,
             planes: bytemuck::zeroed_box(),
+            contenders: Contenders::default(),
             waiting: Vec::new(),
             queue: BinaryHeap::new(),
             spans: None,
@@ -106,6 +109,7 @@ impl Tile {
     #[inline(always)]
     pub fn clear(&mut self, rect: Rect, empty: f32) {
         (self.rect, self.empty) = (rect, empty);
+        self.contenders.clear();
         let bands = rect.height.div_ceil(BAND);
         let rows = self.planes.keys.as_chunks_mut::<STRIDE>().0.iter_mut().take(bands * BAND);
         for row in rows.chain(self.planes.floors.as_chunks_mut::<STRIDE>().0.iter_mut().take(bands)) {
@@ -151,6 +155,17 @@ impl Tile {
     #[inline(always)]
     pub fn key(&self, place: usize) -> f32 {
         self.planes.keys[place]
+    }
+
+    /// The source of one sample, if it sees something and the view keeps sources.
+    #[inline(always)]
+    pub fn source(&self, place: usize) -> Source {
+        self.planes.source(place)
+    }
+
+    /// Whether any sample has a near tie that a [`Judge`](crate::Judge) has yet to settle.
+    pub fn has_near_ties(&self) -> bool {
+        !self.contenders.is_empty()
     }
 
     /// Makes a sample see `fragment`, whatever it saw.

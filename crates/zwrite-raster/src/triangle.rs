@@ -1,7 +1,8 @@
 //! One triangle, ready to be covered.
 
-use crate::fragment::Source;
+use crate::fragment::{Origin, Source};
 use crate::plane::Plane;
+use crate::window::Window;
 
 /// A triangle is a sliver if it is nowhere wider than about this, in 1/256 pixel.
 const SLIVER: i64 = 3 * 256;
@@ -18,6 +19,11 @@ pub struct Wide {
 }
 
 impl Wide {
+    #[inline(always)]
+    pub(crate) fn origin(&self, window: &Window) -> Origin {
+        Origin::new(self.source, self.plane.slope, window.grazing_scale)
+    }
+
     /// Whether it is so thin that it neither hides whole blocks nor is often found hidden in them.
     #[inline(always)]
     pub(crate) fn is_sliver(&self) -> bool {

@@ -16,10 +16,12 @@ use crate::memory::prefetch;
 use crate::nearest::Nearest;
 use crate::packets::Posed;
 use crate::parallel;
-use crate::projection::{Projection, Transform};
+use crate::projection::Projection;
 use crate::tested::{DepthTest, Tested};
+use crate::ties::Resolution;
 use crate::tile::Tile;
 use crate::tiling::{Rect, Tiling};
+use crate::transform::Transform;
 use crate::tree::WIDTH;
 use crate::walk::Walker;
 use crate::warp::Warp;
@@ -48,6 +50,7 @@ pub struct View<'a> {
     instances: &'a [Instance<'a>],
     warp: Option<&'a Warp>,
     frustum: Frustum,
+    resolution: Resolution,
     tiling: Tiling,
     transforms: Vec<Vec<Transform>>,
     /// For each tile, the instances that touch it, nearest first.
@@ -93,7 +96,9 @@ impl<'a> View<'a> {
         } else {
             bins.iter_mut().for_each(sort)
         }
-        Self { instances, warp: layout.warp, frustum: Frustum::of(projection), tiling, transforms, bins }
+        let frustum = Frustum::of(projection);
+        let resolution = Resolution::of(projection);
+        Self { instances, warp: layout.warp, frustum, resolution, tiling, transforms, bins }
     }
 
     /// Whether nothing can touch tile `index`, so that it need not be drawn.
@@ -102,7 +107,7 @@ impl<'a> View<'a> {
     }
 
     /// Draws into tile `index`, which `tile` has been cleared to be. The nearest fragments win, and their sources are
-    /// kept too if `sources`.
+    /// kept too if `sources`. A [`Judge`](crate::Judge) must then settle the near ties.
     pub fn draw_nearest(&self, index: usize, tile: &mut Tile, pass: Pass, sources: bool) {
         if sources {
             dispatch(Draw { view: self, index, pass, sink: &mut Nearest::<true>(tile) })
@@ -111,14 +116,14 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Hands `take` the fragments of tile `index` that are not behind what `tile` holds, or all of them if the pass
-    /// says so, a few at a time and in no set order. It is up to `take` to change the tile.
+    /// Hands `take` the fragments of tile `index` that are in front of what `tile` holds or nearly tied with it, or
+    /// all of them if the pass says so, a few at a time and in no set order. It is up to `take` to change the tile.
     pub fn draw_runs(&self, index: usize, tile: &mut Tile, pass: Pass, take: &mut dyn FnMut(&mut [Run], &mut Tile)) {
         if !self.bins[index].iter().any(|placed| placed.groups & pass.groups != 0) {
             return;
         }
         let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
-        let mut sink = Tested::new(tile, DepthTest::only(compare), Some(take));
+        let mut sink = Tested::<true>::new(tile, DepthTest::only(compare), Some(take));
         dispatch(Draw { view: self, index, pass, sink: &mut sink });
         sink.finish();
     }
@@ -198,7 +203,9 @@ impl<S: Sink> Kernel for Draw<'_, S> {
     fn run<L: Lanes>(self, l: L) {
         let Self { view, index, pass, sink } = self;
         let rect = view.tiling.rect(index);
-        let mut walker = Walker::new(l, &view.frustum, pass, Window::new(rect, view.warp));
+        sink.tile().contenders.resolution = view.resolution;
+        let window = Window { grazing_scale: view.resolution.grazing_scale, ..Window::new(rect, view.warp) };
+        let mut walker = Walker::new(l, &view.frustum, pass, window);
         let bin = &view.bins[index];
         for (turn, placed) in bin.iter().enumerate().filter(|(_, placed)| placed.groups & pass.groups != 0) {
             if let Some(later) = bin.get(turn + AHEAD) {

@@ -63,14 +63,15 @@ pub(crate) struct Walker<'a, L: Lanes> {
     stack: [Visit; STACK],
     sifter: Sifter,
     gathered: Packet,
+    projected: Packet,
     set_up: SetUp<L>,
 }
 
 impl<'a, L: Lanes> Walker<'a, L> {
     #[inline(always)]
     pub(crate) fn new(l: L, frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
-        let (children, stack, sifter, gathered) = Zeroable::zeroed();
-        Self { frustum, pass, window, children, stack, sifter, gathered, set_up: SetUp::new(l) }
+        let (children, stack, sifter, gathered, projected) = Zeroable::zeroed();
+        Self { frustum, pass, window, children, stack, sifter, gathered, projected, set_up: SetUp::new(l) }
     }
 
     #[inline(always)]
@@ -105,7 +106,8 @@ impl<'a, L: Lanes> Walker<'a, L> {
                 let (packet, rows) = posed.packet(l, visit.index, &mut self.gathered);
                 Triangles { packet, rows, contents: visit.contents, well_inside: visit.well_inside }
             };
-            posed.draw(l, triangles, self.pass, (self.frustum, &self.window), (sink, &mut self.set_up));
+            let room = (&mut *sink, &mut self.set_up, &mut self.projected);
+            posed.draw(l, triangles, self.pass, (self.frustum, &self.window), room);
         }
     }
 
@@ -150,6 +152,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
             posed.transform.for_boxes_in(tree.frames.get(parent.index as usize).filter(|_| parent.height == 1));
         let sifts =
             parent.height == 1 && !tree.packets.is_empty() && self.window.warp.is_none() && !self.pass.draw_everything;
+        let most_fast_key = self.frustum.keys[1].min(posed.transform.most_fast_key);
         (children.seen, children.well_inside, children.fine) = (0, 0, 0);
         for child in (0..WIDTH).step_by(L::N) {
             let (contents, lanes) = (u64::from(parent.contents) >> child & ((1 << L::N) - 1), child..child + L::N);
@@ -160,7 +163,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
             park(&transform);
             let found = footprints(l, node, child, &transform, &self.window);
             let seen = if self.pass.draw_everything { contents } else { contents & found.seen };
-            let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(self.frustum.keys[1]);
+            let inside = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(most_fast_key);
             let well_inside = inside.to_bitmask() & found.seen;
             let fine = found.radius.simd_lt(fine_radius(tree)) & found.margin.simd_lt(FINE_MARGIN);
             let fine = if sifts { seen & well_inside & fine.to_bitmask() } else { 0 };

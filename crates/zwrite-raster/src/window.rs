@@ -11,12 +11,14 @@ pub(crate) struct Window<'a> {
     pub warp: Option<&'a Warp>,
     /// The warp's reach, or 0.
     pub reach: f32,
+    /// That of the view's [`Resolution`](crate::ties::Resolution), or 0 if ties are not settled.
+    pub grazing_scale: f32,
 }
 
 impl<'a> Window<'a> {
     pub(crate) fn new(rect: Rect, warp: Option<&'a Warp>) -> Self {
         let first = [rect.x as f32, rect.y as f32];
         let last = [first[0] + rect.width as f32 - 1.0, first[1] + rect.height as f32 - 1.0];
-        Self { first, last, warp, reach: warp.map_or(0.0, Warp::reach) }
+        Self { first, last, warp, reach: warp.map_or(0.0, Warp::reach), grazing_scale: 0.0 }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use zwrite_raster::{Rect, Tile, parallel};
 
 use crate::light::Illumination;
-use crate::optics::{Optics, Sight};
+use crate::optics::{Optics, Sights};
 use crate::prepared::group;
 use crate::stage::Stage;
 use crate::target::TargetTile;
@@ -37,7 +37,7 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
     let optics = Optics::new(stage, samples, geometric, planes);
 
     let (covered, shaded) = (AtomicU64::new(0), AtomicU64::new(0));
-    let draw = |centre: Option<&Sight>, samples: &[Sight], target: &mut TargetTile, tile: &mut Tile| {
+    let draw = |Sights { centre, samples }: Sights, target: &mut TargetTile, tile: &mut Tile| {
         if let Some(sight) = centre {
             visibility::draw(stage, sight, tile, Purpose::Geometry { sources });
             covered.fetch_add(resolve::draw(stage, sight, tile, target), Relaxed);
@@ -54,11 +54,14 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
     let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
     tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.offset_from_middle(tile.0)));
     parallel::for_each(tiles, |(index, mut target)| {
-        let work =
-            |centre: Option<&Sight>, samples: &[Sight]| Tile::with(|tile| draw(centre, samples, &mut target, tile));
-        if optics.with_sights(stage, index, work).is_none() {
-            blank(stage, optics.tiling.rect(index), &mut target);
-        }
+        let whole = optics.tiling.rect(index);
+        optics.each_part(stage, index, |pixels, sights| {
+            let mut part = target.part(Rect { x: pixels.x - whole.x, y: pixels.y - whole.y, ..pixels });
+            match sights {
+                Some(sights) => Tile::with(|tile| draw(sights, &mut part, tile)),
+                None => blank(stage, pixels, &mut part),
+            }
+        });
     });
     Stats { covered_pixels: covered.into_inner(), shaded: shaded.into_inner(), ..stage.prepared.counts.clone() }
 }

@@ -2,13 +2,10 @@
 
 use glam::DVec3;
 use zwrite_raster::simd_library::{f64x4, prelude::*};
-use zwrite_raster::{Instance, Kernel, Lanes, STRIDE, Source, Tile, three};
+use zwrite_raster::{Instance, Kernel, Lanes, STRIDE, Source, SourceCache, Tile, three};
 
 use crate::optics::Sight;
 use crate::stage::Stage;
-
-/// Facets that a tile remembers. Neighbouring rows see much the same ones.
-const SLOTS: usize = 512;
 
 /// Writes the covered pixels of one tile. An output that is not wanted has no rows.
 pub(crate) struct Facets<'a> {
@@ -25,7 +22,7 @@ impl Kernel for Facets<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(mut self, l: L) {
-        let (stage, sight, tile, mut recent) = (self.stage, self.sight, self.tile, Recent::new());
+        let (stage, sight, tile, mut recent) = (self.stage, self.sight, self.tile, SourceCache::default());
         let weighted = !(self.barycentric.is_empty() && self.object_xyz.is_empty());
         for y in 0..tile.rect().height {
             let [normals, weights, points] = [&mut self.normal, &mut self.barycentric, &mut self.object_xyz]
@@ -126,32 +123,5 @@ impl Facet {
             .into_iter()
             .fold(on_edge(0), |best, other| if other.0 < best.0 { other } else { best })
             .1
-    }
-}
-
-/// The facets that a tile has met lately.
-struct Recent {
-    sources: [Option<Source>; SLOTS],
-    places: [u16; SLOTS],
-    facets: Vec<Facet>,
-}
-
-impl Recent {
-    fn new() -> Self {
-        Self { sources: [None; SLOTS], places: [0; SLOTS], facets: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn get(&mut self, source: Source, make: impl FnOnce() -> Facet) -> &Facet {
-        let slot = ((source.triangle() ^ source.instance() << 16) as u32).wrapping_mul(0x9e37_79b9) as usize >> 23;
-        match self.sources[slot].replace(source) {
-            Some(held) if held == source => {}
-            Some(_) => self.facets[usize::from(self.places[slot])] = make(),
-            None => {
-                self.places[slot] = self.facets.len() as u16;
-                self.facets.push(make());
-            }
-        }
-        &self.facets[usize::from(self.places[slot])]
     }
 }

@@ -21,6 +21,7 @@ mod methods;
 mod optics;
 mod options;
 mod output;
+mod peel;
 pub mod pipeline;
 mod prepared;
 mod query;

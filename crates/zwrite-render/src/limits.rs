@@ -78,6 +78,12 @@ impl<'a> Limits<'a> {
         }
     }
 
+    /// The key that a sample's fragments must exceed.
+    #[inline]
+    pub(crate) fn floor(&self, place: usize) -> f32 {
+        self.floors.get(place).copied().unwrap_or(self.empty)
+    }
+
     fn is_too_near(&self, place: usize, key: f32) -> bool {
         self.near.is_some_and(|(near, round)| {
             f64::from(key) * near > 1e-3 && f64::from(key) * near > self.gain(place, round)

@@ -7,15 +7,13 @@ use std::sync::Arc;
 
 use glam::{DMat3, DVec3};
 use zwrite_raster::{
-    Lanes, Layout, Projection, Rays, Rect, STRIDE, Tiling, View, Warp, parallel, simd_library::prelude::*,
+    Instance, Judge, Lanes, Layout, Projection, Rays, Rect, STRIDE, Tiling, View, Warp, parallel,
+    simd_library::prelude::*,
 };
 
-use crate::lens::LensMap;
+use crate::lens::{LensMap, Pinhole, Sphere};
 use crate::stage::Stage;
 use crate::vector::rows;
-
-/// Lens tiles are first matched to instances in squares of this many a side.
-const DISTRICT: usize = 4;
 
 /// One tile of one grid of samples.
 pub(crate) struct Sight<'a> {
@@ -82,12 +80,25 @@ impl Sight<'_> {
         }
     }
 
+    /// What settles the near ties of its samples.
+    pub(crate) fn judge<'a>(&self, stage: &'a Stage) -> Judge<'a> {
+        Judge::new(&self.projection, &stage.instances)
+    }
+
     /// The ray of the sample at `place`, in camera axes, as its point at depth 1.
     #[inline(always)]
     pub(crate) fn ray(&self, place: usize) -> DVec3 {
         let [u, v] = self.position(place);
         self.rays.through(u.into(), v.into())
     }
+}
+
+/// The grids of samples of one rectangle of the image.
+pub(crate) struct Sights<'a> {
+    /// The pixels' centres, if any geometry output is wanted.
+    pub centre: Option<&'a Sight<'a>>,
+    /// Those of colour.
+    pub samples: &'a [Sight<'a>],
 }
 
 /// A projection on which the samples that lie `offset` from the pixels' centres have whole coordinates.
@@ -112,8 +123,8 @@ pub(crate) struct Optics<'a> {
 enum Kind<'a> {
     /// A view for each grid.
     Pinhole(Vec<(Projection, View<'a>)>),
-    /// With the instances that each tile may see.
-    Lens(Arc<LensMap>, Vec<Vec<u32>>),
+    /// With each instance's bounding sphere, and the instances that each tile may see.
+    Lens { map: Arc<LensMap>, spheres: Vec<Sphere>, candidates: Vec<Vec<u32>> },
 }
 
 thread_local! {
@@ -135,108 +146,98 @@ impl<'a> Optics<'a> {
             return Self { tiling, offsets, centre, first_sample, kind: Kind::Pinhole(views) };
         };
         let map = LensMap::of(camera, lens);
-        let candidates = candidates(stage, &map);
-        Self { tiling: map.tiling, offsets, centre, first_sample, kind: Kind::Lens(map, candidates) }
+        let spheres: Vec<_> = stage.instances.iter().map(|instance| bounding_sphere(stage, instance)).collect();
+        let candidates = map.candidates(&spheres);
+        Self { tiling: map.tiling, offsets, centre, first_sample, kind: Kind::Lens { map, spheres, candidates } }
     }
 
     /// Whether nothing can touch a tile.
     pub(crate) fn is_blank(&self, index: usize) -> bool {
         match &self.kind {
             Kind::Pinhole(views) => views.iter().all(|(_, view)| view.is_blank(index)),
-            Kind::Lens(_, candidates) => candidates[index].is_empty(),
+            Kind::Lens { candidates, .. } => candidates[index].is_empty(),
         }
     }
 
-    /// Calls `work` with a tile's centres and its colour samples, unless the tile is blank.
-    pub(crate) fn with_sights(
-        &self,
-        stage: &Stage,
-        index: usize,
-        work: impl FnOnce(Option<&Sight>, &[Sight]),
-    ) -> Option<()> {
-        if self.is_blank(index) {
-            return None;
-        }
+    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its sights.
+    pub(crate) fn each_part(&self, stage: &Stage, index: usize, mut work: impl FnMut(Rect, Option<Sights>)) {
         let pixels = self.tiling.rect(index);
-        let look = |views: &[(Projection, View)], index, rect, warp, missing| {
-            let sights = views.iter().zip(&self.offsets).map(|((projection, view), &offset)| Sight {
-                pixels,
-                offset,
-                warp,
-                missing,
-                ..Sight::of_pinhole(*projection, view, index, rect)
-            });
-            let sights: Vec<_> = sights.collect();
-            work(sights.first().filter(|_| self.centre), &sights[self.first_sample..]);
-        };
         match &self.kind {
-            Kind::Pinhole(views) => look(views, index, pixels, None, &[]),
-            Kind::Lens(map, candidates) => {
-                let (tile, size) = (map.tiles[index].as_ref()?, [pixels.width, pixels.height]);
-                let mut warp = WARP.take().unwrap_or_default();
-                // The planes are applied pixel by pixel; this clip is only somewhere short of the near one.
-                let near = (stage.camera.near() * tile.cone[0]).max(1e-25);
-                let projection =
-                    Projection { size, intrinsics: tile.intrinsics, orthographic: false, near, far: f64::INFINITY };
-                warp.set(&tile.positions, pixels.width, tile.reach);
-                let (tiling, draw_everything) =
-                    (Tiling { image: size, tile: [Warp::MAX_SIDE; 2] }, stage.options.draw_everything);
-                let layout =
-                    Layout { tiling, warp: Some(&warp), candidates: Some(&candidates[index]), draw_everything };
-                let view = |projection| (projection, View::new(&projection, &stage.instances, layout));
-                let views: Vec<_> = self.offsets.iter().map(|&offset| view(shifted(projection, offset))).collect();
-                let blank = views.iter().all(|(_, view)| view.is_blank(0));
-                if !blank {
-                    look(&views, 0, Rect::of_size(size), Some(&warp), &tile.missing);
+            _ if self.is_blank(index) => work(pixels, None),
+            Kind::Pinhole(views) => {
+                let sights = views.iter().zip(&self.offsets).map(|((projection, view), &offset)| Sight {
+                    offset,
+                    ..Sight::of_pinhole(*projection, view, index, pixels)
+                });
+                work(pixels, Some(self.sorted(&sights.collect::<Vec<_>>())));
+            }
+            Kind::Lens { map, spheres, candidates } => {
+                for piece in &map.tiles[index].pieces {
+                    let seen = |pinhole: &Pinhole| pinhole.cone.meeting(spheres, candidates[index].iter().copied());
+                    match piece.pinhole.as_ref().map(|pinhole| (pinhole, seen(pinhole))) {
+                        Some((pinhole, seen)) if !seen.is_empty() => {
+                            self.with_lens_sights(stage, piece.pixels, pinhole, &seen, &mut work);
+                        }
+                        _ => work(piece.pixels, None),
+                    }
                 }
-                drop(views);
-                WARP.set(Some(warp));
-                return (!blank).then_some(());
             }
         }
-        Some(())
+    }
+
+    /// Calls `work` for one piece of a lens's image, which can see no instances but `candidates`.
+    fn with_lens_sights(
+        &self,
+        stage: &Stage,
+        pixels: Rect,
+        pinhole: &Pinhole,
+        candidates: &[u32],
+        work: impl FnOnce(Rect, Option<Sights>),
+    ) {
+        let size = [pixels.width, pixels.height];
+        // The camera's planes are applied pixel by pixel. This clip is only somewhere short of the near one.
+        let near = (stage.camera.near() * pinhole.least_cosine).max(1e-25);
+        let projection =
+            Projection { size, intrinsics: pinhole.intrinsics, orthographic: false, near, far: f64::INFINITY };
+        let mut warp = WARP.take().unwrap_or_default();
+        warp.set(&pinhole.positions, pixels.width, pinhole.reach);
+        let layout = Layout {
+            tiling: Tiling { image: size, tile: [Warp::MAX_SIDE; 2] },
+            warp: Some(&warp),
+            candidates: Some(candidates),
+            draw_everything: stage.options.draw_everything,
+        };
+        let projections = self.offsets.iter().map(|&offset| shifted(projection, offset));
+        let views: Vec<_> = projections.clone().map(|shifted| View::new(&shifted, &stage.instances, layout)).collect();
+        if views.iter().all(|view| view.is_blank(0)) {
+            work(pixels, None);
+        } else {
+            let sights = projections.zip(&views).zip(&self.offsets).map(|((projection, view), &offset)| Sight {
+                pixels,
+                offset,
+                warp: Some(&warp),
+                missing: &pinhole.missing,
+                ..Sight::of_pinhole(projection, view, 0, Rect::of_size(size))
+            });
+            work(pixels, Some(self.sorted(&sights.collect::<Vec<_>>())));
+        }
+        drop(views);
+        WARP.set(Some(warp));
+    }
+
+    /// From a sight for each of the offsets.
+    fn sorted<'b>(&self, sights: &'b [Sight<'b>]) -> Sights<'b> {
+        Sights { centre: sights.first().filter(|_| self.centre), samples: &sights[self.first_sample..] }
     }
 }
 
-/// For each tile of a lens, the instances whose bounding sphere it may see.
-fn candidates(stage: &Stage, map: &LensMap) -> Vec<Vec<u32>> {
-    let sphere = |instance: &zwrite_raster::Instance| {
-        let (centre, half) = instance.tree.bounds();
-        let radius = (instance.to_camera.matrix3.abs() * half).length();
-        let splat = instance.geometry.splat_size().is_some() || stage.options.draw_everything;
-        (instance.to_camera.transform_point3(centre), if splat { f64::INFINITY } else { radius * 1.001 })
-    };
-    let spheres: Vec<_> = stage.instances.iter().map(sphere).collect();
-    let across = map.tiling.across();
-    let districts = Tiling { image: [across, map.tiles.len() / across], tile: [DISTRICT; 2] };
-    let work = |district: usize| {
-        let rect = districts.rect(district);
-        let tiles: Vec<_> = rect
-            .rows()
-            .flat_map(|y| rect.columns().map(move |x| y * across + x))
-            .filter_map(|index| Some((index, map.tiles[index].as_ref()?)))
-            .collect();
-        // A sphere that any tile sees is seen by the first, once it has grown by the angle that the district spans.
-        let Some(&(_, first)) = tiles.first() else { return Vec::new() };
-        let span = tiles
-            .iter()
-            .map(|(_, tile)| tile.intrinsics.row(2).distance(first.intrinsics.row(2)) + 2.0 * tile.cone[1])
-            .fold(0.0, f64::max);
-        let near: Vec<_> = (0..)
-            .zip(&spheres)
-            .filter(|(_, (centre, radius))| first.may_see(*centre, radius + span * centre.length()))
-            .collect();
-        let seen = |tile: &crate::lens::LensTile| {
-            near.iter().filter(|(_, sphere)| tile.may_see(sphere.0, sphere.1)).map(|near| near.0).collect()
-        };
-        tiles.into_iter().map(|(index, tile)| (index, seen(tile))).collect()
-    };
-    let found: Vec<Vec<(usize, Vec<u32>)>> = if spheres.len() > 64 {
-        parallel::map(0..districts.count(), work)
-    } else {
-        (0..districts.count()).map(work).collect()
-    };
-    let mut candidates = vec![Vec::new(); map.tiles.len()];
-    found.into_iter().flatten().for_each(|(index, seen)| candidates[index] = seen);
-    candidates
+/// A sphere round an instance, in camera axes.
+fn bounding_sphere(stage: &Stage, instance: &Instance) -> Sphere {
+    let (centre, half_sides) = instance.tree.bounds();
+    let is_unbounded = instance.geometry.splat_size().is_some() || stage.options.draw_everything;
+    let radius = (instance.to_camera.matrix3.abs() * half_sides).length() * 1.001;
+    Sphere {
+        centre: instance.to_camera.transform_point3(centre),
+        radius: if is_unbounded { f64::INFINITY } else { radius },
+    }
 }

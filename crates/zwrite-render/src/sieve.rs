@@ -6,42 +6,32 @@ use zwrite_scene::AlphaMode;
 
 use crate::limits::Limits;
 use crate::optics::Sight;
+use crate::peel::Peel;
 use crate::shade::{Shader, Shading, Spots, Want};
 use crate::stage::Stage;
 
-/// What depth peeling has already taken.
-#[derive(Clone, Copy)]
-pub(crate) struct Peel<'a> {
-    /// By place, the keys that a fragment must be behind.
-    pub before: &'a [f32],
-    /// Whether keys are first negated.
-    pub from_back: bool,
-}
-
 /// Clears the lanes of `runs` that do not count.
-pub(crate) struct Sieve<'a> {
+pub(crate) struct Sieve<'a, 'b> {
     pub stage: &'a Stage<'a>,
     pub sight: &'a Sight<'a>,
     pub limits: &'a Limits<'a>,
-    pub peel: Option<Peel<'a>>,
+    pub peel: Option<&'a mut Peel<'b>>,
     /// Whether any may be of a cut-out material.
     pub holes: bool,
     pub runs: &'a mut [Run],
 }
 
-impl Kernel for Sieve<'_> {
+impl Kernel for Sieve<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let Self { stage, sight, limits, peel, holes, runs } = self;
+        let Self { stage, sight, limits, mut peel, holes, runs } = self;
         for run in &mut *runs {
             let (place, keys) = (run.place as usize, l.floats(&run.keys, 0));
             run.lanes = limits.allowed(l, place, keys, run.lanes);
-            if let Some(Peel { before, from_back }) = peel {
-                let keys = if from_back { -keys } else { keys };
-                run.lanes &= keys.simd_lt(l.floats(before, place)).to_bitmask();
-                keys.store_slice(&mut run.keys[..L::N]);
+            if let Some(peel) = &mut peel {
+                peel.keep_behind(l, sight, run);
             }
         }
         if !holes {

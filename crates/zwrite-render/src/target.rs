@@ -1,7 +1,7 @@
 //! The memory that a view is written to, and its split into tiles that threads can write at once.
 
 use ndarray::{ArrayViewMut2, Axis};
-use zwrite_raster::Tiling;
+use zwrite_raster::{Rect, Tiling};
 
 use crate::{Element, Output, RenderError};
 
@@ -51,6 +51,17 @@ impl<'a> Target<'a> {
 pub(crate) struct TargetTile<'a>(Vec<(Output, ArrayViewMut2<'a, u8>)>);
 
 impl TargetTile<'_> {
+    /// Some of its pixels, counted from its corner.
+    pub(crate) fn part(&mut self, pixels: Rect) -> TargetTile<'_> {
+        let mut parts = Vec::with_capacity(self.0.len());
+        for (output, image) in &mut self.0 {
+            let bytes = pixels.x * output.pixel_bytes()..(pixels.x + pixels.width) * output.pixel_bytes();
+            let rows = image.view_mut().slice_axis_move(Axis(0), pixels.rows().into());
+            parts.push((*output, rows.slice_axis_move(Axis(1), bytes.into())));
+        }
+        TargetTile(parts)
+    }
+
     /// Each output with its rows.
     pub(crate) fn images(&mut self) -> impl Iterator<Item = (Output, Vec<&mut [u8]>)> {
         self.0.iter_mut().map(|(output, image)| (*output, rows(image)))

@@ -3,13 +3,16 @@
 //! Solid materials go first, then cut-outs, then those with a depth state of their own in the order added, and for
 //! colour the blended ones last.
 
-use zwrite_raster::{Fragment, Pass, Run, STRIDE, Tile, dispatch};
+use std::cmp::Ordering;
+
+use zwrite_raster::{Fragment, Judge, Pass, Run, Tile, dispatch, is_near_tie};
 use zwrite_scene::Finish;
 
 use crate::limits::Limits;
 use crate::optics::Sight;
+use crate::peel::Peel;
 use crate::prepared::group;
-use crate::sieve::{Peel, Sieve};
+use crate::sieve::Sieve;
 use crate::stage::Stage;
 
 /// What a tile is drawn for.
@@ -50,19 +53,27 @@ struct Drawing<'a> {
 
 impl Drawing<'_> {
     /// Hands `take` the fragments of a pass that the sieve lets through.
-    fn runs(&self, tile: &mut Tile, pass: Pass, peel: Option<Peel>, mut take: impl FnMut(&[Run], &mut Tile)) {
+    fn runs(&self, tile: &mut Tile, pass: Pass, mut peel: Option<&mut Peel>, mut take: impl FnMut(&[Run], &mut Tile)) {
         let Self { stage, sight, limits } = self;
         let holes = pass.groups & (group::CUT_OUT | group::STATEFUL) != 0;
         if pass.groups != 0 {
             sight.view.draw_runs(sight.index, tile, pass, &mut |runs, tile| {
-                dispatch(Sieve { stage, sight, limits, peel, holes, runs });
+                dispatch(Sieve { stage, sight, limits, peel: peel.as_deref_mut(), holes, runs });
                 take(runs, tile);
             });
         }
     }
 
-    fn keep_nearest(&self, tile: &mut Tile, pass: Pass, peel: Option<Peel>) {
+    fn keep_nearest(&self, tile: &mut Tile, pass: Pass, peel: Option<&mut Peel>) {
         self.runs(tile, pass, peel, |runs, tile| tile.keep_nearer(runs));
+    }
+
+    /// Applies the tie rule to the samples that have a near tie.
+    fn settle_ties(&self, tile: &mut Tile, from_back: bool) {
+        if tile.has_near_ties() {
+            let floor = |place| if from_back { f32::MIN } else { self.limits.floor(place) };
+            self.sight.judge(self.stage).settle(tile, |place| self.sight.position(place), floor, from_back);
+        }
     }
 
     /// Clears the tile, and draws the `solid` groups and the cut-outs.
@@ -74,39 +85,38 @@ impl Drawing<'_> {
             self.keep_nearest(tile, self.stage.pass(solid), None);
         }
         self.keep_nearest(tile, self.stage.pass(group::CUT_OUT), None);
+        self.settle_ties(tile, false);
     }
 
-    /// Depth peeling: each pass keeps the nearest surface that lies strictly behind the last pass's. From the back,
-    /// keys are negated until the end.
+    /// Draws one of the deeper layers, by peeling off those before it.
     fn peel(&self, tile: &mut Tile, layer: i32) {
-        let (rect, from_back, solid) = (self.sight.rect, layer < 0, group::SOLID | group::BLENDED);
+        let from_back = layer < 0;
+        let solid = group::SOLID | group::BLENDED;
         let pass = Pass { hidden_too: from_back, ..self.stage.pass(solid | group::CUT_OUT) };
-        let mut before = vec![f32::INFINITY; rect.height * STRIDE];
+        let mut peel = Peel::new(self.sight.judge(self.stage), self.sight.rect.height, from_back);
         if !from_back {
-            self.nearest(tile, solid, self.stage.groups & group::CUT_OUT != 0);
+            self.nearest(tile, solid, true);
             self.limits.finish(tile);
-            copy_keys(tile, &mut before);
+            peel.take(tile);
         }
         for _ in 0..layer.unsigned_abs() {
             if from_back {
-                tile.clear(rect, f32::MIN)
+                tile.clear(self.sight.rect, f32::MIN)
             } else {
                 self.limits.clear(tile)
             }
-            self.keep_nearest(tile, pass, Some(Peel { before: &before, from_back }));
+            self.keep_nearest(tile, pass, Some(&mut peel));
+            self.settle_ties(tile, from_back);
             if !from_back {
                 self.limits.finish(tile);
             }
-            if !copy_keys(tile, &mut before) {
+            if !peel.take(tile) {
                 break;
             }
         }
         if from_back {
             self.limits.clear(tile);
-            for (y, found) in before.chunks(STRIDE).enumerate() {
-                let keys = tile.keys_mut(y).iter_mut().zip(found);
-                keys.for_each(|(key, &found)| *key = if found > f32::MIN { -found } else { *key });
-            }
+            peel.restore_keys(tile);
         }
     }
 
@@ -122,9 +132,10 @@ impl Drawing<'_> {
             fragments.extend(wanted.flat_map(Run::fragments));
         });
         fragments.sort_by_key(|fragment| (fragment.source.instance(), fragment.source.triangle()));
+        let mut judge = self.sight.judge(stage);
         for fragment in fragments {
             let finish = stage.prepared.finish(fragment.source);
-            if passes(finish, &fragment, tile) {
+            if self.passes(&mut judge, finish, &fragment, tile) {
                 if finish.writes_depth() {
                     tile.set(fragment);
                 }
@@ -134,32 +145,39 @@ impl Drawing<'_> {
     }
 
     fn blended(&self, tile: &mut Tile, blended: &mut Vec<Fragment>) {
-        self.runs(tile, self.stage.pass(group::BLENDED), None, |runs, _| {
-            runs.iter().for_each(|run| blended.extend(run.fragments()));
+        if self.stage.groups & (group::BLENDED | group::STATEFUL_BLENDED) == 0 {
+            return;
+        }
+        let mut judge = self.sight.judge(self.stage);
+        self.runs(tile, self.stage.pass(group::BLENDED), None, |runs, tile| {
+            let shows = |fragment: &Fragment| {
+                let held = tile.key(fragment.place as usize);
+                let is_surely_nearer = fragment.key > held && !is_near_tie(fragment.key, held);
+                is_surely_nearer || self.compare(&mut judge, fragment, tile).is_ge()
+            };
+            blended.extend(runs.iter().flat_map(Run::fragments).filter(shows));
         });
         let pass = Pass { hidden_too: true, ..self.stage.pass(group::STATEFUL_BLENDED) };
         self.runs(tile, pass, None, |runs, tile| {
             for run in runs {
                 let finish = self.stage.prepared.finish(run.source);
-                blended.extend(run.fragments().filter(|fragment| passes(finish, fragment, tile)));
+                blended.extend(run.fragments().filter(|fragment| self.passes(&mut judge, finish, fragment, tile)));
             }
         });
     }
-}
 
-/// Copies a tile's keys by place, with −∞ where nothing is seen, and says whether anything is.
-fn copy_keys(tile: &Tile, copies: &mut [f32]) -> bool {
-    let (empty, mut any) = (tile.empty_key(), false);
-    for (y, copies) in copies.chunks_mut(STRIDE).enumerate() {
-        for (copy, &key) in copies.iter_mut().zip(tile.keys(y)) {
-            *copy = if key > empty { key } else { f32::NEG_INFINITY };
-            any |= key > empty;
+    /// How a fragment stands to what its sample holds. The nearer is the greater, and coplanar faces are equal.
+    fn compare(&self, judge: &mut Judge, fragment: &Fragment, tile: &Tile) -> Ordering {
+        let place = fragment.place as usize;
+        let held = tile.key(place);
+        if held <= self.limits.floor(place) {
+            return fragment.key.total_cmp(&held);
         }
+        judge.compare(self.sight.position(place), (fragment.key, fragment.source), (held, tile.source(place)))
     }
-    any
-}
 
-/// A material's own depth test. Keys grow towards the eye, so its comparison is reversed.
-fn passes(finish: &Finish, fragment: &Fragment, tile: &Tile) -> bool {
-    !finish.depth_test || finish.compare.reversed().passes(fragment.key, tile.key(fragment.place as usize))
+    /// A material's own depth test. Keys grow towards the eye, so its comparison is reversed.
+    fn passes(&self, judge: &mut Judge, finish: &Finish, fragment: &Fragment, tile: &Tile) -> bool {
+        !finish.depth_test || finish.compare.reversed().passes(self.compare(judge, fragment, tile), Ordering::Equal)
+    }
 }

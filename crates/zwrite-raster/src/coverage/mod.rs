@@ -14,7 +14,7 @@ mod wide;
 
 use fearless_simd::prelude::*;
 
-use crate::fragment::Source;
+use crate::fragment::Origin;
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::tile::Tile;
@@ -35,13 +35,13 @@ pub(crate) trait Sink {
     /// The tile that it tests against.
     fn tile(&mut self) -> &mut Tile;
     /// Takes one sample.
-    fn sample(&mut self, place: usize, key: f32, source: Source);
+    fn sample(&mut self, place: usize, key: f32, origin: Origin);
     /// Takes the `covered` ones of a vector of samples along a row.
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, source: Source);
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin);
     /// Takes a triangle for [`wide`], now or later.
     fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window);
     /// Whether it is sure that no sample of a block would pass, given the least and greatest key in each column.
-    fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2]) -> bool;
+    fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool;
     /// Hears that a block, whose first sample is at `place`, has been drawn to.
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize);
 

@@ -4,7 +4,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::edges::{ACROSS, DOWN, signs};
 use super::{Boxes, Edges, Sink};
-use crate::fragment::Source;
+use crate::fragment::Origin;
 use crate::lanes::{Lanes, park};
 use crate::plane::Plane;
 use crate::three;
@@ -31,7 +31,7 @@ pub(crate) fn narrow<L: Lanes>(
     edges: &Edges<L>,
     plane: &Plane<L::F>,
     sink: &mut impl Sink,
-    source: Source,
+    origin: Origin,
 ) {
     let (width, height, mut left) = (boxes.size[0][lane] as usize, boxes.size[1][lane] as usize, 0);
     loop {
@@ -50,7 +50,7 @@ pub(crate) fn narrow<L: Lanes>(
             let rows = plane.lane::<L>(lane).splat_as::<L, f32x16<L>>(l).row(y).to_array();
             for &row in &rows[..(height - top).min(16)] {
                 let keys = own.splat(l).keys::<L>(l.float(row), column);
-                sink.run(l, place, keys, signs::<L>(values).simd_gt(-1), source);
+                sink.run(l, place, keys, signs::<L>(values).simd_gt(-1), origin);
                 (values, place) = (three!(i => values[i] + down[i]), place + STRIDE);
             }
             top += 16;

@@ -6,7 +6,7 @@ use super::narrow::{NARROW, narrow};
 use super::small::{SMALL, small};
 use super::warped::{WARPED_SMALL, warped_narrow, warped_small};
 use super::{Boxes, Edges, Sink};
-use crate::fragment::Source;
+use crate::fragment::{Origin, Source};
 use crate::lanes::Lanes;
 use crate::plane::Plane;
 use crate::warp::Warp;
@@ -21,6 +21,7 @@ pub(crate) struct Short<'a, L: Lanes> {
     pub rows: &'a [i32],
     pub back: u64,
     pub warp: Option<&'a Warp>,
+    pub grazing_scale: f32,
 }
 
 /// Small triangles give their fragments all mixed up, so where order matters those wait here for their triangle's turn.
@@ -34,17 +35,18 @@ pub(crate) struct Waiting {
 impl Waiting {
     /// Gives the sink one lane's fragments.
     #[inline(always)]
-    pub(crate) fn hand_over(&self, lane: usize, source: Source, sink: &mut impl Sink) {
+    pub(crate) fn hand_over(&self, lane: usize, origin: Origin, sink: &mut impl Sink) {
         for &(place, key) in &self.fragments[lane][..self.counts[lane]] {
-            sink.sample(place as usize, key, source);
+            sink.sample(place as usize, key, origin);
         }
     }
 }
 
 impl<L: Lanes> Short<'_, L> {
     #[inline(always)]
-    pub(crate) fn source(&self, lane: usize) -> Source {
-        Source::new(self.owner, self.rows[lane], self.back >> lane & 1 != 0)
+    pub(crate) fn origin(&self, lane: usize) -> Origin {
+        let source = Source::new(self.owner, self.rows[lane], self.back >> lane & 1 != 0);
+        Origin::new(source, [self.plane.slope[0][lane], self.plane.slope[1][lane]], self.grazing_scale)
     }
 
     /// Those of `lanes` that are small, and those that are narrow or small.
@@ -70,7 +72,7 @@ impl<L: Lanes> Short<'_, L> {
                     waiting.fragments[lane][waiting.counts[lane]] = (place as u32, key);
                     waiting.counts[lane] += 1;
                 } else {
-                    sink.sample(place, key, self.source(lane));
+                    sink.sample(place, key, self.origin(lane));
                 }
             },
         );
@@ -86,8 +88,8 @@ impl<L: Lanes> Short<'_, L> {
     pub(crate) fn cover_narrow(&self, l: L, lane: usize, sink: &mut impl Sink) {
         let Self { boxes, edges, plane, .. } = self;
         match self.warp {
-            None => narrow(l, lane, boxes, edges, plane, sink, self.source(lane)),
-            Some(warp) => warped_narrow(l, lane, (boxes, edges), &plane.lane::<L>(lane), warp, sink, self.source(lane)),
+            None => narrow(l, lane, boxes, edges, plane, sink, self.origin(lane)),
+            Some(warp) => warped_narrow(l, lane, (boxes, edges), &plane.lane::<L>(lane), warp, sink, self.origin(lane)),
         }
     }
 }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::Sink;
 use crate::batch::Batch;
-use crate::fragment::Source;
+use crate::fragment::{Origin, Source};
 use crate::frustum::Frustum;
 use crate::lanes::{Bits, Lanes};
 use crate::tiling::STRIDE;
@@ -52,13 +52,15 @@ fn vector<L: Lanes>(
     let starts = sink.places(l, first);
     for lane in Bits(live.to_bitmask() & present) {
         let lane = lane % L::N;
-        let (key, source) = (keys[lane], Source::new(batch.owner(), batch.triangles()[offset + lane], false));
+        let key = keys[lane];
+        let source = Source::new(batch.owner(), batch.triangles()[offset + lane], false);
+        let origin = Origin { source, grazing_key: 0.0 };
         let (width, height) = (size[0][lane], size[1][lane] as usize);
         for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {
             if width <= 2 && window.warp.is_none() {
                 (place..place + width as usize).for_each(
                     #[inline(always)]
-                    |place| sink.sample(place, key, source),
+                    |place| sink.sample(place, key, origin),
                 );
                 continue;
             }
@@ -71,7 +73,7 @@ fn vector<L: Lanes>(
                         & y.simd_ge(least[1][lane])
                         & y.simd_lt(most[1][lane]);
                 }
-                sink.run(l, place + x as usize, l.float(key), covered, source);
+                sink.run(l, place + x as usize, l.float(key), covered, origin);
             }
         }
     }

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::edges::signs;
 use super::{Boxes, Edges, Sink};
-use crate::fragment::Source;
+use crate::fragment::Origin;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::three;
@@ -63,7 +63,7 @@ pub(crate) fn warped_narrow<L: Lanes>(
     plane: &Plane<f32>,
     warp: &Warp,
     sink: &mut impl Sink,
-    source: Source,
+    origin: Origin,
 ) {
     let (plane, width, height) = (plane.splat(l), boxes.size[0][lane], boxes.size[1][lane]);
     let edges = edges.at_origin(l, boxes.first).lane(l, lane);
@@ -74,7 +74,7 @@ pub(crate) fn warped_narrow<L: Lanes>(
             let positions = l.ints(warp.positions(), place);
             let (covered, [x, y]) =
                 ((signs::<L>(edges.at(l, positions)) | past_box).simd_gt(-1), unpack::<L>(positions));
-            sink.run(l, place, plane.keys::<L>(plane.row(y), plane.column(x)), covered, source);
+            sink.run(l, place, plane.keys::<L>(plane.row(y), plane.column(x)), covered, origin);
             place += STRIDE;
         }
         left += L::N as i32;
@@ -98,6 +98,7 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
     let low = three!(i => pair(edges[i][0] & 0xfff, edges[i][1] & 0xfff));
     let constants = three!(i => [(edges[i][2] >> 12).clamp(-1 << 30, 1 << 30) as i32, (edges[i][2] & 0xfff) as i32]);
 
+    let origin = triangle.origin(window);
     let reach = (window.reach * 256.0).ceil() as i64;
     let ([left, right], [top, bottom]) = (extent(corners, 0, reach, window), extent(corners, 1, reach, window));
     let (plane, aligned) = (triangle.plane.splat(l), right - left >= 2 * L::N as i64);
@@ -121,7 +122,7 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
                     plane.keys::<L>(rows[0].min(rows[1]) - doubt, column),
                     plane.keys::<L>(rows[0].max(rows[1]) + doubt, column),
                 ];
-                if sink.hides(l, block, place, keys) {
+                if sink.hides(l, block, place, keys, origin) {
                     continue;
                 }
             }
@@ -138,7 +139,7 @@ pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Wa
                 }
                 let at = unpack::<L>(positions);
                 let keys = plane.keys::<L>(plane.row(at[1]), plane.column(at[0]));
-                sink.run(l, place + row * STRIDE, keys, signs.simd_gt(-1), triangle.source);
+                sink.run(l, place + row * STRIDE, keys, signs.simd_gt(-1), origin);
             }
             if aligned {
                 sink.settle(l, block, place);

@@ -3,7 +3,7 @@
 use fearless_simd::{f32x8, f64x4, i32x8, prelude::*, u8x32};
 
 use super::Sink;
-use crate::fragment::Source;
+use crate::fragment::Origin;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
 use crate::tile::Spans;
@@ -92,8 +92,8 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
     }
 
     let place = (sink.tile().origin() + top * STRIDE as i32 + left) as usize;
-    let cover =
-        Cover { spans: &spans, left: window.first[0], place, plane: triangle.plane.splat(l), source: triangle.source };
+    let origin = triangle.origin(window);
+    let cover = Cover { spans: &spans, left: window.first[0], place, plane: triangle.plane.splat(l), origin };
     let mut bands = u8x32::from_slice(l, &filled).simd_ne(0).to_bitmask();
     for band in Bits(if triangle.is_sliver() { 0 } else { bands }) {
         if cover.by_blocks(l, band, sink) {
@@ -115,7 +115,7 @@ struct Cover<'a, L: Lanes> {
     left: f32,
     place: usize,
     plane: Plane<L::F>,
-    source: Source,
+    origin: Origin,
 }
 
 impl<L: Lanes> Cover<'_, L> {
@@ -139,14 +139,15 @@ impl<L: Lanes> Cover<'_, L> {
         while x < stop {
             let (columns, place, block) = (l.ramp() + x, corner + x as usize, corner / BAND + x as usize);
             let column = plane.column(columns.to_float::<L::F>() + self.left);
-            if !sink.hides(l, block, place, [plane.keys::<L>(least, column), plane.keys::<L>(most, column)]) {
+            let key_range = [plane.keys::<L>(least, column), plane.keys::<L>(most, column)];
+            if !sink.hides(l, block, place, key_range, self.origin) {
                 // Each of these is best fetched as it is used, and not spread out ahead for blocks that may be hidden.
                 let Spans { starts, stops, keys: rows } = std::hint::black_box(self.spans);
                 let (starts, stops, rows) = (&starts[top..][..BAND], &stops[top..][..BAND], &rows[top..][..BAND]);
                 if solid_start <= x && x + L::N as i32 <= solid_stop {
                     for y in 0..BAND {
                         let keys = plane.keys::<L>(l.float(rows[y]), column);
-                        sink.run(l, place + y * STRIDE, keys, L::M::splat(l, true), self.source);
+                        sink.run(l, place + y * STRIDE, keys, L::M::splat(l, true), self.origin);
                     }
                 } else {
                     for y in 0..BAND {
@@ -156,7 +157,7 @@ impl<L: Lanes> Cover<'_, L> {
                             place + y * STRIDE,
                             plane.keys::<L>(l.float(rows[y]), column),
                             covered,
-                            self.source,
+                            self.origin,
                         );
                     }
                 }
@@ -175,7 +176,7 @@ impl<L: Lanes> Cover<'_, L> {
         loop {
             let columns = l.ramp() + x;
             let keys = plane.keys::<L>(row, plane.column(columns.to_float::<L::F>() + self.left));
-            sink.run(l, self.place + y * STRIDE + x as usize, keys, columns.simd_lt(stop), self.source);
+            sink.run(l, self.place + y * STRIDE + x as usize, keys, columns.simd_lt(stop), self.origin);
             x += L::N as i32;
             if x >= stop {
                 break;

@@ -1,6 +1,6 @@
 //! Blended surfaces, in the right order at each sample, however they intersect.
 
-use zwrite_raster::{Fragment, STRIDE, Source};
+use zwrite_raster::{Fragment, STRIDE, Source, is_near_tie};
 
 use super::Canvas;
 use crate::optics::Sight;
@@ -73,6 +73,7 @@ pub(super) fn draw(
     let mut colors = &colors[..];
 
     let (mut order, mut shares) = (Vec::new(), Vec::new());
+    let mut judges: Vec<_> = sights.iter().map(|sight| sight.judge(shading.stage)).collect();
     for pixel in layers.chunk_by(|a, b| a.place == b.place) {
         let place = pixel[0].place as usize;
         order.clear();
@@ -84,7 +85,16 @@ pub(super) fn draw(
             // order.
             let key = |layer: usize| keys[pixel[layer].first_key + sample];
             order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));
-            for &layer in order.iter().filter(|&&layer| pixel[layer].samples >> sample & 1 != 0) {
+            let covers = |layer: usize| pixel[layer].samples >> sample & 1 != 0;
+            let near_ties = order.chunk_by_mut(|&a, &b| is_near_tie(key(a), key(b)));
+            for tied in near_ties.filter(|tied| tied.len() > 1 && tied.iter().all(|&layer| covers(layer))) {
+                let sources = tied.iter().map(|&layer| pixel[layer].source);
+                let settled = judges[sample].front_to_back(sights[sample].position(place), sources);
+                for (layer, source) in tied.iter_mut().zip(settled) {
+                    *layer = pixel.partition_point(|layer| layer.source < source);
+                }
+            }
+            for &layer in order.iter().filter(|&&layer| covers(layer)) {
                 shares[layer] += through[place] * colors[layer][3];
                 through[place] *= 1.0 - colors[layer][3];
             }

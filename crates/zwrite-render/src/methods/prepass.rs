@@ -2,7 +2,7 @@
 //!
 //! It relies on a fragment having the same depth, to the bit, both times.
 
-use zwrite_raster::{Pass, Soup};
+use zwrite_raster::{Pass, Soup, is_near_tie};
 
 use super::Sheet;
 
@@ -13,7 +13,7 @@ pub(super) fn draw(soup: &Soup, pass: Pass, sheet: &mut Sheet) -> usize {
         *held = held.max(fragment.key);
     });
     soup.fragments(pass, |fragment| {
-        if fragment.key == nearest[fragment.place as usize] {
+        if is_near_tie(fragment.key, nearest[fragment.place as usize]) {
             // Only the tie rule is left to settle.
             sheet.put_if_nearer(fragment);
         }

@@ -10,7 +10,6 @@ use zwrite_raster::{Fragment, Pass, Soup, Wide};
 
 use super::Sheet;
 use super::edge_table::{EdgeTable, Equation};
-use super::sheet::rank;
 
 pub(super) fn draw(soup: &Soup, pass: Pass, sheet: &mut Sheet) -> usize {
     let (faces, mut table) = (soup.set_up(pass), EdgeTable::default());
@@ -51,14 +50,16 @@ impl Row<'_> {
         self.planes[face].key(self.planes[face].z(x, self.y))
     }
 
-    fn nearest(&self, x: i64) -> usize {
-        let ranked = self.inside.iter().map(|&face| (rank(self.key(face, x), self.faces[face].source), face));
-        ranked.reduce(|best, other| if other.0 > best.0 { other } else { best }).expect("the span is inside a face").1
+    fn nearest(&self, x: i64, sheet: &mut Sheet) -> usize {
+        let place = (self.y * sheet.width) as u32 + x as u32;
+        let fragments = self.inside.iter().map(|&face| ((self.key(face, x), self.faces[face].source), face));
+        let nearest = fragments.reduce(|best, other| if sheet.wins(place, other.0, best.0) { other } else { best });
+        nearest.expect("the span is inside a face").1
     }
 
     fn span(&self, columns: Range<i64>, sheet: &mut Sheet) {
-        let face = self.nearest(columns.start);
-        if columns.end - columns.start > 1 && face != self.nearest(columns.end - 1) {
+        let face = self.nearest(columns.start, sheet);
+        if columns.end - columns.start > 1 && face != self.nearest(columns.end - 1, sheet) {
             let middle = columns.start.midpoint(columns.end).max(columns.start + 1);
             self.span(columns.start..middle, sheet);
             return self.span(middle..columns.end, sheet);

@@ -1,8 +1,6 @@
 //! The image that a method draws on. Every fragment put on it is really shaded, as it would be in a forward renderer.
 
-use std::cmp::Reverse;
-
-use zwrite_raster::{Fragment, STRIDE, Source, Tile, Tiling, View};
+use zwrite_raster::{Fragment, Judge, STRIDE, Source, Tile, Tiling, View};
 
 use crate::color::Canvas;
 use crate::light::Illumination;
@@ -23,6 +21,7 @@ pub(super) struct Sheet<'a> {
     /// What each pixel shows.
     shown: Vec<(f32, Source)>,
     overdraw: Vec<u32>,
+    judge: Judge<'a>,
     /// These are used only if colour is wanted.
     shading: Option<Shading<'a>>,
     colors: Vec<[f32; 4]>,
@@ -34,11 +33,6 @@ pub(crate) struct Drawn {
     pub stats: Stats,
     pub overdraw: Vec<u32>,
     pub bytes: usize,
-}
-
-/// What the depth test compares: the greater wins. The tie rule is part of it.
-pub(super) fn rank(key: f32, source: Source) -> (f32, Reverse<Source>) {
-    (key, Reverse(source))
 }
 
 impl Sheet<'_> {
@@ -61,6 +55,7 @@ impl Sheet<'_> {
             empty,
             shown: vec![(empty, Source::default()); width * height],
             overdraw: vec![0; width * height],
+            judge: whole.judge(stage),
             shading: illumination.as_ref().map(|lights| Shading { stage, sight: &whole, want: Want::Lit(lights) }),
             colors: vec![[0.0; 4]; if illumination.is_some() { width * height } else { 0 }],
             waiting: Vec::new(),
@@ -99,11 +94,7 @@ impl Sheet<'_> {
         self.shown[place as usize] = (key, source);
         self.overdraw[place as usize] += 1;
         if self.shading.is_some() {
-            self.waiting.push(Spot {
-                position: [place % self.width as u32, place / self.width as u32].map(|at| at as f32),
-                key,
-                source,
-            });
+            self.waiting.push(Spot { position: self.position(place), key, source });
             if self.waiting.len() == BATCH {
                 self.shade_waiting();
             }
@@ -114,9 +105,25 @@ impl Sheet<'_> {
     #[inline]
     pub(super) fn put_if_nearer(&mut self, fragment: Fragment) {
         let (key, source) = self.shown[fragment.place as usize];
-        if fragment.key > self.empty && rank(fragment.key, fragment.source) > rank(key, source) {
+        if fragment.key <= self.empty {
+            return;
+        }
+        if key <= self.empty || self.wins(fragment.place, (fragment.key, fragment.source), (key, source)) {
             self.put(fragment);
         }
+        // Whichever of two coplanar faces is shown, the pixel has the nearer one's depth.
+        self.shown[fragment.place as usize].0 = key.max(fragment.key);
+    }
+
+    /// Whether one fragment of a pixel, given by its key and source, is in front of another or wins their tie.
+    #[inline]
+    pub(super) fn wins(&mut self, place: u32, one: (f32, Source), other: (f32, Source)) -> bool {
+        self.judge.compare(self.position(place), one, other).then(other.1.cmp(&one.1)).is_gt()
+    }
+
+    #[inline]
+    fn position(&self, place: u32) -> [f32; 2] {
+        [place % self.width as u32, place / self.width as u32].map(|at| at as f32)
     }
 
     /// The memory of the depth buffer, for a method that uses it as one.

@@ -1,6 +1,6 @@
 //! A vector of triangles, fetched from their mesh and made ready to interpolate across.
 
-use zwrite_raster::{Edgewise, Lanes, Weights, pick_four, pick_rows, simd_library::prelude::*, three};
+use zwrite_raster::{Edgewise, Lanes, Projected, Weights, pick_four, pick_rows, simd_library::prelude::*, three};
 use zwrite_scene::{Attribute, Slot};
 
 use super::subject::Subject;
@@ -69,8 +69,8 @@ impl<L: Lanes> Patch<L> {
         }
 
         // Any common factor leaves the weights as they are; this one keeps their products in range.
-        let corners = three!(i => placement.transform.offsets(l, subject.geometry, &rows.faces[i]));
-        let points = three!(i => placement.transform.project(l, corners[i]));
+        let Projected { corners: points, edges } =
+            placement.transform.triangles(l, subject.geometry, &rows.triangles, &rows.faces);
         let scale = l.float(1.0) / (points[0].w.abs() + points[1].w.abs() + points[2].w.abs());
         let points = three!(i => [points[i].x * scale, points[i].y * scale, points[i].w * scale]);
         self.weights = Weights::new(Edgewise::new(points));
@@ -79,7 +79,7 @@ impl<L: Lanes> Patch<L> {
         }
 
         // The edges are brought to about unit length, for the same reason.
-        let (ab, ac) = (V3::<L>(corners[1]) - V3(corners[0]), V3::<L>(corners[2]) - V3(corners[0]));
+        let (ab, ac) = (V3::<L>(edges[0]), V3::<L>(edges[1]));
         let sides = three!(axis => ab.0[axis].abs() + ac.0[axis].abs());
         let scale = l.float(1.0) / (sides[0] + sides[1] + (sides[2] + f32::MIN_POSITIVE));
         let (ab, ac) = (ab.scaled(scale), ac.scaled(scale));

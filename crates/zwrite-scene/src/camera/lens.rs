@@ -1,13 +1,17 @@
 //! OpenCV's lens models, both ways.
 //!
-//! A distortion polynomial turns back on itself somewhere. Only the part up to that turn is a lens: directions beyond
-//! it are not imaged, and image points beyond it see nothing.
+//! Directions beyond the angle at which a model turns back on itself are not imaged, and image points beyond it see
+//! nothing.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
 use glam::{DMat2, DVec2, DVec3};
 
+use super::radial::Radial;
 use crate::SceneError;
+
+/// How often the search for a ray beside a spike of the radial curve begins anew.
+const ATTEMPTS_AT_A_SPIKE: usize = 4;
 
 /// How a real lens bends rays.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,8 +20,7 @@ pub struct Lens {
     /// In OpenCV's order, with zeros for those not given.
     k: [f64; 12],
     given: usize,
-    /// The greatest angle from the axis that is imaged.
-    widest: f64,
+    radial: Radial,
 }
 
 impl Lens {
@@ -38,27 +41,13 @@ impl Lens {
 
     fn new(fisheye: bool, coefficients: &[f64]) -> Result<Self, SceneError> {
         crate::error::finite("coefficients", coefficients)?;
-        let k = std::array::from_fn(|i| coefficients.get(i).copied().unwrap_or(0.0));
-        let limit = if fisheye { PI } else { FRAC_PI_2 - 1e-3 };
-        let mut lens = Self { fisheye, k, given: coefficients.len(), widest: limit };
-        lens.widest = lens.turning_angle(limit).unwrap_or(limit);
-        Ok(lens)
-    }
-
-    /// The angle at which the radial polynomial first turns back, if it does up to `limit`: a scan, then bisection.
-    fn turning_angle(&self, limit: f64) -> Option<f64> {
-        let rises = |angle: f64| {
-            let (radius, slope) = self.radial(self.spread(angle));
-            radius >= 0.0 && slope > 0.0
+        let k: [f64; 12] = std::array::from_fn(|i| coefficients.get(i).copied().unwrap_or(0.0));
+        let radial = if fisheye {
+            Radial::new([k[0], k[1], k[2], k[3]], [0.0; 4], PI)
+        } else {
+            Radial::new([k[0], k[1], k[4], 0.0], [k[5], k[6], k[7], 0.0], libm::tan(FRAC_PI_2 - 1e-3))
         };
-        let step = limit / 512.0;
-        let mut high = (1..=512).map(|i| f64::from(i) * step).find(|&angle| !rises(angle))?;
-        let mut low = high - step;
-        for _ in 0..40 {
-            let middle = low.midpoint(high);
-            (low, high) = if rises(middle) { (middle, high) } else { (low, middle) };
-        }
-        Some(low)
+        Ok(Self { fisheye, k, given: coefficients.len(), radial })
     }
 
     /// Whether it is the fisheye model.
@@ -75,91 +64,93 @@ impl Lens {
         self.fisheye || self.k != [0.0; 12]
     }
 
+    /// Whether its rays can be interpolated between pixels a few apart. Those of a rational model cannot, since it may
+    /// have a spike of any narrowness.
+    #[doc(hidden)]
+    pub fn is_smooth(&self) -> bool {
+        self.radial.is_smooth()
+    }
+
     /// Whether an image point this far from the centre, or any nearer one, sees 90° or more from the axis.
     pub(super) fn reaches_sideways(&self, radius: f64) -> bool {
-        self.widest >= FRAC_PI_2 && self.radial(FRAC_PI_2).0 <= radius
+        self.fisheye && self.radial.most_spread() >= FRAC_PI_2 && self.radial.radius(FRAC_PI_2).0 <= radius
     }
 
-    /// What the radial polynomial takes for an angle from the axis.
-    fn spread(&self, angle: f64) -> f64 {
-        if self.fisheye { angle } else { libm::tan(angle) }
-    }
-
-    /// The radial factor at a squared spread, and its slope.
+    /// What the OpenCV model's tangential and prism terms add to where a point of the plane z = 1 lands.
     #[inline]
-    fn factor(&self, s: f64) -> (f64, f64) {
-        let k = &self.k;
-        let series = |[a, b, c, d]: [f64; 4]| {
-            (1.0 + s * (a + s * (b + s * (c + s * d))), a + s * (2.0 * b + s * (3.0 * c + s * 4.0 * d)))
-        };
-        if self.fisheye {
-            return series([k[0], k[1], k[2], k[3]]);
-        }
-        let (above, below) = (series([k[0], k[1], k[4], 0.0]), series([k[5], k[6], k[7], 0.0]));
-        (above.0 / below.0, (above.1 * below.0 - above.0 * below.1) / (below.0 * below.0))
+    fn decentring(&self, point: DVec2) -> DVec2 {
+        let [_, _, p1, p2, _, _, _, _, s1, s2, s3, s4] = self.k;
+        let s = point.length_squared();
+        DVec2::new(p2 + s1 + s * s2, p1 + s3 + s * s4) * s + point * 2.0 * (p1 * point.y + p2 * point.x)
     }
 
-    /// How far from the centre a spread lands, and the slope of that.
-    #[inline]
-    fn radial(&self, spread: f64) -> (f64, f64) {
-        let (factor, slope) = self.factor(spread * spread);
-        (spread * factor, factor + 2.0 * spread * spread * slope)
+    /// No point that is imaged is moved further than this by those terms.
+    fn most_decentring(&self) -> f64 {
+        let [_, _, p1, p2, _, _, _, _, s1, s2, s3, s4] = self.k.map(f64::abs);
+        let s = self.radial.most_spread().powi(2);
+        (3.0 * (p1 + p2) + s1 + s3 + (s2 + s4) * s) * s
     }
 
     /// Where a point of the plane z = 1 lands under the OpenCV model, and the derivative of that.
     #[inline]
-    fn bend(&self, DVec2 { x, y }: DVec2) -> (DVec2, DMat2) {
-        let ([_, _, p1, p2, _, _, _, _, s1, s2, s3, s4], s) = (self.k, x * x + y * y);
-        let (factor, slope) = self.factor(s);
-        let landed = DVec2::new(x, y) * factor
-            + DVec2::new(p2 + s1 + s * s2, p1 + s3 + s * s4) * s
-            + DVec2::new(x, y) * 2.0 * (p1 * y + p2 * x);
+    fn bend(&self, point: DVec2) -> (DVec2, DMat2) {
+        let [_, _, p1, p2, _, _, _, _, s1, s2, s3, s4] = self.k;
+        let DVec2 { x, y } = point;
+        let s = point.length_squared();
+        let (factor, slope) = self.radial.factor(s);
         let outward = DVec2::new(x * slope + p2 + s1 + 2.0 * s * s2, y * slope + p1 + s3 + 2.0 * s * s4) * 2.0;
         let along = factor + 2.0 * (p1 * y + p2 * x);
         let by_x = outward * x + DVec2::new(along + 2.0 * p2 * x, 2.0 * p2 * y);
-        (landed, DMat2::from_cols(by_x, outward * y + DVec2::new(2.0 * p1 * x, along + 2.0 * p1 * y)))
+        let by_y = outward * y + DVec2::new(2.0 * p1 * x, along + 2.0 * p1 * y);
+        (point * factor + self.decentring(point), DMat2::from_cols(by_x, by_y))
     }
 
     /// Where a direction lands on the plane that K applies to, if it is imaged.
+    #[inline]
     pub(super) fn distort(&self, direction: DVec3) -> Option<DVec2> {
-        let (across, angle) = (direction.truncate(), libm::atan2(direction.truncate().length(), direction.z));
-        (angle <= self.widest).then(|| {
-            if self.fisheye {
-                across.normalize_or_zero() * self.radial(angle).0
-            } else {
-                self.bend(across / direction.z).0
-            }
-        })
+        let across = direction.truncate();
+        if self.fisheye {
+            let angle = libm::atan2(across.length(), direction.z);
+            return (angle <= self.radial.most_spread())
+                .then(|| across.normalize_or_zero() * self.radial.radius(angle).0);
+        }
+        let point = across / direction.z;
+        (direction.z > 0.0 && point.length_squared() <= self.radial.most_spread().powi(2)).then(|| self.bend(point).0)
     }
 
     /// The direction that lands at a point of that plane, if any does.
     pub(super) fn undistort(&self, point: DVec2) -> Option<DVec3> {
-        // The radial part, by Newton's method kept within a bracket.
-        let (radius, limit) = (point.length(), self.spread(self.widest));
-        let (mut low, mut high, mut spread) = (0.0, limit, radius.min(limit / 2.0));
-        for _ in 0..60 {
-            let (landed, slope) = self.radial(spread);
-            if (landed - radius).abs() < 1e-13 {
-                break;
-            }
-            (low, high) = if landed < radius { (spread, high) } else { (low, spread) };
-            let next = spread - (landed - radius) / slope;
-            spread = if next > low && next < high { next } else { low.midpoint(high) };
-        }
         if self.fisheye {
-            let (sine, cosine) = libm::sincos(spread);
-            return ((self.radial(spread).0 - radius).abs() < 1e-9)
-                .then(|| (point.normalize_or_zero() * sine).extend(cosine));
+            let (sine, cosine) = libm::sincos(self.radial.spread(point.length()).ok()?);
+            return Some((point.normalize_or_zero() * sine).extend(cosine));
         }
+        if point.length() > self.radial.most_radius() + self.most_decentring() {
+            return None;
+        }
+        // The radial part alone gives a first guess. Beside a spike that may be on the wrong branch, so it is then made
+        // again, from the point less the other terms' share.
+        let mut radial_point = point;
+        for _ in 0..if self.is_smooth() { 1 } else { ATTEMPTS_AT_A_SPIKE } {
+            let (Ok(spread) | Err(spread)) = self.radial.spread(radial_point.length());
+            let guess = radial_point.normalize_or_zero() * spread;
+            if let Some(found) = self.refine(guess, point) {
+                return Some(found.extend(1.0));
+            }
+            radial_point = point - self.decentring(guess);
+        }
+        None
+    }
 
-        // The tangential and prism parts, by Newton's method in the plane from there.
-        let mut guess = point.normalize_or_zero() * spread.min(0.98 * limit);
+    /// The point of the plane z = 1 that lands at `target`, by Newton's method from a guess.
+    fn refine(&self, mut guess: DVec2, target: DVec2) -> Option<DVec2> {
+        let tolerance = 1e-22 * target.length_squared().max(1.0);
         for _ in 0..20 {
             let (landed, derivative) = self.bend(guess);
-            if landed.distance_squared(point) < 1e-22 {
-                return (guess.length() <= limit && derivative.determinant() > 0.0).then(|| guess.extend(1.0));
+            if landed.distance_squared(target) < tolerance {
+                let is_imaged = guess.length() <= self.radial.most_spread() && derivative.determinant() > 0.0;
+                return is_imaged.then_some(guess);
             }
-            guess -= derivative.inverse() * (landed - point);
+            guess -= derivative.inverse() * (landed - target);
         }
         None
     }

@@ -2,8 +2,10 @@
 
 mod framing;
 mod lens;
+mod polynomial;
+mod radial;
 
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{DAffine3, DMat3, DVec2, DVec3};
 use zwrite_raster::{Projection, Rays};
 
 use crate::error::in_range;
@@ -261,12 +263,19 @@ impl Camera {
     pub fn project(&self, point: [f64; 3]) -> [f64; 3] {
         let camera = self.cam_to_world.affine();
         let point = camera.matrix3.transpose() * (DVec3::from(point) - camera.translation);
+        self.image_point(point).extend(point.z).into()
+    }
+
+    /// Where a point in camera axes falls on the image; NaN if the lens cannot image it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn image_point(&self, point: DVec3) -> DVec2 {
         let on_plane = match self.distorting_lens() {
-            Some(lens) => lens.distort(point).unwrap_or(glam::DVec2::NAN),
+            Some(lens) => lens.distort(point).unwrap_or(DVec2::NAN),
             None if self.is_orthographic() => point.truncate(),
             None => point.truncate() / point.z,
         };
-        (self.projection.intrinsics * on_plane.extend(1.0)).with_z(point.z).into()
+        (self.projection.intrinsics * on_plane.extend(1.0)).truncate()
     }
 
     /// The world point at (u, v, z): the inverse of [`project`](Self::project).

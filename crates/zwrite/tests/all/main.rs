@@ -1,7 +1,9 @@
 //! The tests of the Rust interface, in one program so that it is linked once.
 
+mod beams;
 mod cameras;
 mod damaged_files;
+mod extremes;
 mod geometry;
 mod machines;
 mod methods;
@@ -9,3 +11,4 @@ mod picks;
 mod pipeline;
 mod random;
 mod reference;
+mod ties;

@@ -1,5 +1,6 @@
 //! Seeded scenes and cameras, and a few plain shapes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -11,6 +12,11 @@ use zwrite::{
 /// From −1 to 1.
 pub(crate) fn signed(rng: &mut Rng) -> f64 {
     2.0 * rng.f64() - 1.0
+}
+
+/// From a range of positive values, with every factor of ten as likely as any other.
+pub(crate) fn log_uniform(rng: &mut Rng, range: Range<f64>) -> f64 {
+    range.start * (range.end / range.start).powf(rng.f64())
 }
 
 pub(crate) fn vector(rng: &mut Rng) -> DVec3 {
