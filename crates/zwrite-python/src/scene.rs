@@ -126,7 +126,8 @@ impl Scene {
 
     /// Yield a Frame for each camera, of any size, in bounded memory, of the scene as it is at this call.
     ///
-    /// It takes render's keywords, but for out.
+    /// It takes render's keywords, but for out. Each camera gives one item, in order: its frame, or an exception, after
+    /// which next() goes on with the following camera.
     #[pyo3(signature = (cameras, outputs = None, *, poses = None, **keywords))]
     fn stream(
         this: &Bound<Self>,

@@ -198,6 +198,11 @@ impl Frame {
         Ok(PyBytes::new(py, &save::side_by_side(&self.view(py, 0)?)?))
     }
 
+    // An array of a subclass may refer back to its frame. Clearing that array's attributes breaks the cycle.
+    fn __traverse__(&self, visit: pyo3::PyVisit) -> Result<(), pyo3::PyTraverseError> {
+        self.images.iter().try_for_each(|(_, image)| visit.call(image))
+    }
+
     fn __sizeof__(&self, py: Python) -> usize {
         self.images.iter().map(|(_, image)| image.bind(py).len() * image.bind(py).dtype().itemsize()).sum()
     }

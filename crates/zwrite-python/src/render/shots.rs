@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator};
-use zwrite::{Pose, Shot};
+use zwrite::{ObjectKey, Pose, RenderError, Shot};
 
 use crate::Any;
 use crate::arrays::{ANY, Numbers};
@@ -25,30 +25,12 @@ impl Shots {
         } else {
             vec![camera(cameras)?]
         };
-        let Some(poses) = poses else {
-            return Ok(Self { list: cameras.into_iter().map(Shot::from).collect(), is_batch: is_list });
-        };
-
-        let (mut stacks, mut in_every_view) = (Vec::new(), Vec::new());
-        for (object, value) in poses {
-            let Ok(object) = object.cast::<Object>() else { bad_type!("each key of poses", "an Object", object) };
-            let object = object.get();
-            if !object.scene.is(scene) {
-                bad_value!("{}", zwrite::RenderError::UnknownObject);
-            }
-            let numbers = Numbers::new("poses", &value)?.shaped(&[&[ANY, 4, 4], &[4, 4]])?;
-            let stack = pose_stack(&numbers.to_f64s()?)?;
-            if numbers.shape().len() == 2 {
-                in_every_view.push((object.key, stack[0]));
-            } else {
-                stacks.push((object.key, stack));
-            }
-        }
-        let mut list = Shot::batch(&cameras, &stacks).or_raise()?;
+        let poses = Poses::new(scene, poses)?;
+        let mut list = Shot::batch(&cameras, &poses.stacks).or_raise()?;
         for shot in &mut list {
-            shot.poses.extend(&in_every_view);
+            shot.poses.extend(&poses.in_every_view);
         }
-        Ok(Self { list, is_batch: is_list || !stacks.is_empty() })
+        Ok(Self { list, is_batch: is_list || !poses.stacks.is_empty() })
     }
 
     /// (H, W), or (N, H, W) for a batch.
@@ -61,6 +43,53 @@ impl Shots {
             );
         }
         Ok(if self.is_batch { vec![self.list.len(), height, width] } else { vec![height, width] })
+    }
+}
+
+/// The poses that replace objects' own for one call.
+#[derive(Default)]
+pub(super) struct Poses {
+    /// For some objects, a pose in each view.
+    stacks: Vec<(ObjectKey, Vec<Pose>)>,
+    in_every_view: Vec<(ObjectKey, Pose)>,
+}
+
+impl Poses {
+    pub(super) fn new(scene: &Bound<Scene>, given: Option<&Bound<PyDict>>) -> PyResult<Self> {
+        let mut poses = Self::default();
+        for (object, value) in given.into_iter().flatten() {
+            let Ok(object) = object.cast::<Object>() else { bad_type!("each key of poses", "an Object", object) };
+            let object = object.get();
+            if !object.scene.is(scene) {
+                bad_value!("{}", RenderError::UnknownObject);
+            }
+            let numbers = Numbers::new("poses", &value)?.shaped(&[&[ANY, 4, 4], &[4, 4]])?;
+            let stack = pose_stack(&numbers.to_f64s()?)?;
+            if numbers.shape().len() == 2 {
+                poses.in_every_view.push((object.key, stack[0]));
+            } else {
+                poses.stacks.push((object.key, stack));
+            }
+        }
+        Ok(poses)
+    }
+
+    /// How many views the stacks are for, if there are any.
+    pub(super) fn views(&self) -> Option<usize> {
+        self.stacks.first().map(|(_, stack)| stack.len())
+    }
+
+    /// Checks that every stack has one pose for each of so many views.
+    pub(super) fn check_views(&self, views: usize) -> PyResult<()> {
+        let misfit = self.stacks.iter().map(|(_, stack)| stack.len()).find(|&poses| poses != views);
+        misfit.map_or(Ok(()), |poses| Err(RenderError::PoseCount { poses, views })).or_raise()
+    }
+
+    /// The view at `index`, if every stack reaches that far.
+    pub(super) fn shot(&self, index: usize, camera: zwrite::Camera) -> Option<Shot> {
+        let stacked = self.stacks.iter().map(|(key, stack)| Some((*key, *stack.get(index)?)));
+        let poses = stacked.chain(self.in_every_view.iter().copied().map(Some)).collect::<Option<_>>()?;
+        Some(Shot { camera, poses })
     }
 }
 

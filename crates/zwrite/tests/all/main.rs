@@ -11,4 +11,5 @@ mod picks;
 mod pipeline;
 mod random;
 mod reference;
+mod streams;
 mod ties;
