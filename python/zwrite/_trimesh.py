@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ._trimesh_normals import given_normals
 from ._zwrite import Material, Mesh, PointCloud, Scene
 
 _TEXTURES = {
@@ -44,8 +45,7 @@ def _mesh(given: Any, made: _Made) -> Mesh | None:
     if not hasattr(given, "faces"):
         return PointCloud(given.vertices, given.colors if len(given.colors) else None)
 
-    # trimesh makes up normals when asked, smooth across every edge; only those that it was given are wanted.
-    looks: dict[str, Any] = {"normals": given._cache.cache.get("vertex_normals")}
+    looks: dict[str, Any] = {"normals": given_normals(given)}
     if visual.kind == "vertex":
         looks["colors"] = visual.vertex_colors
     elif visual.kind == "face":
