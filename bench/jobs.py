@@ -57,9 +57,9 @@ def bop():
             counts.append((len(np.nonzero(canvas > 0)[0]), len(np.nonzero(visible)[0])))
         return counts
 
-    ours = [(each.px_count_all, each.px_count_visib) for each in scene.instance_masks(camera, sensor)]
+    ours = [(each.px_count_all, each.px_count_visib) for each in scene.instance_masks(camera, sensor, delta=15)]
     name = f"8 instances; counts differ by {np.abs(np.subtract(ours, toolkit())).max()}"
-    beside(name, lambda: scene.instance_masks(camera, sensor), "llvmpipe", toolkit)
+    beside(name, lambda: scene.instance_masks(camera, sensor, delta=15), "llvmpipe", toolkit)
 
 
 def starting():

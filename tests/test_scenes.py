@@ -310,6 +310,18 @@ def test_instance_masks_count_what_is_hidden_and_what_is_outside():
     assert (behind.px_count_valid, behind.px_count_visib) == (40, 30)
 
 
+@pytest.mark.parametrize("metre", [0.001, 1, 1000])
+def test_a_sensor_needs_a_delta_in_the_scenes_own_unit(metre):
+    scene = scene_of(square(2 * metre, 0.2 * metre))
+    wall = np.full((24, 32), 0.5 * metre)
+    with pytest.raises(TypeError, match="needs delta"):
+        scene.instance_masks(CAMERA, wall)
+    shares = [
+        scene.instance_masks(CAMERA, sensor, delta=0.015 * metre)[0].visib_fract for sensor in (wall, wall * 3.99)
+    ]
+    assert shares == [0, 1]
+
+
 def test_lenses_agree_with_opencv():
     cv2 = pytest.importorskip("cv2")
     scene, K = scene_of(zw.Mesh(*shapes.sphere(3, 8))), np.array([[300, 0, 163], [0, 310, 118.5], [0, 0, 1]])

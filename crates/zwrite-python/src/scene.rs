@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use zwrite::{Background, Sensor, Snapshot, Surface};
@@ -226,13 +227,14 @@ impl Scene {
     /// A list of an InstanceMask for each visible object: its whole and visible masks, counts and boxes.
     ///
     /// Visibility is exact, unless an (H, W) sensor_depth is given. Then, by BOP's rule, a pixel is visible where that
-    /// is 0 or the object is at most delta behind it. Both are in the scene's units; BOP's 15 is for millimetres.
-    #[pyo3(signature = (camera, sensor_depth = None, *, delta = 15.0))]
+    /// is 0 or the object is at most delta behind it. Both are in the scene's units, so delta has no default: BOP's is
+    /// 15 in millimetres, and 0.015 in metres.
+    #[pyo3(signature = (camera, sensor_depth = None, *, delta = None))]
     fn instance_masks(
         this: &Bound<Self>,
         camera: &Bound<Camera>,
         sensor_depth: Option<&Any>,
-        delta: f64,
+        delta: Option<f64>,
     ) -> PyResult<Vec<InstanceMask>> {
         let camera = &camera.get().0;
         let size = [camera.height(), camera.width()];
@@ -240,7 +242,16 @@ impl Scene {
             Some(depth) => Some(Numbers::new("sensor_depth", depth)?.shaped(&[&size])?.to_vec::<f32, f32>()?),
             None => None,
         };
-        let sensor = depth.as_deref().map(|depth| Sensor { depth, delta });
+        let needs_delta = || {
+            PyTypeError::new_err(
+                "sensor_depth needs delta, in the scene's units: how far behind the sensor's depth an object still \
+                 counts as visible. BOP's is delta=15 in millimetres, or delta=0.015 in metres",
+            )
+        };
+        let sensor = match &depth {
+            Some(depth) => Some(Sensor { depth, delta: delta.ok_or_else(needs_delta)? }),
+            None => None,
+        };
         let snapshot = Snapshot::new(&this.borrow().inner);
         let masks = this.py().detach(|| snapshot.instance_masks(camera, sensor)).or_raise()?;
         Ok(masks.into_iter().map(|own| InstanceMask { scene: this.clone().unbind(), own }).collect())
