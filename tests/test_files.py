@@ -154,9 +154,9 @@ def textured_obj(folder, reference):
 
 def test_a_texture_is_found_under_a_windows_path_and_lies_upright(tmp_path):
     image = np.random.default_rng(1).integers(0, 256, (8, 8, 3), "u1")
-    (tmp_path / "Maps").mkdir()
-    Image.fromarray(image).save(tmp_path / "Maps/é 1.PNG")
-    scene = zw.load(textured_obj(tmp_path / "model", "..\\maps\\é 1.png"))
+    (tmp_path / "Textures").mkdir()
+    Image.fromarray(image).save(tmp_path / "Textures/é 1.PNG")
+    scene = zw.load(textured_obj(tmp_path / "model", "..\\textures\\é 1.png"))
     assert np.array_equal(scene.render(FLAT, "albedo").albedo[..., :3], image)
 
 

@@ -10,7 +10,8 @@ use crate::{parse, report};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub(crate) struct Reading {
-    /// Let models refer to files under this folder too, beside the parent of their own
+    /// Let models read files under this folder too [default: only their own folder, and images in a sibling named
+    /// images, textures or materials]
     #[arg(long, value_name = "DIR")]
     asset_root: Option<PathBuf>,
     /// Replace the models' normals: auto keeps edges sharper than 40 degrees

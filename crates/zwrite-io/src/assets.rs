@@ -1,82 +1,47 @@
-//! The other files that a model refers to. A model from a stranger must not be able to read, and so show, any file of
-//! the user's: it gets only regular files under one folder.
+//! The other files that a model refers to: how their names are resolved, and what is kept of them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use zwrite_scene::Texture;
 
-use crate::error::{Fault, Parsed, fault};
+use crate::error::{Parsed, fault};
+use crate::reach::{self, Purpose, Reach, Reached};
 use crate::{file, images};
 
 /// A damaged file could give one for every line.
 const MOST_WARNINGS: usize = 100;
+/// Linux takes no longer a path, in bytes.
+const LONGEST_REFERENCE: usize = 4096;
 
 pub(crate) struct Assets {
-    /// The model's own.
-    folder: PathBuf,
-    /// Where references may lead.
-    roots: Vec<PathBuf>,
+    reach: Reach,
     textures: HashMap<PathBuf, Texture>,
+    found: Mutex<BTreeSet<PathBuf>>,
     pub warnings: Vec<String>,
 }
 
 impl Assets {
     pub(crate) fn new(model: &Path, asset_root: Option<&Path>) -> Parsed<Self> {
-        let folder = std::path::absolute(model)?.parent().unwrap_or(Path::new("/")).canonicalize()?;
-        // The top of the file system would be no limit at all.
-        let mut roots = vec![folder.parent().filter(|parent| parent.parent().is_some()).unwrap_or(&folder).to_owned()];
-        if let Some(root) = asset_root {
-            roots.push(root.canonicalize().map_err(|error| Fault::from(error).within("the asset root"))?);
-        }
-        Ok(Self { folder, roots, textures: HashMap::new(), warnings: Vec::new() })
+        let reach = Reach::new(model, asset_root)?;
+        Ok(Self { reach, textures: HashMap::new(), found: Mutex::default(), warnings: Vec::new() })
     }
 
-    /// The file that `reference` names, from `folder` or else from the model's.
-    pub(crate) fn find(&self, reference: &str, folder: Option<&Path>) -> Parsed<PathBuf> {
-        if reference.contains("://") {
-            return Err(fault!("a model may not refer to a URL"));
-        }
-        let walk = |from: &Path| {
-            reference
-                .split(['/', '\\'])
-                .filter(|part| !part.is_empty())
-                .try_fold(from.to_owned(), |at, part| file::entry(&at, part))
-        };
-        let starts = || folder.into_iter().chain([self.folder.as_path()]);
-        let found = match reference.as_bytes() {
-            // An absolute path is mostly one of the author's own machine, and the file now lies beside the model.
-            [b'/' | b'\\', ..] | [_, b':', ..] => {
-                let beside = starts().find_map(|from| file::entry(from, reference.rsplit(['/', '\\']).next()?));
-                Some(PathBuf::from(reference)).filter(|path| path.is_absolute() && path.exists()).or(beside)
-            }
-            _ => starts().find_map(walk),
-        };
-        let path = found.and_then(|path| path.canonicalize().ok()).ok_or_else(|| fault!("no such file"))?;
-        if !self.roots.iter().any(|root| path.starts_with(root)) {
-            return Err(fault!(
-                "it lies outside the parent of the model's folder; \
-                 --asset-root, or asset_root, can allow another folder"
-            ));
-        }
-        if path.is_file() { Ok(path) } else { Err(fault!("it is not a regular file")) }
+    /// The buffer or material library that `reference` names.
+    pub(crate) fn find(&self, reference: &str) -> Parsed<Reached> {
+        self.find_for(Purpose::Data, reference, None)
     }
 
-    /// The bytes of the file that `reference` names.
+    /// The bytes of the buffer that `reference` names.
     pub(crate) fn read(&self, reference: &str) -> Parsed<Vec<u8>> {
-        self.find(reference, None).and_then(|path| Ok(file::read(&path)?)).map_err(|fault| fault.within(reference))
+        self.find(reference).and_then(|found| Ok(file::read(&found.real)?)).map_err(|fault| fault.within(reference))
     }
 
-    /// A texture, not yet decoded. If it cannot be had there is a warning.
-    pub(crate) fn texture(&mut self, reference: &str, folder: Option<&Path>) -> Option<Texture> {
-        let found = self.find(reference, folder).and_then(|path| match self.textures.get(&path) {
-            Some(texture) => Ok(texture.clone()),
-            None => {
-                let texture = images::lazy_texture(reference.into(), file::read(&path)?);
-                Ok(self.textures.entry(path).or_insert(texture).clone())
-            }
-        });
-        found
+    /// A texture, not yet decoded, that the model or its material `library` names. If it cannot be had there is a
+    /// warning.
+    pub(crate) fn texture(&mut self, reference: &str, library: Option<&Reached>) -> Option<Texture> {
+        self.try_texture(reference, library)
             .map_err(|fault| {
                 self.warn(format!("the texture {reference} is left out, and the plain colour used: {}", fault.cause))
             })
@@ -88,4 +53,77 @@ impl Assets {
             self.warnings.push(warning);
         }
     }
+
+    /// Every file that has been found.
+    pub(crate) fn into_files(self) -> BTreeSet<PathBuf> {
+        self.found.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn try_texture(&mut self, reference: &str, library: Option<&Reached>) -> Parsed<Texture> {
+        let found = self.find_for(Purpose::Image, reference, library)?;
+        if let Some(texture) = self.textures.get(&found.real) {
+            return Ok(texture.clone());
+        }
+        let bytes = file::read(&found.real)?;
+        // A texture keeps its file's bytes, even if they cannot be decoded, and a pickled scene would carry them off.
+        if found.must_be_image && !images::is_texture(&bytes) {
+            return Err(fault!(
+                "it is no PNG, JPEG, WebP, BMP or TGA image, and a model gets nothing else from a sibling folder; \
+                 --asset-root, or asset_root, can allow more"
+            ));
+        }
+        let texture = images::lazy_texture(reference.into(), bytes);
+        self.textures.insert(found.real, texture.clone());
+        Ok(texture)
+    }
+
+    /// The first file that `reference` may mean and the model may read. Failing that, why the first will not do.
+    fn find_for(&self, purpose: Purpose, reference: &str, library: Option<&Reached>) -> Parsed<Reached> {
+        if reference.contains("://") {
+            return Err(fault!("a model may not refer to a URL"));
+        }
+        if reference.len() > LONGEST_REFERENCE {
+            return Err(fault!("its name is longer than {LONGEST_REFERENCE} bytes"));
+        }
+        let mut first_fault = None;
+        for path in self.candidates(reference, library) {
+            match self.reach.file(path, purpose) {
+                Ok(found) => {
+                    self.found.lock().unwrap_or_else(PoisonError::into_inner).insert(found.real.clone());
+                    return Ok(found);
+                }
+                Err(fault) => first_fault = first_fault.or(Some(fault)),
+            }
+        }
+        Err(first_fault.unwrap_or_else(reach::refusal))
+    }
+
+    /// The paths that `reference` may mean: from the folder of the library, or of its link, and then from the model's.
+    fn candidates<'a>(&'a self, reference: &'a str, library: Option<&'a Reached>) -> impl Iterator<Item = PathBuf> {
+        let library_folders = library.into_iter().flat_map(|library| [&library.named, &library.real]);
+        let starts = library_folders.filter_map(|library| library.parent()).chain([self.reach.folder.as_path()]);
+        // An absolute path is mostly one of the author's own machine, and the file now lies beside the model.
+        let relative = match reference.as_bytes() {
+            [b'/' | b'\\', ..] | [_, b':', ..] => reference.rsplit(['/', '\\']).next().unwrap_or_default(),
+            _ => reference,
+        };
+        let root = Path::new(reference).ancestors().last().filter(|root| root.is_absolute());
+        let absolute = root.map(|root| joined(root, &reference[root.as_os_str().len()..]));
+        absolute.into_iter().chain(starts.map(move |start| joined(start, relative)))
+    }
+}
+
+/// `start` and a relative path with either separator, whose parts are matched in any letter case.
+///
+/// `..` is resolved from the text alone, so the result does not depend on which folders exist along a detour.
+fn joined(start: &Path, relative: &str) -> PathBuf {
+    let mut path = start.to_owned();
+    for part in relative.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => drop(path.pop()),
+            name => path = file::entry(&path, name).unwrap_or_else(|| path.join(name)),
+        }
+    }
+    path
 }

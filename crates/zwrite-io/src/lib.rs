@@ -10,6 +10,7 @@ mod images;
 mod manifest;
 mod model;
 mod names;
+mod reach;
 mod text;
 
 pub use archive::{fingerprint, fingerprint_of, pack_scene, unpack_scene};

@@ -16,7 +16,8 @@ use crate::scene::Scene;
 
 /// Read a glTF, GLB, OBJ, PLY, STL or OFF file, gzipped or not, as a Scene.
 ///
-/// It may refer only to files under the parent of its own folder, or under asset_root. A point cloud's squares are
+/// It may read files under its own folder or under asset_root, and images in a sibling folder named images, textures or
+/// materials, unless that is in the home folder. Nothing hidden below these is read. A point cloud's squares are
 /// point_size pixels wide, or point_world_size of its units.
 #[pyfunction]
 #[pyo3(signature = (path, *, asset_root = None, point_size = 2.0, point_world_size = None))]

@@ -20,11 +20,19 @@ pub(crate) fn size(path: &Path) -> Option<[usize; 2]> {
     Some([width as usize, height as usize])
 }
 
+fn picture_reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
+    // TGA alone has no signature.
+    ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga))
+}
+
+/// Whether a file has the header of a PNG, JPEG, WebP, BMP or TGA image.
+pub(crate) fn is_texture(bytes: &[u8]) -> bool {
+    picture_reader(bytes).into_dimensions().is_ok_and(|(width, height)| width > 0 && height > 0)
+}
+
 /// A PNG, JPEG, WebP, BMP or TGA file.
 pub(super) fn decode(bytes: &[u8]) -> Parsed<DynamicImage> {
-    // TGA alone has no signature.
-    let mut reader =
-        ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga));
+    let mut reader = picture_reader(bytes);
     let mut limits = Limits::no_limits();
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_IMAGE_SIZE as u32), Some(MAX_IMAGE_SIZE as u32));
     limits.max_alloc = Some((64 << 20) + 4096 * bytes.len() as u64);

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub use animation::Animation;
 pub use decode::read_image;
-pub(crate) use decode::size;
+pub(crate) use decode::{is_texture, size};
 pub use texture::read_texture;
 pub(crate) use texture::{lazy_texture, masked};
 

@@ -21,7 +21,10 @@ use crate::{ReadError, file};
 /// How models are read.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
-    /// A folder that models may refer to files under, beside the parent of their own folder.
+    /// A further folder whose files a model may read.
+    ///
+    /// Without it a model reads only files under its own folder, and images in a sibling folder named `images`,
+    /// `textures` or `materials`, unless that is in the home folder. Hidden entries below any of these are never read.
     pub asset_root: Option<PathBuf>,
     /// How large the points of a cloud are drawn.
     pub splat_size: SplatSize,
@@ -30,12 +33,16 @@ pub struct LoadOptions {
 impl LoadOptions {
     /// Reads a glTF, GLB, OBJ, PLY, STL or OFF file, which may be gzipped. See the scene's `warnings` too.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Scene, ReadError> {
-        let path = path.as_ref();
+        Ok(self.load_with_inputs(path.as_ref())?.0)
+    }
+
+    /// Reads a model as [`load`](Self::load) does, and also gives the files that were read: its own and its assets.
+    pub fn load_with_inputs(&self, path: &Path) -> Result<(Scene, Vec<PathBuf>), ReadError> {
         file::parse(path, |bytes| {
             let mut assets = Assets::new(path, self.asset_root.as_deref())?;
             let mut scene = self.parse(path, bytes, &mut assets)?;
             scene.warnings = assets.warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
-            Ok(scene)
+            Ok((scene, std::iter::once(path.into()).chain(assets.into_files()).collect()))
         })
     }
 

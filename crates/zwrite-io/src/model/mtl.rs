@@ -1,13 +1,13 @@
 //! OBJ's material libraries, mapped onto metallic-roughness materials. What makes no sense in one is passed over.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zwrite_scene::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};
 
 use crate::assets::Assets;
 use crate::error::Parsed;
+use crate::reach::Reached;
 use crate::text::Scanner;
 use crate::{file, images};
 
@@ -24,10 +24,10 @@ const NUMERIC: [(&str, &str); 7] = [
 /// What faces with no material are given, here and by Blender.
 const NO_MATERIAL: [&str; 3] = ["", "None", "(null)"];
 
-/// One material's statements by their keyword, each with what follows it, and the folder of its library.
+/// One material's statements by their keyword, each with what follows it, and its library.
 struct Entry<'a> {
     statements: HashMap<String, Scanner<'a>>,
-    folder: &'a Path,
+    library: &'a Reached,
 }
 
 /// The materials of these names. One that no library has is plain. `colored` says that the vertices have colours.
@@ -44,7 +44,7 @@ pub(super) fn materials(
             Err(fault) => assets.warn(format!("the material library {library} is left out: {}", fault.cause)),
         }
     }
-    let entries: HashMap<_, _> = files.iter().flat_map(|(text, path)| entries(text, path)).collect();
+    let entries: HashMap<_, _> = files.iter().flat_map(|(text, library)| entries(text, library)).collect();
     let plain = if colored { Finish::white() } else { Finish::default() };
     let mut materials = Vec::new();
     for name in names {
@@ -61,24 +61,24 @@ pub(super) fn materials(
 }
 
 /// The text and path of each file in a `mtllib` line, which holds one name with spaces, or several names.
-fn read_libraries(line: &str, assets: &Assets) -> Parsed<Vec<(String, PathBuf)>> {
-    let paths: Vec<PathBuf> = match assets.find(line, None) {
-        Ok(path) => vec![path],
+fn read_libraries(line: &str, assets: &Assets) -> Parsed<Vec<(String, Reached)>> {
+    let libraries: Vec<Reached> = match assets.find(line) {
+        Ok(library) => vec![library],
         Err(fault) => {
-            let several: Parsed<_> = line.split_whitespace().map(|name| assets.find(name, None)).collect();
+            let several: Parsed<_> = line.split_whitespace().map(|name| assets.find(name)).collect();
             several.map_err(|_| fault)?
         }
     };
-    paths.into_iter().map(|path| Ok((file::text(&file::read(&path)?).into_owned(), path))).collect()
+    libraries.into_iter().map(|library| Ok((file::text(&file::read(&library.real)?).into_owned(), library))).collect()
 }
 
 /// One library's materials, with their names.
-fn entries<'a>(text: &'a str, path: &'a Path) -> Vec<(String, Entry<'a>)> {
+fn entries<'a>(text: &'a str, library: &'a Reached) -> Vec<(String, Entry<'a>)> {
     let (mut text, mut entries) = (Scanner::new(text.as_bytes()), Vec::new());
     while text.more() {
         let keyword = text.keyword();
         if keyword == "newmtl" {
-            entries.push((text.name(), Entry { statements: HashMap::new(), folder: path.parent().unwrap_or(path) }));
+            entries.push((text.name(), Entry { statements: HashMap::new(), library }));
         } else if let Some((_, entry)) = entries.last_mut() {
             entry.statements.insert(keyword, text.clone());
         }
@@ -129,7 +129,7 @@ impl Entry<'_> {
         }
         mapping.transform = [[scale[0], 0.0, offset[0]], [0.0, scale[1], 1.0 - scale[1] - offset[1]]];
         let name = Some(text.name()).filter(|name| !name.is_empty())?;
-        Some(Map { texture: assets.texture(&name, Some(self.folder))?, mapping })
+        Some(Map { texture: assets.texture(&name, Some(self.library))?, mapping })
     }
 
     fn material(&self, name: &str, mut finish: Finish, colored: bool, assets: &mut Assets) -> Parsed<Material> {

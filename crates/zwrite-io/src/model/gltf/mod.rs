@@ -102,8 +102,8 @@ fn import(bytes: &[u8], root: &Root, assets: &Assets) -> Parsed<Import> {
     let mut size = bytes.len() as u64;
     for uri in root.buffers.iter().filter_map(|buffer| buffer.uri.as_deref()) {
         if !uri.starts_with("data:") {
-            let path = assets.find(&reference(uri), None).map_err(|fault| fault.within(format!("the buffer {uri}")))?;
-            size += path.metadata()?.len();
+            let buffer = assets.find(&reference(uri)).map_err(|fault| fault.within(format!("the buffer {uri}")))?;
+            size += buffer.real.metadata()?.len();
         }
     }
     let limit = (16 << 20) + MOST_GROWTH * size;
