@@ -111,10 +111,8 @@ def test_files_that_zwrite_did_not_write_are_kept(run, knot, tmp_path):
     assert files(tmp_path / "set") == {"depth/0000.npy": b"a sensor's"}
     run("render", knot, "-o", "set", *SMALL, "--overwrite", "--orbit", 3)
     assert np.load(theirs).shape == (48, 64)
-    for count in 1, 3:
-        run("render", knot, "-o", "set", "--size", "9x9", "--orbit", count)
-    write(tmp_path / "set/color/mine.png", "mine")
-    assert "color/mine.png" in run("render", knot, "-o", "set", status=1).stderr
+    write(tmp_path / "photos/color/mine.png", "mine")
+    assert "color/mine.png" in run("render", knot, "-o", "photos", status=1).stderr
 
 
 def test_view_names_are_distinct_and_stay_in_the_folder(run, knot, tmp_path):
@@ -222,7 +220,7 @@ def test_bop_takes_one_rule_for_a_whole_run(run, tmp_path):
     Image.fromarray(np.full((30, 40), 9900, "u2")).save(write(tmp_path / "scene/depth/000004.png", ""))
 
     def visible(*options):
-        run("bop", "scene", "--models", "models", "-o", "out", *options)
+        run("bop", "scene", "--models", "models", "-o", "out", "--overwrite", *options)
         info = json.loads((tmp_path / "out/scene_gt_info.json").read_text())["4"]
         assert (np.asarray(Image.open(tmp_path / "out/mask_visib/000004_000000.png")) == 255).sum() == info[0][
             "px_count_visib"

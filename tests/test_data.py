@@ -63,7 +63,7 @@ def test_bops_published_counts_and_boxes_are_reproduced(data, run, tmp_path):
     published = json.loads((scene / "scene_gt_info.json").read_text())
 
     def pairs(*options):
-        run("bop", scene, "--models", models, "-o", "out", *options)
+        run("bop", scene, "--models", models, "-o", "out", "--overwrite", *options)
         ours = json.loads((tmp_path / "out/scene_gt_info.json").read_text())
         return [pair for image in ours for pair in zip(ours[image], published[image], strict=True)]
 

@@ -88,15 +88,21 @@ def users_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("users_files")
+def test_the_pages_run_one_after_another_in_one_folder_and_then_again(run):
+    for page in PAGES * 2:
+        names = {}
+        for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S):
+            if language == "python":
+                exec(compile(code, page.name, "exec"), names)
+            for line in code.splitlines() if language == "sh" else []:
+                if line.startswith("zwrite ") and not line.startswith("zwrite view"):
+                    run(*shlex.split(line, comments=True)[1:])
+    assert Path("whole/zwrite.json").exists()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_runs_and_its_links_lead_somewhere(page, run):
-    text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.M | re.S):
-        if language == "python":
-            exec(code, names)
-        for line in code.splitlines() if language == "sh" else []:
-            if line.startswith("zwrite ") and not line.startswith("zwrite view"):
-                run(*shlex.split(line, comments=True)[1:])
+def test_a_pages_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
     for link in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / link).exists(), link
 

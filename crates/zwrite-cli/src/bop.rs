@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
     /// The images' size, if neither they nor the data set's camera.json are there
     #[arg(long, value_name = "WxH", value_parser = parse::size)]
     size: Option<[usize; 2]>,
-    /// Write even where there are files that zwrite did not write
+    /// Replace another job in the folder, and files that are in the way, once this job is whole
     #[arg(long)]
     overwrite: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use zwrite::{Camera, CameraOptions, Lens, PixelOrigin, Scene, SceneError, Up, World};
+use zwrite::{Camera, CameraFile, CameraOptions, Lens, PixelOrigin, Scene, SceneError, Up, World};
 
 use crate::{parse, report};
 
@@ -78,17 +78,17 @@ fn opencv_lens(text: &str) -> Result<Lens, String> {
 
 impl Cameras {
     /// The cameras, which do not yet need the model: those of a file, or one that is still to be posed.
-    pub(crate) fn read(&self) -> anyhow::Result<Vec<Camera>> {
-        let cameras = match &self.cameras {
+    pub(crate) fn read(&self) -> anyhow::Result<CameraFile> {
+        let file = match &self.cameras {
             Some(path) => {
                 let Self { size, intrinsics, pixel_origin, world, scale, .. } = *self;
                 let (object, views) = (self.bop_object, self.views.clone());
                 let options = CameraOptions { size, intrinsics, pixel_origin, world, scale, object, views };
                 let file = zwrite::read_cameras(path, &options)?;
                 report::warn(&file.warnings);
-                file.cameras
+                file
             }
-            None => vec![self.unposed().map_err(report::usage)?],
+            None => CameraFile { cameras: vec![self.unposed().map_err(report::usage)?], ..CameraFile::default() },
         };
         let lens = self.fisheye.map(Lens::fisheye).transpose()?.or(self.lens.clone());
         let finish = |camera: Camera| {
@@ -99,7 +99,8 @@ impl Cameras {
                 None => Ok(camera),
             }
         };
-        cameras.into_iter().map(finish).collect::<Result<_, _>>().map_err(report::usage)
+        let cameras = file.cameras.into_iter().map(finish).collect::<Result<_, _>>().map_err(report::usage)?;
+        Ok(CameraFile { cameras, ..file })
     }
 
     fn unposed(&self) -> Result<Camera, SceneError> {

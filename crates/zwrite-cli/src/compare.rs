@@ -7,7 +7,7 @@ use zwrite::Cull;
 use zwrite::job::{Comparison, Existing};
 
 use crate::cameras::Cameras;
-use crate::models::Reading;
+use crate::models::{Models, Reading};
 use crate::{parse, report};
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     /// Leave out these faces
     #[arg(long, default_value = "none", value_parser = parse::choice::<Cull>())]
     cull: Cull,
-    /// Write even where there are files that zwrite did not write
+    /// Replace another job in the folder, and files that are in the way, once this job is whole
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
@@ -34,17 +34,18 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let cameras = self.cameras.read()?;
-        let (scene, _) = self.reading.load(&[self.model])?;
-        let cameras = self.cameras.pose(cameras, &scene)?;
+        let camera_file = self.cameras.read()?;
+        let Models { scene, inputs, .. } = self.reading.load(&[self.model])?;
+        let cameras = self.cameras.pose(camera_file.cameras, &scene)?;
         if cameras.len() > 1 {
             report::warn(&[format!("only the first of the {} views is compared", cameras.len())]);
         }
-        let comparison = Comparison::new(&scene, &cameras[0], self.cull)?;
+        let mut comparison = Comparison::new(&scene, &cameras[0], self.cull)?;
         if comparison.covered_pixels == 0 {
             report::warn(zwrite::explain_empty(&scene, &cameras[0]).as_slice());
         }
         report::print(if self.json { format!("{:#}", json(&comparison)) } else { table(&comparison) })?;
+        comparison.inputs = [inputs, camera_file.inputs].concat();
         let sheet = comparison.save(&self.output, Existing { overwrite: self.overwrite, ..Existing::default() })?;
         report::tell("wrote ", sheet.display());
         Ok(())

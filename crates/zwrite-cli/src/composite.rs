@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
     /// What to add to each folder's object IDs
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     id_offsets: Option<Vec<u32>>,
-    /// Write even where there are files that zwrite did not write
+    /// Replace another job in the folder, and files that are in the way, once this job is whole
     #[arg(long)]
     overwrite: bool,
 }

@@ -29,7 +29,7 @@ impl Arguments {
             ("simd", json!(zwrite::simd().to_string())),
             ("threads", json!(zwrite::threads())),
         ];
-        let scene = self.model.map(|model| self.reading.load(&[model])).transpose()?.map(|(scene, _)| scene);
+        let scene = self.model.map(|model| self.reading.load(&[model])).transpose()?.map(|models| models.scene);
         if let Some(scene) = &scene {
             facts.extend(describe(scene));
         }

@@ -82,13 +82,20 @@ fn spot(text: &str) -> Result<Light, String> {
     })
 }
 
+/// Whether `--background` was given a file, and not a colour.
+fn is_file(background: &str) -> bool {
+    !background.starts_with('#') && parse::list(background).is_err()
+}
+
 fn background(text: &str) -> anyhow::Result<Background> {
+    if is_file(text) {
+        return Ok(Background::Image(Arc::new(zwrite::read_texture(text)?)));
+    }
     let channels: Option<Vec<u8>> = match text.strip_prefix('#') {
         Some(digits) => {
             (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok()).collect()
         }
-        None if parse::list(text).is_ok() => text.split(',').map(|channel| channel.trim().parse().ok()).collect(),
-        None => return Ok(Background::Image(Arc::new(zwrite::read_texture(text)?))),
+        None => text.split(',').map(|channel| channel.trim().parse().ok()).collect(),
     };
     match channels.as_deref() {
         Some(&[r, g, b]) => Ok(Background::Color([r, g, b, 255])),
@@ -100,6 +107,12 @@ fn background(text: &str) -> anyhow::Result<Background> {
 }
 
 impl Lighting {
+    /// The files that these options name.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = PathBuf> {
+        let background = self.background.iter().filter(|text| is_file(text)).map(PathBuf::from);
+        background.chain(self.spot_texture.clone())
+    }
+
     /// Gives a scene these lights, but for their shadows, and gives the options that go with them.
     pub(crate) fn apply_without_shadows(&self, scene: &mut Scene) -> anyhow::Result<Options> {
         let lighting = &mut scene.lighting;

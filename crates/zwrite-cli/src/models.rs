@@ -25,16 +25,27 @@ pub(crate) struct Reading {
     point_world_size: Option<f64>,
 }
 
+/// Models that have been read.
+pub(crate) struct Models {
+    /// All of them, with their objects numbered in turn.
+    pub scene: Scene,
+    pub records: Vec<ModelRecord>,
+    /// Their files, and those that they refer to.
+    pub inputs: Vec<PathBuf>,
+}
+
 impl Reading {
-    /// All the models in one scene, with their objects numbered in turn.
-    pub(crate) fn load(&self, paths: &[PathBuf]) -> anyhow::Result<(Scene, Vec<ModelRecord>)> {
+    pub(crate) fn load(&self, paths: &[PathBuf]) -> anyhow::Result<Models> {
         let splat_size = self
             .point_world_size
             .map_or(SplatSize::Pixels(self.point_size as f32), |side| SplatSize::World(side as f32));
         let options = LoadOptions { asset_root: self.asset_root.clone(), splat_size };
-        let (mut scene, mut records) = (Scene::new(), Vec::new());
+        let mut scene = Scene::new();
+        let mut records = Vec::new();
+        let mut inputs = Vec::new();
         for path in paths {
-            let model = options.load(path)?;
+            let (model, files) = options.load_with_inputs(path)?;
+            inputs.extend(files);
             report::warn(&model.warnings);
             records.push(model_record(path, &model));
             scene.extend(&model);
@@ -44,6 +55,6 @@ impl Reading {
                 scene.objects().map(|(_, object)| (object.mesh.identity(), &object.mesh)).collect();
             meshes.values().for_each(|mesh| mesh.set_smoothing(smoothing));
         }
-        Ok((scene, records))
+        Ok(Models { scene, records, inputs })
     }
 }

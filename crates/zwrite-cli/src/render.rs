@@ -8,7 +8,7 @@ use zwrite::{Camera, Cull, Format, Image, Method, Output, Samples};
 
 use crate::cameras::Cameras;
 use crate::lighting::Lighting;
-use crate::models::Reading;
+use crate::models::{Models, Reading};
 use crate::{parse, report};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub(crate) struct Arguments {
     /// Do only every Nth view, from the Ith on, counting from 0; shards can share a folder
     #[arg(long, value_name = "I/N", value_parser = parse::shard)]
     shard: Option<(usize, usize)>,
-    /// Write even where there are files that zwrite did not write
+    /// Replace another job in the folder, and files that are in the way, once this job is whole
     #[arg(long)]
     overwrite: bool,
     /// Leave out these faces
@@ -73,9 +73,11 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> anyhow::Result<()> {
-        let cameras = self.cameras.read()?;
-        let (mut scene, models) = self.reading.load(&self.models)?;
-        let cameras = self.cameras.pose(cameras, &scene)?;
+        let camera_file = self.cameras.read()?;
+        let Models { mut scene, records, mut inputs } = self.reading.load(&self.models)?;
+        inputs.extend(camera_file.inputs);
+        inputs.extend(self.lighting.inputs());
+        let cameras = self.cameras.pose(camera_file.cameras, &scene)?;
         let mut options = self
             .lighting
             .apply(&mut scene, self.cameras.up)?
@@ -85,6 +87,7 @@ impl Arguments {
         options.solid = self.solid;
         if let Some(backdrop) = &self.backdrop_depth {
             options = options.with_backdrop_depth(backdrop_depths(backdrop, self.steps_per_unit, &cameras)?);
+            inputs.extend(parse::number(backdrop).is_err().then(|| backdrop.into()));
         }
         let batch = Batch {
             products: self.outputs,
@@ -97,7 +100,8 @@ impl Arguments {
             animation: self.animate.map(|animation| (animation, self.fps)),
             shard: self.shard.unwrap_or((0, 1)),
             existing: Existing { resume: self.resume, overwrite: self.overwrite, shared: false },
-            models,
+            models: records,
+            inputs,
         };
         report::job(&self.output, |progress| batch.run(&scene, &cameras, &self.output, progress))
     }

@@ -16,7 +16,7 @@ use zwrite_scene::{
 };
 
 use crate::error::{Parsed, fault};
-use crate::{ReadError, images};
+use crate::{ReadError, file, images};
 
 /// The first byte. A change to the records needs a new version, and the old ones must keep opening.
 const VERSION: u8 = 1;
@@ -193,6 +193,11 @@ pub fn fingerprint(scene: &Scene) -> String {
 /// A hash of some bytes.
 pub fn fingerprint_of(bytes: &[u8]) -> String {
     format!("{:016x}", twox_hash::XxHash3_64::oneshot(bytes))
+}
+
+/// A hash of a file's bytes.
+pub fn fingerprint_of_file(path: &std::path::Path) -> Result<String, ReadError> {
+    Ok(fingerprint_of(&file::read(path)?))
 }
 
 /// The scene that was packed.

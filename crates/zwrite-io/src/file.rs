@@ -1,14 +1,14 @@
-//! Whole files in and out.
+//! Reading whole files.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::error::Category;
 
+use crate::ReadError;
 use crate::error::{Fault, Parsed, fault};
-use crate::{ReadError, WriteError};
 
 /// The most that a gzipped file may grow to: by this factor, beyond a first 64 MiB, and 64 GiB in all.
 const MOST_INFLATION: u64 = 200;
@@ -90,18 +90,4 @@ pub(crate) fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
         .filter(|entry| entry.file_name().to_string_lossy().to_lowercase() == name.to_lowercase())
         .map(|entry| folder.join(entry.file_name()))
         .min()
-}
-
-/// What the name of a file that is still being written ends in.
-pub(crate) const UNFINISHED: &str = ".zwrite-part";
-
-/// Writes a file so that it is there whole or not at all, and any file that it replaces stays whole until then.
-pub fn write_atomically(path: &Path, parts: &[&[u8]]) -> Result<(), WriteError> {
-    let unfinished =
-        path.with_file_name(format!(".{}{UNFINISHED}", path.file_name().unwrap_or_default().to_string_lossy()));
-    // What a killed run left is replaced, and so does not pile up.
-    let _ = fs::remove_file(&unfinished);
-    let write = |mut file: File| parts.iter().try_for_each(|part| file.write_all(part));
-    let written = File::create_new(&unfinished).and_then(write).and_then(|()| fs::rename(&unfinished, path));
-    written.inspect_err(|_| drop(fs::remove_file(&unfinished))).map_err(WriteError::at(path))
 }

@@ -12,12 +12,14 @@ mod model;
 mod names;
 mod reach;
 mod text;
+mod write;
 
-pub use archive::{fingerprint, fingerprint_of, pack_scene, unpack_scene};
-pub use cameras::{BopInstance, BopView, CameraFile, CameraOptions, World, read_bop_scene, read_cameras};
+pub use archive::{fingerprint, fingerprint_of, fingerprint_of_file, pack_scene, unpack_scene};
+pub use cameras::{
+    BopInstance, BopView, CameraFile, CameraOptions, World, bop_scene_files, read_bop_scene, read_cameras,
+};
 pub use error::{ReadError, WriteError};
-pub use file::write_atomically;
-pub use folder::{Existing, Folder};
+pub use folder::{Existing, FileSet, Folder, Outcome};
 pub use images::{Animation, Format, Image, Samples, read_image, read_texture};
 pub use manifest::{CameraRecord, Manifest, ModelRecord, Series};
 pub use model::{LoadOptions, load, load_mesh};

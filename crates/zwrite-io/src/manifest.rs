@@ -30,7 +30,7 @@ pub struct Manifest {
     /// The job's files that are not one a view.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_files: Vec<String>,
-    /// Files that earlier jobs left in the folder.
+    /// Files that earlier jobs left in the folder. Only zwrite 0.1.0 mixed jobs, and wrote this.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) earlier_files: Vec<String>,
     /// The views.
@@ -166,6 +166,19 @@ impl Manifest {
         file::parse(&folder.join(Self::FILE), Self::parse)
     }
 
+    /// What has changed since an earlier job, as the start of a sentence. None if both write the same files.
+    pub(crate) fn difference(&self, earlier: &Self) -> Option<&'static str> {
+        let same_outputs = self.outputs.len() == earlier.outputs.len()
+            && self.outputs.iter().all(|series| earlier.outputs.contains(series));
+        let same_other_files = BTreeSet::from_iter(&self.other_files) == BTreeSet::from_iter(&earlier.other_files);
+        let changes = [
+            (self.models != earlier.models, "the model has"),
+            (self.cameras != earlier.cameras, "the cameras have"),
+            (self.settings != earlier.settings || !same_outputs || !same_other_files, "the settings have"),
+        ];
+        changes.into_iter().find_map(|(changed, what)| changed.then_some(what))
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Parsed<Self> {
         #[derive(Deserialize)]
         struct Head {
@@ -187,7 +200,7 @@ impl Manifest {
     }
 
     /// The job's own files, from the folder.
-    pub(crate) fn files(&self) -> impl Iterator<Item = String> {
+    pub fn files(&self) -> impl Iterator<Item = String> {
         self.outputs
             .iter()
             .flat_map(|series| self.views().map(|view| series.file(view)))

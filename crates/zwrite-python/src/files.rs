@@ -1,16 +1,16 @@
-//! Reading models and cameras.
+//! Reading models and cameras, and saving an image.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use zwrite::{CameraOptions, LoadOptions};
+use zwrite::{CameraOptions, Image, LoadOptions};
 
 use crate::Any;
 use crate::arguments::{choice, each_keyword, number, whole};
 use crate::arrays::{Numbers, pixels};
 use crate::camera::Camera;
-use crate::errors::{OrRaise, read_error, warn};
+use crate::errors::{OrRaise, read_error, warn, write_error};
 use crate::mesh::{Mesh, splat_size};
 use crate::scene::Scene;
 
@@ -81,4 +81,10 @@ pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<Py
     let file = py.detach(|| zwrite::read_cameras(path, &options)).map_err(read_error)?;
     warn(py, &file.warnings)?;
     Ok(file.cameras.into_iter().map(Camera).collect())
+}
+
+/// Saves an image to a file that the user named. Without `overwrite`, one that is there is a `FileExistsError`.
+pub(crate) fn save_image(image: &Image, path: &Path, steps_per_unit: f64, overwrite: bool) -> PyResult<()> {
+    let saved = if overwrite { image.save(path, steps_per_unit) } else { image.save_new(path, steps_per_unit) };
+    saved.map_err(write_error)
 }

@@ -11,7 +11,8 @@ use zwrite::{Compare, Image};
 use crate::arguments::{choice, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::draw::{self, Draw, DrawStats};
-use crate::errors::{OrRaise, bad_value, write_error};
+use crate::errors::{OrRaise, bad_value};
+use crate::files::save_image;
 use crate::projection::Projection;
 use crate::scene::Scene;
 use crate::{Any, colors};
@@ -237,20 +238,22 @@ impl Framebuffer {
         self.0.size()[1]
     }
 
-    /// Save the colours as .png, .tga or .jpg.
-    fn save_color(&self, path: PathBuf) -> PyResult<()> {
-        Image::color(self.0.size(), &self.0.color()).save(path, 1.0).map_err(write_error)
+    /// Save the colours as .png, .tga or .jpg. With overwrite=False, a file that is there is a FileExistsError.
+    #[pyo3(signature = (path, *, overwrite = true))]
+    fn save_color(&self, path: PathBuf, overwrite: bool) -> PyResult<()> {
+        save_image(&Image::color(self.0.size(), &self.0.color()), &path, 1.0, overwrite)
     }
 
     /// Save the depths as .npy, .pfm, .exr, .tiff or 16-bit .png; with a Projection, as distances.
     ///
-    /// A PNG has by default 65535 steps from 0 to 1, or 1000 in a unit of distance.
-    #[pyo3(signature = (path, projection = None, *, steps_per_unit = None))]
+    /// A PNG has by default 65535 steps from 0 to 1, or 1000 in a unit of distance. overwrite is as for save_color.
+    #[pyo3(signature = (path, projection = None, *, steps_per_unit = None, overwrite = true))]
     fn save_depth(
         &self,
         path: PathBuf,
         projection: Option<&Bound<Projection>>,
         steps_per_unit: Option<f64>,
+        overwrite: bool,
     ) -> PyResult<()> {
         let mut depth = self.0.depth().or_raise()?;
         if let Some(projection) = projection {
@@ -258,7 +261,7 @@ impl Framebuffer {
         }
         let steps =
             steps_per_unit.unwrap_or(if projection.is_some() { Image::STEPS_PER_UNIT } else { u16::MAX.into() });
-        Image::depth(self.0.size(), &depth).save(path, steps).map_err(write_error)
+        save_image(&Image::depth(self.0.size(), &depth), &path, steps, overwrite)
     }
 
     fn __repr__(&self) -> String {

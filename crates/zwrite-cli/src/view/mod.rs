@@ -34,8 +34,8 @@ impl Arguments {
         let events = EventLoop::new()
             .ok()
             .context("there is no display to open a window on; zwrite render writes images without one")?;
-        let cameras = self.cameras.read()?;
-        let (mut scene, _) = self.reading.load(&self.models)?;
+        let cameras = self.cameras.read()?.cameras;
+        let mut scene = self.reading.load(&self.models)?.scene;
         let camera = self.cameras.pose(cameras, &scene)?.swap_remove(0);
         let options = self.lighting.apply_without_shadows(&mut scene)?;
         let controls = Controls::new(&camera, &scene, self.cameras.target, self.cameras.up);

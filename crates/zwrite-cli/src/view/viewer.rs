@@ -103,7 +103,7 @@ impl Viewer {
             .map(|number| PathBuf::from(format!("zwrite-{number:04}.png")))
             .find(|path| path.symlink_metadata().is_err())
             .unwrap_or_default();
-        match Image::color(self.picture.size, &self.picture.pixels).save(&free, 1.0) {
+        match Image::color(self.picture.size, &self.picture.pixels).save_new(&free, 1.0) {
             Ok(()) => report::tell("wrote ", free.display()),
             Err(error) => report::tell("error: ", error),
         }

@@ -12,6 +12,13 @@ use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
 use crate::{ReadError, file, images};
 
+const CAMERAS: &str = "scene_camera.json";
+const TRUTH: &str = "scene_gt.json";
+/// The data set's own file, from a scene's folder.
+const DATA_SET: &str = "../../camera.json";
+/// The subfolders that hold a scene's images.
+const IMAGE_KINDS: [&str; 3] = ["depth", "rgb", "gray"];
+
 /// One image of a scene.
 #[derive(Clone, Debug)]
 pub struct BopView {
@@ -84,8 +91,18 @@ pub fn read_bop_scene(folder: &Path, options: &CameraOptions) -> Result<Vec<BopV
     Ok(views)
 }
 
+/// The files that describe a scene, and its images.
+pub fn bop_scene_files(folder: &Path) -> Vec<PathBuf> {
+    let images = IMAGE_KINDS.iter().flat_map(|kind| std::fs::read_dir(folder.join(kind))).flatten().flatten();
+    [CAMERAS, TRUTH, DATA_SET]
+        .map(|name| folder.join(name))
+        .into_iter()
+        .chain(images.map(|image| image.path()))
+        .collect()
+}
+
 fn views(folder: &Path, options: &CameraOptions, with_instances: bool) -> Result<Vec<BopView>, ReadError> {
-    let (path, truth_path) = (folder.join("scene_camera.json"), folder.join("scene_gt.json"));
+    let (path, truth_path) = (folder.join(CAMERAS), folder.join(TRUTH));
     let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, by_image)?;
     let truth: BTreeMap<u32, Vec<TruthEntry>> =
         if with_instances { file::parse(&truth_path, by_image)? } else { BTreeMap::new() };
@@ -124,11 +141,11 @@ fn image(folder: &Path, kind: &str, id: u32) -> Option<PathBuf> {
 
 /// From the scene's images, or else the data set's `camera.json`, or else the options.
 fn image_size(folder: &Path, mut ids: impl Iterator<Item = u32>, options: &CameraOptions) -> Parsed<[usize; 2]> {
-    let size = |id| ["depth", "rgb", "gray"].iter().find_map(|kind| images::size(&image(folder, kind, id)?));
+    let size = |id| IMAGE_KINDS.iter().find_map(|kind| images::size(&image(folder, kind, id)?));
     if let Some(size) = ids.find_map(size) {
         return Ok(size);
     }
-    match file::parse(&folder.join("../../camera.json"), file::json) {
+    match file::parse(&folder.join(DATA_SET), file::json) {
         Ok(DataSet { width, height }) => Ok([width, height]),
         Err(_) => options.needed_size(),
     }

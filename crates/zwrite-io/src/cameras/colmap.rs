@@ -1,7 +1,7 @@
 //! COLMAP's model, as text or binary: world-to-camera poses, and intrinsics with the corner origin.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zwrite_scene::{Camera, Lens, PixelOrigin};
 
@@ -38,11 +38,17 @@ type Cameras = HashMap<usize, Camera>;
 /// By ID, so that text and binary give one order.
 type Images = BTreeMap<usize, Camera>;
 
-pub(super) fn read(folder: &Path, extension: &str, options: &CameraOptions) -> Result<Vec<Camera>, ReadError> {
+pub(super) fn read(
+    folder: &Path,
+    extension: &str,
+    options: &CameraOptions,
+    inputs: &mut Vec<PathBuf>,
+) -> Result<Vec<Camera>, ReadError> {
     let path = |stem: &str| {
         let name = format!("{stem}.{extension}");
         file::entry(folder, &name).unwrap_or(folder.join(name))
     };
+    inputs.extend(["cameras", "images"].map(path));
     let binary = extension == "bin";
     let cameras = file::parse(&path("cameras"), |bytes| {
         if binary { binary_cameras(Binary(bytes), options) } else { text_cameras(&file::text(bytes), options) }

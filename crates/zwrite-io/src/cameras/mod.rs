@@ -8,14 +8,14 @@ mod nerf;
 mod options;
 mod poses;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zwrite_scene::Camera;
 
 use crate::error::fault;
 use crate::names::name_after_images;
 use crate::{Manifest, ReadError, file};
-pub use bop::{BopInstance, BopView, read_bop_scene};
+pub use bop::{BopInstance, BopView, bop_scene_files, read_bop_scene};
 pub use options::{CameraOptions, World};
 
 /// What a camera file holds.
@@ -25,39 +25,52 @@ pub struct CameraFile {
     pub cameras: Vec<Camera>,
     /// What the user should hear of, such as lost frames.
     pub warnings: Vec<String>,
+    /// The files that the cameras come from, which a job must not write over.
+    pub inputs: Vec<PathBuf>,
 }
 
 /// Reads COLMAP's text or binary model, a `transforms.json`, a BOP scene, a TUM trajectory, a folder of 4×4 matrices, a
 /// glTF file's cameras, or a `zwrite.json`. `path` is the file or its folder.
 pub fn read_cameras(path: impl AsRef<Path>, options: &CameraOptions) -> Result<CameraFile, ReadError> {
-    let (path, mut warnings) = (path.as_ref(), Vec::new());
+    let path = path.as_ref();
+    let mut notes = CameraFile::default();
     let read = if path.is_dir() { in_folder } else { in_file };
-    let cameras = name_after_images(read(path, options, &mut warnings)?);
-    Ok(CameraFile { cameras: options.select(cameras).map_err(|fault| fault.of(path))?, warnings })
+    let cameras = name_after_images(read(path, options, &mut notes)?);
+    Ok(CameraFile { cameras: options.select(cameras).map_err(|fault| fault.of(path))?, ..notes })
 }
 
-fn in_folder(folder: &Path, options: &CameraOptions, warnings: &mut Vec<String>) -> Result<Vec<Camera>, ReadError> {
+/// The cameras of a folder. Warnings and inputs are added to `notes`.
+fn in_folder(folder: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Result<Vec<Camera>, ReadError> {
     let known = ["zwrite.json", "images.bin", "images.txt", "scene_camera.json", "transforms.json"];
     let within = ["", "sparse/0", "sparse"].map(|part| folder.join(part));
     match within.iter().find_map(|folder| known.iter().find_map(|name| file::entry(folder, name))) {
-        Some(path) => in_file(&path, options, warnings),
-        None => poses::read_matrices(&file::entry(folder, "pose").unwrap_or(folder.into()), options, warnings),
+        Some(path) => in_file(&path, options, notes),
+        None => poses::read_matrices(&file::entry(folder, "pose").unwrap_or(folder.into()), options, notes),
     }
 }
 
-fn in_file(path: &Path, options: &CameraOptions, warnings: &mut Vec<String>) -> Result<Vec<Camera>, ReadError> {
-    let (folder, extension) = (path.parent().unwrap_or(Path::new("")), file::extension(path));
+/// The cameras of a file, and of those that belong with it. Warnings and inputs are added to `notes`.
+fn in_file(path: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Result<Vec<Camera>, ReadError> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let extension = file::extension(path);
+    let CameraFile { warnings, inputs, .. } = notes;
+    inputs.push(path.into());
     match path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         _ if !path.exists() => Err(ReadError::NotFound(path.into())),
-        "cameras" | "images" if extension == "bin" || extension == "txt" => colmap::read(folder, &extension, options),
-        "scene_camera" | "scene_gt" => bop::read_cameras(folder, options, warnings),
+        "cameras" | "images" if extension == "bin" || extension == "txt" => {
+            colmap::read(folder, &extension, options, inputs)
+        }
+        "scene_camera" | "scene_gt" => {
+            inputs.extend(bop_scene_files(folder));
+            bop::read_cameras(folder, options, warnings)
+        }
         _ => file::parse(path, |bytes| match extension.as_str() {
             "glb" | "gltf" => gltf::read(bytes, options),
             _ if extension != "json" && !file::text(bytes).trim_start().starts_with(['{', '[']) => {
                 poses::read_trajectory(&file::text(bytes), options, warnings)
             }
             _ => match file::json::<serde_json::Value>(bytes)? {
-                json if json.get("frames").is_some() => nerf::read(json, folder, options),
+                json if json.get("frames").is_some() => nerf::read(json, folder, options, inputs),
                 json if json["format"] == "zwrite" => {
                     Manifest::parse(bytes)?.cameras.iter().map(|record| Ok(record.camera()?)).collect()
                 }

@@ -1,6 +1,6 @@
 //! The `transforms.json` of NeRF, nerfstudio and instant-ngp: camera-to-world poses in OpenGL's axes.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glam::DAffine3;
 use serde_json::Value;
@@ -18,7 +18,12 @@ fn matrix(json: &Value) -> Parsed<Pose> {
     Ok(Pose::from_rows(rows.try_into().map_err(|_| fault!("its matrix must have three or four rows"))?)?)
 }
 
-pub(super) fn read(json: Value, folder: &Path, options: &CameraOptions) -> Parsed<Vec<Camera>> {
+pub(super) fn read(
+    json: Value,
+    folder: &Path,
+    options: &CameraOptions,
+    inputs: &mut Vec<PathBuf>,
+) -> Parsed<Vec<Camera>> {
     let scale = DAffine3::from_scale(glam::DVec3::splat(json["applied_scale"].as_f64().unwrap_or(1.0)));
     let applied = scale * json.get("applied_transform").map_or(Ok(Pose::IDENTITY), matrix)?.affine();
     let to_world = match options.world {
@@ -31,9 +36,13 @@ pub(super) fn read(json: Value, folder: &Path, options: &CameraOptions) -> Parse
         Some(World::Original) => applied.inverse(),
         _ => DAffine3::IDENTITY,
     };
-    let camera = |frame: &Value| -> Parsed<Camera> {
-        let camera =
-            intrinsics(|key| frame.get(key).or(json.get(key)).filter(|value| !value.is_null()), folder, options)?;
+    let mut camera = |frame: &Value| -> Parsed<Camera> {
+        let camera = intrinsics(
+            |key| frame.get(key).or(json.get(key)).filter(|value| !value.is_null()),
+            folder,
+            options,
+            inputs,
+        )?;
         let pose = (to_world * matrix(&frame["transform_matrix"])?.affine()).try_into()?;
         let camera = camera.with_pose_in(Axes::OpenGl, pose)?;
         Ok(match frame["file_path"].as_str() {
@@ -49,8 +58,14 @@ pub(super) fn read(json: Value, folder: &Path, options: &CameraOptions) -> Parse
         .collect()
 }
 
-/// A frame's camera at the origin. `field` gives its own value of a field, or else the file's.
-fn intrinsics<'a>(field: impl Fn(&str) -> Option<&'a Value>, folder: &Path, options: &CameraOptions) -> Parsed<Camera> {
+/// A frame's camera at the origin. `field` gives its own value of a field, or else the file's. An image that
+/// gives the size is added to `inputs`.
+fn intrinsics<'a>(
+    field: impl Fn(&str) -> Option<&'a Value>,
+    folder: &Path,
+    options: &CameraOptions,
+    inputs: &mut Vec<PathBuf>,
+) -> Parsed<Camera> {
     let number = |key: &str| {
         let parse = |value: &Value| {
             value
@@ -60,11 +75,13 @@ fn intrinsics<'a>(field: impl Fn(&str) -> Option<&'a Value>, folder: &Path, opti
         };
         field(key).map(parse).transpose()
     };
-    let beside = || {
+    let mut beside = || {
         let image = field("file_path")?.as_str()?.replace('\\', "/");
-        ["", ".png", ".jpg", ".jpeg", ".PNG", ".JPG"]
-            .iter()
-            .find_map(|extension| images::size(&folder.join(format!("{image}{extension}"))))
+        let paths =
+            ["", ".png", ".jpg", ".jpeg", ".PNG", ".JPG"].map(|extension| folder.join(format!("{image}{extension}")));
+        let (size, path) = paths.into_iter().find_map(|path| Some((images::size(&path)?, path)))?;
+        inputs.push(path);
+        Some(size)
     };
     let size = match number("w")?.zip(number("h")?) {
         Some((width, height)) => [width, height].map(|side| side.round() as usize),

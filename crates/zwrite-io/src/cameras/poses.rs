@@ -5,6 +5,7 @@ use std::path::Path;
 use glam::{DAffine3, DQuat, DVec4};
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
+use super::CameraFile;
 use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
 use crate::text::Scanner;
@@ -90,7 +91,7 @@ fn matrix(text: &str) -> Parsed<Option<Pose>> {
 pub(super) fn read_matrices(
     folder: &Path,
     options: &CameraOptions,
-    warnings: &mut Vec<String>,
+    notes: &mut CameraFile,
 ) -> Result<Vec<Camera>, ReadError> {
     let entries = std::fs::read_dir(folder).map_err(|error| Fault::from(error).of(folder))?.flatten();
     let named =
@@ -107,9 +108,10 @@ pub(super) fn read_matrices(
     }
     // Shorter names first puts 2 before 10.
     paths.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));
+    notes.inputs.extend(paths.iter().map(|(_, path)| path.clone()));
     let poses = paths
         .into_iter()
         .map(|(name, path)| Ok((name, file::parse(&path, |bytes| matrix(&file::text(bytes)))?)))
         .collect::<Result<_, ReadError>>()?;
-    cameras(poses, options, warnings).map_err(|fault| fault.of(folder))
+    cameras(poses, options, &mut notes.warnings).map_err(|fault| fault.of(folder))
 }

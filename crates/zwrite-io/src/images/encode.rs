@@ -9,23 +9,37 @@ use image::{ExtendedColorType, codecs};
 use npyz::WriterBuilder;
 
 use super::{Format, Image, Samples};
-use crate::{WriteError, write_atomically};
+use crate::{WriteError, write};
+
+/// The end of a TGA 2.0 file with no extension area. Pillow looks for it, and fails on any shorter file.
+const TGA_FOOTER: &[u8; 26] = b"\0\0\0\0\0\0\0\0TRUEVISION-XFILE.\0";
 
 impl Image<'_> {
     /// The steps in one unit that 16-bit PNG has unless told otherwise: millimetres, for metres.
     pub const STEPS_PER_UNIT: f64 = 1000.0;
 
-    /// Writes it atomically, in the format that the path's extension names.
+    /// Writes it in the format that the path's extension names.
+    ///
+    /// A file that is there stays whole until the new one is, which gets its mode. A symbolic link is followed.
     pub fn save(&self, path: impl AsRef<Path>, steps_per_unit: f64) -> Result<(), WriteError> {
-        let path = path.as_ref();
+        let [head, body] = self.encode_for(path.as_ref(), steps_per_unit)?;
+        write::replace_named(path.as_ref(), &[&head, &body])
+    }
+
+    /// Writes it as [`save`](Self::save) does, but a path that is taken is an error of the kind `AlreadyExists`.
+    pub fn save_new(&self, path: impl AsRef<Path>, steps_per_unit: f64) -> Result<(), WriteError> {
+        let [head, body] = self.encode_for(path.as_ref(), steps_per_unit)?;
+        write::create_new(path.as_ref(), &[&head, &body])
+    }
+
+    fn encode_for(&self, path: &Path, steps_per_unit: f64) -> Result<[Cow<'_, [u8]>; 2], WriteError> {
         let unknown = || {
             WriteError::Refused(format!(
                 "{}: the extension must be npy, png, exr, tiff, pfm, tga or jpg",
                 path.display()
             ))
         };
-        let [head, body] = self.encode(Format::of(path).ok_or_else(unknown)?, steps_per_unit)?;
-        write_atomically(path, &[&head, &body])
+        self.encode(Format::of(path).ok_or_else(unknown)?, steps_per_unit)
     }
 
     /// Its file, in two parts. `steps_per_unit` is for floats in PNG.
@@ -92,8 +106,7 @@ impl Image<'_> {
     fn floats(&self, format: Format, values: &[f32]) -> Result<Vec<u8>, Box<dyn Error>> {
         let (mut file, width, height) = (Cursor::new(Vec::new()), self.width, self.height);
         match format {
-            Format::Tiff => tiff::encoder::TiffEncoder::new(&mut file)?
-                .write_image::<tiff::encoder::colortype::Gray32Float>(width as u32, height as u32, values)?,
+            Format::Tiff => float_tiff(&mut file, [width as u32, height as u32], values)?,
             Format::Exr => {
                 use exr::prelude::*;
                 // Y is the one channel that every reader shows.
@@ -124,7 +137,10 @@ impl Image<'_> {
     fn picture(&self, format: Format, bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
         let (mut file, width, height) = (Vec::new(), self.width as u32, self.height as u32);
         if format == Format::Tga {
-            codecs::tga::TgaEncoder::new(&mut file).encode(bytes, width, height, ExtendedColorType::Rgba8)?;
+            // The encoder's run-length packets cross the ends of rows, which TGA 2.0 forbids and Pillow refuses.
+            let encoder = codecs::tga::TgaEncoder::new(&mut file).disable_rle();
+            encoder.encode(bytes, width, height, ExtendedColorType::Rgba8)?;
+            file.extend(TGA_FOOTER);
         } else {
             codecs::jpeg::JpegEncoder::new_with_quality(&mut file, 92).encode(
                 on_white(bytes).as_flattened(),
@@ -135,6 +151,39 @@ impl Image<'_> {
         }
         Ok(file)
     }
+}
+
+/// An uncompressed TIFF. Its tags are written one by one, because the encoder's own set includes a predictor, which
+/// belongs to compressed files and makes libtiff warn.
+fn float_tiff(file: &mut Cursor<Vec<u8>>, [width, height]: [u32; 2], values: &[f32]) -> tiff::TiffResult<()> {
+    use tiff::tags::{CompressionMethod, PhotometricInterpretation, ResolutionUnit, SampleFormat, Tag};
+    /// Readers hold a strip at a time, and some refuse large ones.
+    const STRIP_VALUES: u32 = 1 << 18;
+
+    let mut encoder = tiff::encoder::TiffEncoder::new(file)?;
+    let mut directory = encoder.image_directory()?;
+    let rows_per_strip = STRIP_VALUES.div_ceil(width).min(height);
+    let mut offsets = Vec::new();
+    let mut byte_counts = Vec::new();
+    for strip in values.chunks((rows_per_strip * width) as usize) {
+        offsets.push(u32::try_from(directory.write_data(strip)?)?);
+        byte_counts.push(size_of_val(strip) as u32);
+    }
+    directory.write_tag(Tag::ImageWidth, width)?;
+    directory.write_tag(Tag::ImageLength, height)?;
+    directory.write_tag(Tag::SamplesPerPixel, 1u16)?;
+    directory.write_tag(Tag::BitsPerSample, 32u16)?;
+    directory.write_tag(Tag::SampleFormat, SampleFormat::IEEEFP.to_u16())?;
+    directory.write_tag(Tag::PhotometricInterpretation, PhotometricInterpretation::BlackIsZero.to_u16())?;
+    directory.write_tag(Tag::Compression, CompressionMethod::None.to_u16())?;
+    directory.write_tag(Tag::RowsPerStrip, rows_per_strip)?;
+    directory.write_tag(Tag::StripOffsets, &offsets[..])?;
+    directory.write_tag(Tag::StripByteCounts, &byte_counts[..])?;
+    directory.write_tag(Tag::ResolutionUnit, ResolutionUnit::None.to_u16())?;
+    for tag in [Tag::XResolution, Tag::YResolution] {
+        directory.write_tag(tag, tiff::encoder::Rational { n: 1, d: 1 })?;
+    }
+    directory.finish()
 }
 
 /// RGBA bytes as RGB, over white.

@@ -175,21 +175,23 @@ impl Frame {
     /// folder.
     ///
     /// The output is by default color for .png, .tga and .jpg if the frame has it, and otherwise depth, or the only
-    /// one. "preview" is depth in colours. Depth in PNG is 16-bit, with steps_per_unit. A folder's files are replaced
-    /// only with overwrite.
-    #[pyo3(signature = (path, output = None, *, steps_per_unit = 1000.0, overwrite = false))]
+    /// one. "preview" is depth in colours. Depth in PNG is 16-bit, with steps_per_unit.
+    ///
+    /// A named file is replaced, unless overwrite is False. A folder's files are replaced only if it is True, and only
+    /// once all the new ones are written. A refusal is a FileExistsError.
+    #[pyo3(signature = (path, output = None, *, steps_per_unit = 1000.0, overwrite = None))]
     fn save(
         &self,
         py: Python,
         path: PathBuf,
         output: Option<&str>,
         steps_per_unit: f64,
-        overwrite: bool,
+        overwrite: Option<bool>,
     ) -> PyResult<()> {
         if output.is_none() && (path.extension().is_none() || path.is_dir()) {
-            save::folder(py, self, &path, steps_per_unit, overwrite)
+            save::folder(py, self, &path, overwrite.unwrap_or(false))
         } else {
-            save::file(py, self, &path, output, steps_per_unit)
+            save::file(py, self, &path, output, steps_per_unit, overwrite.unwrap_or(true))
         }
     }
 

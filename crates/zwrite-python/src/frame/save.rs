@@ -2,46 +2,37 @@
 
 use std::path::Path;
 
-use pyo3::exceptions::PyFileExistsError;
 use pyo3::prelude::*;
-use zwrite::job::{Formats, Product};
+use zwrite::job::SavedFrame;
 use zwrite::picture::{self, Board};
 use zwrite::{Format, Image, Output};
 
 use super::Frame;
 use crate::arguments::choice;
 use crate::errors::{bad_value, write_error};
+use crate::files::save_image;
 
 /// Saves every output of every view.
-pub(super) fn folder(py: Python, frame: &Frame, folder: &Path, steps_per_unit: f64, overwrite: bool) -> PyResult<()> {
-    let (batch, outputs) = (frame.batch(py)?, frame.held());
-    let views = 0..batch.unwrap_or(1);
-    let path_of = |view: usize, output: Output| {
-        let extension = Formats::default().of(Product::Output(output));
-        match batch {
-            Some(_) => folder.join(format!("{output}/{view:04}.{extension}")),
-            None => folder.join(format!("{output}.{extension}")),
-        }
-    };
-    let mut paths = views.clone().flat_map(|view| outputs.iter().map(move |&output| path_of(view, output)));
-    if !overwrite && let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) {
-        let message = format!("{} is there already; overwrite=True replaces it", taken.display());
-        return Err(PyFileExistsError::new_err(message));
-    }
-    for index in views {
+pub(super) fn folder(py: Python, frame: &Frame, folder: &Path, overwrite: bool) -> PyResult<()> {
+    let batch = frame.batch(py)?;
+    let outputs = frame.held();
+    let saved = py.detach(|| SavedFrame::open(folder, &outputs, batch, overwrite)).map_err(write_error)?;
+    for index in 0..batch.unwrap_or(1) {
         let view = frame.view(py, index)?;
-        for &output in &outputs {
-            let Some(image) = zwrite::job::image(&view, output) else { continue };
-            let path = path_of(index, output);
-            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
-            py.detach(|| image.save(path, steps_per_unit)).map_err(write_error)?;
-        }
+        py.detach(|| saved.write(index, &view)).map_err(write_error)?;
     }
-    Ok(())
+    py.detach(|| saved.finish()).map_err(write_error)
 }
 
 /// Saves one output of a single view, or its preview.
-pub(super) fn file(py: Python, frame: &Frame, path: &Path, name: Option<&str>, steps_per_unit: f64) -> PyResult<()> {
+pub(super) fn file(
+    py: Python,
+    frame: &Frame,
+    path: &Path,
+    name: Option<&str>,
+    steps_per_unit: f64,
+    overwrite: bool,
+) -> PyResult<()> {
     if frame.batch(py)?.is_some() {
         bad_value!("this frame is a batch: save it to a folder, or save one view, as frame[0]");
     }
@@ -58,7 +49,7 @@ pub(super) fn file(py: Python, frame: &Frame, path: &Path, name: Option<&str>, s
     let Some(image) = image else {
         bad_value!("{output} was not rendered; this frame has {}", frame.outputs().join(", "))
     };
-    py.detach(|| image.save(path, steps_per_unit)).map_err(write_error)
+    py.detach(|| save_image(&image, path, steps_per_unit, overwrite))
 }
 
 /// What is saved when no output is named.

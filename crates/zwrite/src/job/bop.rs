@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use zwrite_io::{BopView, Existing, Folder, Manifest, read_bop_scene};
+use zwrite_io::{BopView, Existing, Folder, Manifest, bop_scene_files, read_bop_scene};
 use zwrite_raster::parallel;
 
 use super::{Progress, Report, each_view, model_record};
@@ -65,13 +65,14 @@ impl Bop {
         let visibility = self.rule(&views)?;
         let load = |model: u32| {
             let path = self.models.join(format!("obj_{model:06}.ply"));
-            let scene = LoadOptions::default().load(&path)?;
-            Ok(((model, scene.to_mesh()?), model_record(&path, &scene)))
+            let (scene, inputs) = LoadOptions::default().load_with_inputs(&path)?;
+            Ok(((model, scene.to_mesh()?), model_record(&path, &scene), inputs))
         };
         let used: BTreeSet<u32> =
             views.iter().flat_map(|view| &view.instances).map(|instance| instance.model).collect();
-        let (meshes, records): (BTreeMap<u32, Mesh>, _) =
+        let (meshes, records, model_inputs): (BTreeMap<u32, Mesh>, _, Vec<_>) =
             parallel::map(used, load).into_iter().collect::<Result<_, Error>>()?;
+        let inputs = [bop_scene_files(&self.scene), model_inputs.concat()].concat();
 
         let mut manifest = Manifest::new(views.iter().map(|view| &view.camera));
         let masks = |view: &BopView| {
@@ -81,9 +82,13 @@ impl Bop {
         };
         manifest.models = records;
         manifest.other_files = views.iter().flat_map(masks).chain([INFO.into()]).collect();
-        manifest.settings =
-            serde_json::json!({ "command": "bop", "visibility": visibility.to_string(), "delta": self.delta });
-        let folder = Folder::open(folder, manifest, self.existing)?;
+        manifest.settings = serde_json::json!({
+            "command": "bop",
+            "scene": fingerprint(&views, visibility)?,
+            "visibility": visibility.to_string(),
+            "delta": self.delta,
+        });
+        let folder = Folder::open(folder, manifest, self.existing, &inputs)?;
 
         let info = Mutex::new(BTreeMap::new());
         each_view(&views, progress, |view| {
@@ -95,6 +100,7 @@ impl Bop {
         })?;
         let lines: Vec<String> = info.into_inner().unwrap_or_default().into_values().collect();
         folder.write(INFO, &[b"{\n", lines.join(",\n").as_bytes(), b"\n}\n"])?;
+        folder.finish()?;
         Ok(Report { written: views.len(), ..Report::default() })
     }
 
@@ -131,6 +137,20 @@ impl Bop {
             _ => Err(RenderError::Senseless(format!("{} is no 16-bit depth image", path.display())).into()),
         }
     }
+}
+
+/// A hash of what decides the masks beside the cameras and models: each instance's pose, and any sensor's depth.
+fn fingerprint(views: &[BopView], visibility: Visibility) -> Result<String, Error> {
+    let describe = |view: &BopView| {
+        let instances: Vec<_> = view.instances.iter().map(|own| (own.model, own.pose.to_rows())).collect();
+        let depth = match view.depth.as_ref().filter(|_| visibility == Visibility::Sensor) {
+            Some((path, scale)) => Some((zwrite_io::fingerprint_of_file(path)?, scale)),
+            None => None,
+        };
+        Ok(serde_json::json!([instances, depth]))
+    };
+    let described: serde_json::Value = parallel::map(views, describe).into_iter().collect::<Result<_, Error>>()?;
+    Ok(zwrite_io::fingerprint_of(described.to_string().as_bytes()))
 }
 
 fn info_entry(mask: &InstanceMask) -> serde_json::Value {

@@ -49,6 +49,11 @@ impl Measurement {
 #[derive(Clone, Debug)]
 pub struct Comparison {
     camera: Camera,
+    cull: Cull,
+    /// A hash of the scene, by which a folder tells this comparison from another.
+    fingerprint: String,
+    /// The files that the scene and camera came from, which [`save`](Self::save) refuses to replace or delete.
+    pub inputs: Vec<PathBuf>,
     /// The pixels that the deferred z-buffer covers.
     pub covered_pixels: u64,
     /// Each method, the deferred one first, and how it did or why it could not.
@@ -81,7 +86,15 @@ impl Comparison {
             Ok(Measurement { survey, milliseconds, first_milliseconds, wrong })
         };
         let methods = Method::VARIANTS.iter().map(|&method| (method, measure(method))).collect();
-        Ok(Self { camera: camera.clone(), covered_pixels: right.stats.covered_pixels, methods })
+        let fingerprint = zwrite_io::fingerprint(scene);
+        Ok(Self {
+            camera: camera.clone(),
+            cull,
+            fingerprint,
+            inputs: Vec::new(),
+            covered_pixels: right.stats.covered_pixels,
+            methods,
+        })
     }
 
     /// For each method: its picture, its wrong pixels in red, and its overdraw as a heat map.
@@ -136,11 +149,14 @@ impl Comparison {
     /// Writes the sheet to `compare.png` in a folder, and gives its path.
     pub fn save(&self, folder: &Path, existing: Existing) -> Result<PathBuf, Error> {
         let mut manifest = Manifest::new([&self.camera]);
-        manifest.settings = serde_json::json!({ "command": "compare" });
+        manifest.settings =
+            serde_json::json!({ "command": "compare", "scene": self.fingerprint, "cull": self.cull.to_string() });
         manifest.other_files = vec![SHEET.into()];
         let sheet = self.sheet();
         let png = Image::color(sheet.size, &sheet.pixels).encode(Format::Png, 1.0)?.concat();
-        Folder::open(folder, manifest, existing)?.write(SHEET, &[&png])?;
+        let opened = Folder::open(folder, manifest, existing, &self.inputs)?;
+        opened.write(SHEET, &[&png])?;
+        opened.finish()?;
         Ok(folder.join(SHEET))
     }
 }

@@ -28,7 +28,12 @@ pub fn composite_folders(
     manifest.models = manifests.iter().flat_map(|manifest| manifest.models.clone()).collect();
     let settings: Vec<_> = manifests.iter().map(|part| &part.settings).collect();
     manifest.settings = serde_json::json!({ "command": "composite", "id_offsets": id_offsets, "parts": settings });
-    let folder = Folder::open(folder, manifest, existing)?;
+    // A part's formats decide how its values are rounded. The first part's are recorded as the result's own.
+    if manifests.iter().any(|part| outputs(part) != outputs(first)) {
+        manifest.settings["part_outputs"] = manifests.iter().map(|part| serde_json::json!(part.outputs)).collect();
+    }
+    let inputs: Vec<_> = parts.iter().zip(&manifests).flat_map(|(part, manifest)| files_of(part, manifest)).collect();
+    let folder = Folder::open(folder, manifest, existing, &inputs)?;
 
     let names: Vec<Vec<String>> =
         manifests.iter().map(|manifest| zwrite_io::safe_names(manifest.views().map(Some))).collect();
@@ -39,7 +44,12 @@ pub fn composite_folders(
         let whole = composite(&frames.iter().collect::<Vec<_>>(), id_offsets)?;
         write_view(&folder, view, &whole, None)
     })?;
-    Ok(Report { written: views.len(), ..Report::default() })
+    folder.finish()?;
+    Ok(Report { written: cameras.len(), ..Report::default() })
+}
+
+fn files_of(part: &Path, manifest: &Manifest) -> impl Iterator<Item = PathBuf> {
+    manifest.files().chain([Manifest::FILE.into()]).map(|file| part.join(file))
 }
 
 /// Says why the parts cannot be merged into `folder`, if they cannot.

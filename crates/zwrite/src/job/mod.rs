@@ -1,11 +1,12 @@
-//! Whole jobs, from files to a folder, as the command runs them. Files are written atomically, and only those that the
-//! folder's `zwrite.json` accounts for are ever replaced.
+//! Whole jobs, from files to a folder, as the command runs them. A folder holds one job at a time. It is replaced only
+//! with [`Existing::overwrite`], and only once the new one is whole. No job replaces or deletes its own input.
 
 mod bop;
 mod compare;
 mod composite;
 mod files;
 mod render;
+mod saved_frame;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,6 +19,7 @@ pub use compare::{Comparison, Measurement};
 pub use composite::composite_folders;
 pub use files::{Formats, Product, image};
 pub use render::{Batch, model_record};
+pub use saved_frame::SavedFrame;
 pub use zwrite_io::{Animation, Existing, ModelRecord};
 
 /// Hears how many of how many views are done, from any thread.

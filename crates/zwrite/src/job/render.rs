@@ -1,9 +1,9 @@
 //! Views of a scene, rendered into a folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use zwrite_io::{Animation, Existing, Folder, Manifest, ModelRecord};
+use zwrite_io::{Animation, Existing, Folder, Manifest, ModelRecord, Outcome};
 
 use super::files::write_view;
 use super::{Formats, Product, Progress, Report, each_view};
@@ -27,6 +27,8 @@ pub struct Batch {
     pub existing: Existing,
     /// The files that the scene came from, for the record.
     pub models: Vec<ModelRecord>,
+    /// Every file that the scene, cameras and options were read from. The job refuses to replace or delete any.
+    pub inputs: Vec<PathBuf>,
 }
 
 impl Default for Batch {
@@ -40,6 +42,7 @@ impl Default for Batch {
             shard: (0, 1),
             existing: Existing::default(),
             models: Vec::new(),
+            inputs: Vec::new(),
         }
     }
 }
@@ -54,14 +57,14 @@ pub fn model_record(path: &Path, model: &Scene) -> ModelRecord {
 
 impl Batch {
     /// Renders and writes the views.
-    pub fn run(&self, scene: &Scene, cameras: &[Camera], folder: &Path, progress: Progress) -> Result<Report, Error> {
+    pub fn run(&self, scene: &Scene, cameras: &[Camera], path: &Path, progress: Progress) -> Result<Report, Error> {
         let options = Options::new(self.products.iter().map(|product| product.source()));
         let mut rendered = self.options.clone();
         rendered.outputs = options.outputs_for(cameras);
         self.check(cameras, &rendered)?;
         let manifest = self.manifest(scene, cameras, &rendered);
         let existing = Existing { shared: self.existing.shared || self.shard.1 > 1, ..self.existing };
-        let folder = Folder::open(folder, manifest, existing)?;
+        let folder = Folder::open(path, manifest, existing, &self.inputs)?;
 
         let own: Vec<_> = folder.manifest().views().zip(cameras).skip(self.shard.0).step_by(self.shard.1).collect();
         let unfinished = |(view, _): &&(&str, &Camera)| {
@@ -91,6 +94,9 @@ impl Batch {
             report.warnings.push(format!("triangles skipped for having no area or not being finite: {count}"));
         }
         self.animate(&folder, &snapshot, cameras, &rendered, scale)?;
+        if folder.finish()? == Outcome::Incomplete {
+            report.warnings.push(format!("{} keeps its earlier files until every shard is done", path.display()));
+        }
         Ok(report)
     }
 
@@ -172,8 +178,10 @@ impl Batch {
         }
         manifest.models = self.models.clone();
         manifest.other_files = self.animations().map(|(_, file)| file).collect();
-        let backdrop =
-            options.backdrop.as_ref().map(|backdrop| zwrite_io::fingerprint_of(bytemuck::cast_slice(&backdrop.values)));
+        let backdrop = options.backdrop.as_ref().map(|backdrop| {
+            let values = zwrite_io::fingerprint_of(bytemuck::cast_slice(&backdrop.values));
+            if backdrop.is_distance { format!("distances {values}") } else { values }
+        });
         manifest.settings = serde_json::json!({
             "command": "render",
             "zwrite": env!("CARGO_PKG_VERSION"),

@@ -4,6 +4,7 @@ mod beams;
 mod cameras;
 mod damaged_files;
 mod extremes;
+mod folders;
 mod geometry;
 mod machines;
 mod methods;
