@@ -309,3 +309,17 @@ def test_the_default_rig_follows_the_camera_and_leaves_no_metal_black():
     front, back = (scene.render(camera, ["color", "mask"]) for camera in zw.orbit(scene, 2, 90, 90))
     assert front.color[front.mask][:, :3].min() > 80
     assert np.abs(front.color.astype(int) - back.color).mean() < 0.5
+
+
+@pytest.mark.parametrize("alpha_mode", ["blend", "mask"])
+def test_a_picture_does_not_depend_on_the_renders_before_it(alpha_mode):
+    def new_scene():
+        scene = scene_of(square(z=3, half=2), square(z=2, half=0.4, color=(1, 1, 1, 0.2), alpha_mode=alpha_mode))
+        scene.add_light(zw.DirectionalLight((0.6, 0, 1), shadows=True))
+        return scene
+
+    camera, used = zw.Camera.perspective(80, 60), new_scene()
+    options = [{"solid": True}, {}, {"cull": "front"}, {"solid": True, "method": "bsp"}, {"layer": 1}, {"unlit": True}]
+    for keywords in [*options, {"ssao": True}, *options[::-1]]:
+        expected = new_scene().render(camera, "color", **keywords).color
+        assert np.array_equal(used.render(camera, "color", **keywords).color, expected), keywords

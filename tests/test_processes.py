@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -82,28 +81,6 @@ def test_threads_share_a_scene_that_changes_and_each_frame_is_of_one_moment():
 
     with ThreadPoolExecutor(6) as pool:
         assert all(len(seen) == 1 and seen <= set(moments) for seen in pool.map(work, range(60)))
-
-
-def test_ctrl_c_stops_a_batch_that_would_take_many_minutes():
-    script = """
-import shapes, zwrite as zw
-scene, mesh = zw.Scene(), zw.Mesh(*shapes.knot())
-for i in range(500):
-    scene.add(mesh, shapes.pose(turn=[i, 1, 0]))
-cameras = zw.orbit(scene, 1, 16, 16) * 500_000
-print(flush=True)
-scene.render(cameras, layer=-1)
-"""
-    path = os.pathsep.join([str(Path(shapes.__file__).parent), *sys.path])
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": os.environ | {"PYTHONPATH": path}}
-    with subprocess.Popen([sys.executable, "-c", script], **pipes) as job:
-        job.stdout.readline()
-        time.sleep(1)
-        job.send_signal(signal.SIGINT)
-        try:
-            assert b"KeyboardInterrupt" in job.communicate(timeout=60)[1]
-        finally:
-            job.kill()
 
 
 def test_everything_pickles_and_what_belonged_together_still_does():

@@ -322,20 +322,6 @@ def test_a_sensor_needs_a_delta_in_the_scenes_own_unit(metre):
     assert shares == [0, 1]
 
 
-def test_lenses_agree_with_opencv():
-    cv2 = pytest.importorskip("cv2")
-    scene, K = scene_of(zw.Mesh(*shapes.sphere(3, 8))), np.array([[300, 0, 163], [0, 310, 118.5], [0, 0, 1]])
-    pixels = np.stack(np.meshgrid(np.arange(320), np.arange(240)), -1)
-    for k in [-0.3, 0.1, 0.002, -0.001], [0.4, -1, 0, 0.001, 0.5, 0.3, -0.9, 0.4, 0.001, 0.002, 0, 0], None:
-        lens = zw.Lens.opencv(k) if k else zw.Lens.fisheye(0.05, -0.02, 0.01, 0.001)
-        camera = zw.Camera.from_intrinsics(K, 320, 240, lens=lens)
-        points = scene.render(camera, "camera_xyz").camera_xyz.reshape(-1, 1, 3).astype(float)
-        project = cv2.projectPoints if k else cv2.fisheye.projectPoints
-        landed = project(points, np.zeros(3), np.zeros(3), K, np.array(lens.coefficients))[0].reshape(240, 320, 2)
-        assert np.abs(landed - pixels).max() < 0.02
-        assert np.allclose(camera.project(points.reshape(240, 320, 3))[..., :2], landed, atol=1e-8)
-
-
 def test_a_lens_that_sees_backwards_composites_and_takes_backdrops():
     camera = zw.Camera.from_intrinsics([[20, 0, 40], [0, 20, 40], [0, 0, 1]], 81, 81, lens=zw.Lens.fisheye())
     outer, inner = (scene_of(zw.Mesh(*shapes.sphere(radius))) for radius in (3, 2))

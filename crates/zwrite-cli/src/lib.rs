@@ -13,6 +13,7 @@ mod report;
 mod view;
 
 use clap::{CommandFactory, Parser};
+use zwrite::internal::out_of_memory;
 
 /// Exact depth maps, IDs, normals and colour from meshes, on the CPU.
 #[derive(Parser)]
@@ -64,7 +65,8 @@ impl Command {
 /// Runs the command with these arguments, its own name first. Gives 0 if it is done, 1 if it failed, and 2 for wrong
 /// usage.
 pub fn run(arguments: impl IntoIterator<Item = std::ffi::OsString>) -> u8 {
-    let result = Command::try_parse_from(arguments).map_err(anyhow::Error::from).and_then(Command::run);
+    let command = Command::try_parse_from(arguments).map_err(anyhow::Error::from);
+    let result = command.and_then(|command| out_of_memory::catch(|| command.run())?);
     let Err(error) = result else { return 0 };
     match error.downcast::<clap::Error>() {
         Ok(usage) => {

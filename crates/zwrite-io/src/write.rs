@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use zwrite_raster::interrupt;
 
 use crate::WriteError;
 
@@ -15,6 +16,8 @@ pub(crate) const UNFINISHED_JOB_FILE: &str = ".zwrite-part";
 pub(crate) const UNFINISHED_FILE: &str = ".zwrite-temp";
 /// Linux follows no longer a chain of symbolic links.
 const MOST_LINKS: usize = 40;
+/// What is written from one checkpoint to the next.
+const BYTES_A_CHECKPOINT: usize = 1 << 23;
 
 /// Writes a file that the user named. As with an ordinary write, a symbolic link is followed, a file that is replaced
 /// keeps its mode, a read-only one is refused, and a pipe or device takes the bytes itself.
@@ -81,7 +84,11 @@ pub(crate) fn inherit_access(file: &File, replaced: &Metadata) {
 }
 
 fn write_parts(file: &mut File, parts: &[&[u8]]) -> io::Result<()> {
-    parts.iter().try_for_each(|part| file.write_all(part))
+    for chunk in parts.iter().flat_map(|part| part.chunks(BYTES_A_CHECKPOINT)) {
+        interrupt::checkpoint();
+        file.write_all(chunk)?;
+    }
+    Ok(())
 }
 
 /// Where the symbolic links that start at `path` end, even if there is no file there yet.

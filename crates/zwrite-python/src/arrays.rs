@@ -6,7 +6,8 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyModule, PyTuple};
+use pyo3::types::{PyBytes, PyModule, PyTuple};
+use zwrite::internal::memory;
 
 use crate::errors::bad_value;
 
@@ -92,7 +93,7 @@ impl<'a, 'py> Numbers<'a, 'py> {
 
     /// A copy of its values, in groups such as `[f32; 3]`.
     pub(crate) fn to_vec<T: Element + Pod, Group: Pod + Send + Sync>(&self) -> PyResult<Vec<Group>> {
-        self.with(|values: &[T]| zwrite::internal::memory::copied(bytemuck::cast_slice(values)))
+        self.with(|values: &[T]| memory::copied(bytemuck::cast_slice(values)))
     }
 
     /// Its values as indices, in groups. Floats will do if they are whole.
@@ -113,14 +114,14 @@ impl<'a, 'py> Numbers<'a, 'py> {
 }
 
 /// The values as `u32`, or the first that is not one.
-fn narrowed<T: Copy + PartialEq + ToString>(
+fn narrowed<T: Copy + PartialEq + ToString + Sync>(
     values: &[T],
-    narrow: fn(T) -> u32,
-    widen: fn(u32) -> T,
+    narrow: impl Fn(T) -> u32 + Sync,
+    widen: impl Fn(u32) -> T,
 ) -> Result<Vec<u32>, String> {
     match values.iter().find(|&&value| widen(narrow(value)) != value) {
         Some(bad) => Err(bad.to_string()),
-        None => Ok(values.iter().map(|&value| narrow(value)).collect()),
+        None => Ok(memory::mapped(values, |&value| narrow(value))),
     }
 }
 
@@ -155,6 +156,14 @@ pub(crate) fn empty<'py>(shape: &[usize], element: Bound<'py, PyArrayDescr>) -> 
 /// A new array that takes over `values`.
 pub(crate) fn owned<'py, T: Element>(py: Python<'py>, values: Vec<T>, shape: &[usize]) -> PyResult<Bound<'py, PyAny>> {
     Ok(PyArray1::from_vec(py, values).reshape(shape)?.into_any())
+}
+
+/// A new bytes object. Unlike `PyBytes::new`, this raises if there is no memory for it.
+pub(crate) fn bytes<'py>(py: Python<'py>, values: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, values.len(), |bytes| {
+        memory::copy(bytes, values);
+        Ok(())
+    })
 }
 
 /// A new array that cannot be written, so that a change which would be lost fails instead.

@@ -2,11 +2,13 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
+use zwrite::internal::memory;
 use zwrite::{Pose, SceneError, Up};
 
 use crate::arguments::{choice, each_keyword, number, pose, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::errors::{OrRaise, bad_type, bad_value};
+use crate::guard::guarded;
 use crate::lens::Lens;
 use crate::scene::Scene;
 use crate::{Any, pickle};
@@ -156,7 +158,9 @@ impl Camera {
 
     /// World points (..., 3) as (u, v, z): where each falls on the image, and its depth.
     fn project<'py>(&self, points: &Any<'py>) -> PyResult<Any<'py>> {
-        map_points(points.py(), Numbers::new("points", points)?, &[&[ANY, 3]], |point| self.0.project(point))
+        guarded(|| {
+            map_points(points.py(), Numbers::new("points", points)?, &[&[ANY, 3]], |point| self.0.project(point))
+        })
     }
 
     /// World points from a depth image (H, W), from a distance image, or from rows of (u, v, z).
@@ -164,22 +168,24 @@ impl Camera {
     /// Pixels of an image that hold 0 give NaN.
     #[pyo3(signature = (depth = None, *, distance = None))]
     fn unproject<'py>(&self, depth: Option<&Any<'py>>, distance: Option<&Any<'py>>) -> PyResult<Any<'py>> {
-        let size = [self.0.height(), self.0.width()];
-        let (py, points) = match (depth, distance) {
-            (Some(depth), None) => {
-                let numbers = Numbers::new("depth", depth)?;
-                if !numbers.has_shape(&size) {
-                    return map_points(depth.py(), numbers, &[&size, &[ANY, 3]], |point| self.0.unproject(point));
+        guarded(|| {
+            let size = [self.0.height(), self.0.width()];
+            let (py, points) = match (depth, distance) {
+                (Some(depth), None) => {
+                    let numbers = Numbers::new("depth", depth)?;
+                    if !numbers.has_shape(&size) {
+                        return map_points(depth.py(), numbers, &[&size, &[ANY, 3]], |point| self.0.unproject(point));
+                    }
+                    (depth.py(), numbers.with(|image: &[f64]| self.0.unproject_depth(image))?)
                 }
-                (depth.py(), numbers.with(|image: &[f64]| self.0.unproject_depth(image))?)
-            }
-            (None, Some(distance)) => {
-                let numbers = Numbers::new("distance", distance)?.shaped(&[&size])?;
-                (distance.py(), numbers.with(|image: &[f64]| self.0.unproject_distance(image))?)
-            }
-            _ => bad_value!("give either depth or distance"),
-        };
-        arrays::owned(py, points.or_raise()?.into_flattened(), &[size[0], size[1], 3])
+                (None, Some(distance)) => {
+                    let numbers = Numbers::new("distance", distance)?.shaped(&[&size])?;
+                    (distance.py(), numbers.with(|image: &[f64]| self.0.unproject_distance(image))?)
+                }
+                _ => bad_value!("give either depth or distance"),
+            };
+            arrays::owned(py, points.or_raise()?.into_flattened(), &[size[0], size[1], 3])
+        })
     }
 
     /// The same view at another image size.
@@ -192,10 +198,12 @@ impl Camera {
     ///
     /// A box that can be seen is never called hidden.
     fn boxes_visible<'py>(&self, depth: &Any<'py>, boxes: &Any) -> PyResult<Any<'py>> {
-        let (py, boxes) = (depth.py(), Numbers::new("boxes", boxes)?.shaped(&[&[ANY, 2, 3]])?.to_vec::<f64, _>()?);
-        let depth = Numbers::new("depth", depth)?.shaped(&[&[self.0.height(), self.0.width()]])?;
-        let occluders = depth.with(|depth| zwrite::Occluders::new(&self.0, depth))?.or_raise()?;
-        arrays::owned(py, py.detach(|| occluders.test(&boxes)), &[boxes.len()])
+        guarded(|| {
+            let (py, boxes) = (depth.py(), Numbers::new("boxes", boxes)?.shaped(&[&[ANY, 2, 3]])?.to_vec::<f64, _>()?);
+            let depth = Numbers::new("depth", depth)?.shaped(&[&[self.0.height(), self.0.width()]])?;
+            let occluders = depth.with(|depth| zwrite::Occluders::new(&self.0, depth))?.or_raise()?;
+            arrays::owned(py, py.detach(|| occluders.test(&boxes)), &[boxes.len()])
+        })
     }
 
     fn __hash__(&self) -> u64 {
@@ -222,11 +230,11 @@ fn map_points<'py>(
     py: Python<'py>,
     points: Numbers,
     shapes: &[&[usize]],
-    map: impl Fn([f64; 3]) -> [f64; 3],
+    map: impl Fn([f64; 3]) -> [f64; 3] + Sync,
 ) -> PyResult<Any<'py>> {
     let points = if points.shape().last() == Some(&3) { points } else { points.shaped(shapes)? };
-    let mapped = points.with(|values: &[f64]| values.as_chunks().0.iter().flat_map(|&point| map(point)).collect())?;
-    arrays::owned::<f64>(py, mapped, points.shape())
+    let mapped = points.with(|values: &[f64]| memory::mapped(values.as_chunks().0, |&point| map(point)))?;
+    arrays::owned(py, mapped.into_flattened(), points.shape())
 }
 
 /// The 4x4 cam_to_world pose, in OpenCV's axes, of a camera at eye that sees target. up is a vector, "y" or "z".
@@ -253,9 +261,11 @@ pub(crate) fn orbit(
     up: &str,
     fov_y_degrees: f64,
 ) -> PyResult<Vec<Camera>> {
-    let (width, height) = image_size(width, height)?;
-    let camera = zwrite::Camera::perspective(width, height, fov_y_degrees).or_raise()?;
-    let (count, up) = (whole("count", count)?, choice("up", up)?);
-    let cameras = zwrite::orbit(&scene.borrow().inner, count, &camera, up).or_raise()?;
-    Ok(cameras.into_iter().map(Camera).collect())
+    guarded(|| {
+        let (width, height) = image_size(width, height)?;
+        let camera = zwrite::Camera::perspective(width, height, fov_y_degrees).or_raise()?;
+        let (count, up) = (whole("count", count)?, choice("up", up)?);
+        let cameras = zwrite::orbit(&Scene::copy_of(scene), count, &camera, up).or_raise()?;
+        Ok(cameras.into_iter().map(Camera).collect())
+    })
 }

@@ -3,20 +3,21 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use zwrite::internal::memory;
 use zwrite::{Picture, srgb};
 
 use crate::Any;
 use crate::arrays::{ANY, Numbers};
 use crate::errors::{OrRaise, bad_value, read_error};
+use crate::guard::guarded;
 
 /// Rows of one, three or four channels as RGBA.
-fn rgba<T: Copy>(values: &[T], channels: usize, opaque: T) -> Vec<[T; 4]> {
-    let pixel = |own: &[T]| match *own {
-        [r, g, b, a] => [r, g, b, a],
-        [r, g, b] => [r, g, b, opaque],
-        _ => [own[0], own[0], own[0], opaque],
-    };
-    values.chunks_exact(channels).map(pixel).collect()
+fn rgba<T: Copy + Send + Sync>(values: &[T], channels: usize, opaque: T) -> Vec<[T; 4]> {
+    match channels {
+        4 => memory::copied(values.as_chunks().0),
+        3 => memory::mapped(values.as_chunks().0, |&[r, g, b]| [r, g, b, opaque]),
+        _ => memory::mapped(values, |&grey| [grey, grey, grey, opaque]),
+    }
 }
 
 /// An array's colours, in whichever form it has them.
@@ -37,20 +38,20 @@ fn colors(name: &str, numbers: &Numbers, channels: usize) -> PyResult<Colors> {
     Ok(if numbers.is_float() {
         Colors::Floats(floats)
     } else {
-        Colors::Bytes(floats.iter().map(|color| color.map(|channel| channel as u8)).collect())
+        Colors::Bytes(memory::mapped(&floats, |color| color.map(|channel| channel as u8)))
     })
 }
 
 impl Colors {
     /// Floats are encoded as sRGB if they are colours, and only scaled if they are data.
     fn bytes(self, is_color: bool) -> Vec<[u8; 4]> {
-        let encode = |[r, g, b, a]: [f32; 4]| {
+        let encode = |&[r, g, b, a]: &[f32; 4]| {
             let [r, g, b] = if is_color { [r, g, b].map(srgb::from_linear) } else { [r, g, b] };
             [r, g, b, a].map(|share| (share * 255.0 + 0.5) as u8)
         };
         match self {
             Self::Bytes(bytes) => bytes,
-            Self::Floats(floats) => floats.into_iter().map(encode).collect(),
+            Self::Floats(floats) => memory::mapped(&floats, encode),
         }
     }
 }
@@ -75,15 +76,18 @@ pub(crate) fn single(name: &str, value: &Any) -> PyResult<Option<[u8; 4]>> {
 
 /// An image: an array, a PIL image, or a file's path.
 pub(crate) fn picture(name: &str, value: &Any, is_color: bool) -> PyResult<Picture> {
-    if let Ok(path) = value.extract::<PathBuf>() {
-        return zwrite::read_texture(path).map_err(read_error);
-    }
-    // NumPy would see a palette image's indices.
-    let value = if value.hasattr("getpalette")? { &value.call_method1("convert", ("RGBA",))? } else { value };
-    let numbers = Numbers::new(name, value)?.shaped(&[&[ANY, ANY], &[ANY, ANY, 1], &[ANY, ANY, 3], &[ANY, ANY, 4]])?;
-    let (shape, channels) = (numbers.shape(), numbers.shape().get(2).copied().unwrap_or(1));
-    Picture::new(shape.get(1).copied().unwrap_or(0), shape[0], colors(name, &numbers, channels)?.bytes(is_color))
-        .or_raise_for(name)
+    guarded(|| {
+        if let Ok(path) = value.extract::<PathBuf>() {
+            return zwrite::read_texture(path).map_err(read_error);
+        }
+        // NumPy would see a palette image's indices.
+        let value = if value.hasattr("getpalette")? { &value.call_method1("convert", ("RGBA",))? } else { value };
+        let numbers =
+            Numbers::new(name, value)?.shaped(&[&[ANY, ANY], &[ANY, ANY, 1], &[ANY, ANY, 3], &[ANY, ANY, 4]])?;
+        let (shape, channels) = (numbers.shape(), numbers.shape().get(2).copied().unwrap_or(1));
+        Picture::new(shape.get(1).copied().unwrap_or(0), shape[0], colors(name, &numbers, channels)?.bytes(is_color))
+            .or_raise_for(name)
+    })
 }
 
 /// Numbers from 0 to 1, or uint8 from 0 to 255, with no sRGB step: one RGB or RGBA colour, or rows of them.

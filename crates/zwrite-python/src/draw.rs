@@ -8,6 +8,7 @@ use zwrite::pipeline::{self, Sampler, State, Textured};
 use crate::arguments::{choice, each_keyword};
 use crate::arrays::{ANY, Numbers, pixels, vector};
 use crate::errors::{OrRaise, bad_value};
+use crate::guard::guarded;
 use crate::{Any, colors, material};
 
 /// Counts from a draw. passed is also its occlusion query.
@@ -100,25 +101,27 @@ impl Draw {
         texture: Option<&Any>,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
-        let (positions, state) = (self::positions(positions)?, self::state(State::OPAQUE, state)?);
-        let count = positions.len();
-        let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
-        let draw = pipeline::Draw::new(positions, faces).or_raise()?.with_state(state);
-        let mut colors = colors_or_white(colors)?;
-        if let [color] = colors[..] {
-            colors = vec![color; count];
-        }
-        let draw = match (uvs, texture) {
-            (Some(uvs), Some(texture)) if colors.len() == count => {
-                let uvs: Vec<[f32; 2]> = Numbers::new("uvs", uvs)?.shaped(&[&[count, 2]])?.to_vec::<f32, _>()?;
-                let varyings: Vec<_> =
-                    colors.iter().zip(uvs).map(|(&[r, g, b, a], [u, v])| [r, g, b, a, u, v]).collect();
-                draw.with_shader(Textured::<false>(sampler(texture)?), varyings)
+        guarded(|| {
+            let (positions, state) = (self::positions(positions)?, self::state(State::OPAQUE, state)?);
+            let count = positions.len();
+            let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
+            let draw = pipeline::Draw::new(positions, faces).or_raise()?.with_state(state);
+            let mut colors = colors_or_white(colors)?;
+            if let [color] = colors[..] {
+                colors = vec![color; count];
             }
-            (Some(_), None) | (None, Some(_)) => bad_value!("uvs and texture go together"),
-            _ => draw.with_colors(colors),
-        };
-        draw.map(Self).or_raise()
+            let draw = match (uvs, texture) {
+                (Some(uvs), Some(texture)) if colors.len() == count => {
+                    let uvs: Vec<[f32; 2]> = Numbers::new("uvs", uvs)?.shaped(&[&[count, 2]])?.to_vec::<f32, _>()?;
+                    let varyings: Vec<_> =
+                        colors.iter().zip(uvs).map(|(&[r, g, b, a], [u, v])| [r, g, b, a, u, v]).collect();
+                    draw.with_shader(Textured::<false>(sampler(texture)?), varyings)
+                }
+                (Some(_), None) | (None, Some(_)) => bad_value!("uvs and texture go together"),
+                _ => draw.with_colors(colors),
+            };
+            draw.map(Self).or_raise()
+        })
     }
 
     fn __repr__(&self) -> String {

@@ -2,6 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use zwrite::internal::out_of_memory::OutOfMemory;
 
 /// Turns an error about a value into a `ValueError`.
 pub(crate) trait OrRaise<T> {
@@ -51,6 +52,17 @@ pyo3::create_exception!(
     pyo3::exceptions::PyUserWarning,
     "Something was left out, or nothing was drawn."
 );
+
+pub(crate) fn memory_error(error: OutOfMemory) -> PyErr {
+    pyo3::exceptions::PyMemoryError::new_err(error.to_string())
+}
+
+pub(crate) fn render_error(error: zwrite::RenderError) -> PyErr {
+    match error {
+        zwrite::RenderError::OutOfMemory(error) => memory_error(error),
+        other => PyValueError::new_err(other.to_string()),
+    }
+}
 
 pub(crate) fn read_error(error: zwrite::ReadError) -> PyErr {
     match error {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
+use zwrite::internal::interrupt::abandonable;
 use zwrite::{CameraOptions, Image, LoadOptions};
 
 use crate::Any;
@@ -11,6 +12,7 @@ use crate::arguments::{choice, each_keyword, number, whole};
 use crate::arrays::{Numbers, pixels};
 use crate::camera::Camera;
 use crate::errors::{OrRaise, read_error, warn, write_error};
+use crate::guard::guarded;
 use crate::mesh::{Mesh, splat_size};
 use crate::scene::Scene;
 
@@ -28,10 +30,12 @@ pub(crate) fn load(
     point_size: f32,
     point_world_size: Option<f32>,
 ) -> PyResult<Scene> {
-    let options = LoadOptions { asset_root, splat_size: splat_size(point_size, point_world_size) };
-    let scene = py.detach(|| options.load(path)).map_err(read_error)?;
-    warn(py, &scene.warnings)?;
-    Ok(scene.into())
+    guarded(|| {
+        let options = LoadOptions { asset_root, splat_size: splat_size(point_size, point_world_size) };
+        let scene = py.detach(|| abandonable(move || options.load(path))).map_err(read_error)?;
+        warn(py, &scene.warnings)?;
+        Ok(scene.into())
+    })
 }
 
 /// Read a file as one Mesh, or as a PointCloud if it has no faces. The keywords are load's.
@@ -44,8 +48,10 @@ pub(crate) fn load_mesh(
     point_size: f32,
     point_world_size: Option<f32>,
 ) -> PyResult<Any<'_>> {
-    let scene = load(py, path, asset_root, point_size, point_world_size)?.inner;
-    Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
+    guarded(|| {
+        let scene = load(py, path, asset_root, point_size, point_world_size)?.inner;
+        Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
+    })
 }
 
 /// Read the cameras of COLMAP's model, a transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, a
@@ -57,30 +63,34 @@ pub(crate) fn load_mesh(
 #[pyfunction]
 #[pyo3(signature = (path, **keywords))]
 pub(crate) fn read_cameras(py: Python, path: PathBuf, keywords: Option<&Bound<PyDict>>) -> PyResult<Vec<Camera>> {
-    let mut options = CameraOptions::default();
-    each_keyword(keywords, |key, value| {
-        match key {
-            "size" => options.size = Some(pixels(key, value)?),
-            "intrinsics" => {
-                let k = Numbers::new(key, value)?.shaped(&[&[4], &[3, 3]])?.to_f64s()?;
-                options.intrinsics = Some(match k[..] {
-                    [fx, _, cx, _, fy, cy, _, _, _] => [fx, fy, cx, cy],
-                    _ => [k[0], k[1], k[2], k[3]],
-                });
+    guarded(|| {
+        let mut options = CameraOptions::default();
+        each_keyword(keywords, |key, value| {
+            match key {
+                "size" => options.size = Some(pixels(key, value)?),
+                "intrinsics" => {
+                    let k = Numbers::new(key, value)?.shaped(&[&[4], &[3, 3]])?.to_f64s()?;
+                    options.intrinsics = Some(match k[..] {
+                        [fx, _, cx, _, fy, cy, _, _, _] => [fx, fy, cx, cy],
+                        _ => [k[0], k[1], k[2], k[3]],
+                    });
+                }
+                "pixel_origin" => options.pixel_origin = Some(choice(key, &value.to_string())?),
+                "world" => options.world = Some(choice(key, &value.to_string())?),
+                "bop_object" => options.object = Some(whole(key, value)?),
+                "scale" => options.scale = Some(number(key, value)?),
+                "views" if value.is_instance_of::<PyString>() => options.views = vec![value.to_string()],
+                "views" => {
+                    options.views = value.try_iter()?.map(|view| Ok(view?.to_string())).collect::<PyResult<_>>()?
+                }
+                _ => return Ok(false),
             }
-            "pixel_origin" => options.pixel_origin = Some(choice(key, &value.to_string())?),
-            "world" => options.world = Some(choice(key, &value.to_string())?),
-            "bop_object" => options.object = Some(whole(key, value)?),
-            "scale" => options.scale = Some(number(key, value)?),
-            "views" if value.is_instance_of::<PyString>() => options.views = vec![value.to_string()],
-            "views" => options.views = value.try_iter()?.map(|view| Ok(view?.to_string())).collect::<PyResult<_>>()?,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    })?;
-    let file = py.detach(|| zwrite::read_cameras(path, &options)).map_err(read_error)?;
-    warn(py, &file.warnings)?;
-    Ok(file.cameras.into_iter().map(Camera).collect())
+            Ok(true)
+        })?;
+        let file = py.detach(|| abandonable(move || zwrite::read_cameras(path, &options))).map_err(read_error)?;
+        warn(py, &file.warnings)?;
+        Ok(file.cameras.into_iter().map(Camera).collect())
+    })
 }
 
 /// Saves an image to a file that the user named. Without `overwrite`, one that is there is a `FileExistsError`.

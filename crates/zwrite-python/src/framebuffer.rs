@@ -13,6 +13,7 @@ use crate::arrays::{self, ANY, Numbers};
 use crate::draw::{self, Draw, DrawStats};
 use crate::errors::{OrRaise, bad_value};
 use crate::files::save_image;
+use crate::guard::guarded;
 use crate::projection::Projection;
 use crate::scene::Scene;
 use crate::{Any, colors};
@@ -59,12 +60,14 @@ impl Framebuffer {
         channels: &[usize],
         read: impl FnOnce(&mut [T]) -> Result<(), PipelineError> + Send,
     ) -> PyResult<Any<'py>> {
-        let shape = [&[self.0.size()[1], self.0.size()[0]], channels].concat();
-        let array = arrays::empty(&shape, T::get_dtype(py))?.into_any();
-        let mut writable = array.cast::<PyArrayDyn<T>>()?.try_readwrite()?;
-        let values = writable.as_slice_mut()?;
-        py.detach(|| read(values)).or_raise()?;
-        Ok(array)
+        guarded(|| {
+            let shape = [&[self.0.size()[1], self.0.size()[0]], channels].concat();
+            let array = arrays::empty(&shape, T::get_dtype(py))?.into_any();
+            let mut writable = array.cast::<PyArrayDyn<T>>()?.try_readwrite()?;
+            let values = writable.as_slice_mut()?;
+            py.detach(|| read(values)).or_raise()?;
+            Ok(array)
+        })
     }
 }
 
@@ -74,13 +77,15 @@ impl Framebuffer {
     #[pyo3(signature = (width, height, depth_storage = Some("float32"), clear_policy = "tiles"))]
     #[pyo3(text_signature = "(width, height, depth_storage='float32', clear_policy='tiles')")]
     fn new(width: &Any, height: &Any, depth_storage: Option<&str>, clear_policy: &str) -> PyResult<Self> {
-        let (width, height) = (whole("width", width)?, whole("height", height)?);
-        let policy = choice("clear_policy", clear_policy)?;
-        let framebuffer = match depth_storage {
-            Some(name) => pipeline::Framebuffer::with_depth(width, height, choice("depth_storage", name)?, policy),
-            None => pipeline::Framebuffer::without_depth(width, height),
-        };
-        framebuffer.map(Self).or_raise()
+        guarded(|| {
+            let (width, height) = (whole("width", width)?, whole("height", height)?);
+            let policy = choice("clear_policy", clear_policy)?;
+            let framebuffer = match depth_storage {
+                Some(name) => pipeline::Framebuffer::with_depth(width, height, choice("depth_storage", name)?, policy),
+                None => pipeline::Framebuffer::without_depth(width, height),
+            };
+            framebuffer.map(Self).or_raise()
+        })
     }
 
     /// Clear colour, by default to (0, 0, 0, 0), and depth, by default to 1. None leaves that buffer alone.
@@ -88,37 +93,39 @@ impl Framebuffer {
     /// Either may be an image: (H, W, 4) uint8 for color, and (H, W) from 0 to 1 for depth.
     #[pyo3(signature = (color = Given::Not, depth = Given::Not))]
     fn clear(&mut self, color: Given, depth: Given) -> PyResult<()> {
-        let [width, height] = self.0.size();
-        let (color, color_image) = match color {
-            Given::Not => (Some([0.0; 4]), None),
-            Given::As(color) if color.is_none() => (None, None),
-            Given::As(color) if Numbers::new("color", &color)?.shape().len() == 1 => {
-                (colors::plain("color", &color)?.pop(), None)
-            }
-            Given::As(color) => {
-                Numbers::new("color", &color)?.shaped(&[&[height, width, 4], &[height, width, 3]])?;
-                (None, Some(colors::picture("color", &color, false)?))
-            }
-        };
-        let (depth, depth_image) = match depth {
-            Given::Not => (Some(1.0), None),
-            Given::As(depth) if depth.is_none() => (None, None),
-            Given::As(depth) => {
-                let numbers = Numbers::new("depth", &depth)?.shaped(&[&[], &[height, width]])?;
-                let values = numbers.to_vec::<f32, f32>()?;
-                if numbers.shape().is_empty() { (Some(values[0]), None) } else { (None, Some(values)) }
-            }
-        };
+        guarded(|| {
+            let [width, height] = self.0.size();
+            let (color, color_image) = match color {
+                Given::Not => (Some([0.0; 4]), None),
+                Given::As(color) if color.is_none() => (None, None),
+                Given::As(color) if Numbers::new("color", &color)?.shape().len() == 1 => {
+                    (colors::plain("color", &color)?.pop(), None)
+                }
+                Given::As(color) => {
+                    Numbers::new("color", &color)?.shaped(&[&[height, width, 4], &[height, width, 3]])?;
+                    (None, Some(colors::picture("color", &color, false)?))
+                }
+            };
+            let (depth, depth_image) = match depth {
+                Given::Not => (Some(1.0), None),
+                Given::As(depth) if depth.is_none() => (None, None),
+                Given::As(depth) => {
+                    let numbers = Numbers::new("depth", &depth)?.shaped(&[&[], &[height, width]])?;
+                    let values = numbers.to_vec::<f32, f32>()?;
+                    if numbers.shape().is_empty() { (Some(values[0]), None) } else { (None, Some(values)) }
+                }
+            };
 
-        // Whatever can fail comes before anything has changed: the plain values are tried on one pixel first.
-        pipeline::Framebuffer::without_depth(1, 1).or_raise()?.clear(color, depth).or_raise()?;
-        if let Some(image) = depth_image {
-            self.0.clear_depth_to_image(&image).or_raise()?;
-        }
-        if let Some(image) = color_image {
-            self.0.clear_color_to_image(image.pixels()).or_raise()?;
-        }
-        self.0.clear(color, depth).or_raise()
+            // Whatever can fail comes before anything has changed: the plain values are tried on one pixel first.
+            pipeline::Framebuffer::without_depth(1, 1).or_raise()?.clear(color, depth).or_raise()?;
+            if let Some(image) = depth_image {
+                self.0.clear_depth_to_image(&image).or_raise()?;
+            }
+            if let Some(image) = color_image {
+                self.0.clear_color_to_image(image.pixels()).or_raise()?;
+            }
+            self.0.clear(color, depth).or_raise()
+        })
     }
 
     /// Draw triangles, as if one at a time in order, and return their DrawStats.
@@ -137,15 +144,19 @@ impl Framebuffer {
         texture: Option<&Any>,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let Draw(draw) = Draw::new(positions, faces, colors, uvs, texture, None)?;
-        let draw = draw.with_state(draw::state(self.usual(), state)?);
-        self.run(positions.py(), |_| Ok(draw))
+        guarded(|| {
+            let Draw(draw) = Draw::new(positions, faces, colors, uvs, texture, None)?;
+            let draw = draw.with_state(draw::state(self.usual(), state)?);
+            self.run(positions.py(), |_| Ok(draw))
+        })
     }
 
     /// Draw each Draw in turn, which is much quicker than a call each, and return a list of their DrawStats.
     fn submit(&mut self, py: Python, draws: Vec<Bound<Draw>>) -> PyResult<Vec<DrawStats>> {
-        let draws: Vec<_> = draws.iter().map(|draw| &draw.get().0).collect();
-        Ok(py.detach(|| self.0.submit(&draws)).or_raise()?.into_iter().map(Into::into).collect())
+        guarded(|| {
+            let draws: Vec<_> = draws.iter().map(|draw| &draw.get().0).collect();
+            Ok(py.detach(|| self.0.submit(&draws)).or_raise()?.into_iter().map(Into::into).collect())
+        })
     }
 
     /// Draw points, particles or sprites: upright rectangles about (N, 4) positions in clip space, at one depth each.
@@ -162,16 +173,18 @@ impl Framebuffer {
         far_to_near: bool,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let py = positions.py();
-        let sprites = Sprites {
-            sizes: &draw::sprite_sizes(size)?,
-            positions: &draw::positions(positions)?,
-            colors: &draw::colors_or_white(colors)?,
-            texture: texture.map(draw::sampler).transpose()?,
-            far_to_near,
-        };
-        let state = draw::state(self.usual(), state)?;
-        self.run(py, |size| sprites.draw(size, state))
+        guarded(|| {
+            let py = positions.py();
+            let sprites = Sprites {
+                sizes: &draw::sprite_sizes(size)?,
+                positions: &draw::positions(positions)?,
+                colors: &draw::colors_or_white(colors)?,
+                texture: texture.map(draw::sampler).transpose()?,
+                far_to_near,
+            };
+            let state = draw::state(self.usual(), state)?;
+            self.run(py, |size| sprites.draw(size, state))
+        })
     }
 
     /// Draw lines, width pixels wide, between the (V, 4) positions that (L, 2) segments index. The rest is as for draw.
@@ -184,11 +197,13 @@ impl Framebuffer {
         width: f32,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let py = positions.py();
-        let (positions, colors) = (draw::positions(positions)?, draw::colors_or_white(colors)?);
-        let segments = Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?;
-        let state = draw::state(self.usual(), state)?;
-        self.run(py, |size| pipeline::lines(size, &positions, &segments, &colors, width, state))
+        guarded(|| {
+            let py = positions.py();
+            let (positions, colors) = (draw::positions(positions)?, draw::colors_or_white(colors)?);
+            let segments = Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?;
+            let state = draw::state(self.usual(), state)?;
+            self.run(py, |size| pipeline::lines(size, &positions, &segments, &colors, width, state))
+        })
     }
 
     /// Draw a scene through a Projection, with its base colours lit from the camera. The state's keywords are draw's.
@@ -201,17 +216,19 @@ impl Framebuffer {
         projection: &Bound<Projection>,
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
-        let (py, projection) = (scene.py(), &projection.get().0);
-        let (seen, own) = (projection.camera().projection().size, self.0.size());
-        if seen != own {
-            bad_value!("the camera's size is {seen:?}, but the framebuffer's is {own:?}");
-        }
-        let compare = if projection.is_reversed() { Compare::GreaterEqual } else { Compare::LessEqual };
-        let state = draw::state(State { compare, ..self.usual() }, state)?;
-        let scene = scene.borrow().inner.clone();
-        let submit = || Ok::<_, zwrite::Error>(self.0.submit(&pipeline::scene_draws(&scene, projection, state)?)?);
-        let stats = py.detach(submit).or_raise()?;
-        Ok(stats.into_iter().sum::<pipeline::DrawStats>().into())
+        guarded(|| {
+            let (py, projection) = (scene.py(), &projection.get().0);
+            let (seen, own) = (projection.camera().projection().size, self.0.size());
+            if seen != own {
+                bad_value!("the camera's size is {seen:?}, but the framebuffer's is {own:?}");
+            }
+            let compare = if projection.is_reversed() { Compare::GreaterEqual } else { Compare::LessEqual };
+            let state = draw::state(State { compare, ..self.usual() }, state)?;
+            let scene = Scene::copy_of(scene);
+            let submit = || Ok::<_, zwrite::Error>(self.0.submit(&pipeline::scene_draws(&scene, projection, state)?)?);
+            let stats = py.detach(submit).or_raise()?;
+            Ok(stats.into_iter().sum::<pipeline::DrawStats>().into())
+        })
     }
 
     /// A copy of the depths: (H, W) float32 from 0 to 1. Projection.linear_depth turns them into distances.
@@ -241,7 +258,7 @@ impl Framebuffer {
     /// Save the colours as .png, .tga or .jpg. With overwrite=False, a file that is there is a FileExistsError.
     #[pyo3(signature = (path, *, overwrite = true))]
     fn save_color(&self, path: PathBuf, overwrite: bool) -> PyResult<()> {
-        save_image(&Image::color(self.0.size(), &self.0.color()), &path, 1.0, overwrite)
+        guarded(|| save_image(&Image::color(self.0.size(), &self.0.color()), &path, 1.0, overwrite))
     }
 
     /// Save the depths as .npy, .pfm, .exr, .tiff or 16-bit .png; with a Projection, as distances.
@@ -255,13 +272,15 @@ impl Framebuffer {
         steps_per_unit: Option<f64>,
         overwrite: bool,
     ) -> PyResult<()> {
-        let mut depth = self.0.depth().or_raise()?;
-        if let Some(projection) = projection {
-            projection.get().0.linearize(&mut depth);
-        }
-        let steps =
-            steps_per_unit.unwrap_or(if projection.is_some() { Image::STEPS_PER_UNIT } else { u16::MAX.into() });
-        save_image(&Image::depth(self.0.size(), &depth), &path, steps, overwrite)
+        guarded(|| {
+            let mut depth = self.0.depth().or_raise()?;
+            if let Some(projection) = projection {
+                projection.get().0.linearize(&mut depth);
+            }
+            let steps =
+                steps_per_unit.unwrap_or(if projection.is_some() { Image::STEPS_PER_UNIT } else { u16::MAX.into() });
+            save_image(&Image::depth(self.0.size(), &depth), &path, steps, overwrite)
+        })
     }
 
     fn __repr__(&self) -> String {

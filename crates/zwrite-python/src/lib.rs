@@ -1,5 +1,7 @@
 //! The compiled part of the Python package. It only translates: all logic is in the `zwrite` crate.
 
+#![cfg_attr(feature = "alloc-error-hook", feature(alloc_error_hook))]
+
 mod arguments;
 mod arrays;
 mod camera;
@@ -9,6 +11,7 @@ mod errors;
 mod files;
 mod frame;
 mod framebuffer;
+mod guard;
 mod lens;
 mod light;
 mod masks;
@@ -82,6 +85,7 @@ mod _zwrite {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         // Settling these now lets a later fork be known for one, and leaves nothing half set up at it.
         let _ = (zwrite::threads(), zwrite::simd());
+        crate::guard::install();
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         zwrite::check_environment()
             .or_else(|error| crate::errors::warn(module.py(), &[format!("{error}; it is ignored")]))

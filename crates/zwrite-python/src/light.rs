@@ -64,7 +64,7 @@ impl Light {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<pickle::Reduced<'py>> {
         let mut scene = zwrite::Scene::new();
         scene.add_light(self.0.clone());
-        pickle::reduce(py, "light", pickle::packed(py, &scene))
+        pickle::reduce(py, "light", pickle::packed(py, scene)?)
     }
 
     fn __repr__(&self) -> String {

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+use crate::guard::guarded;
 use crate::object::Object;
 use crate::{Any, arrays};
 
@@ -19,7 +20,7 @@ pub(crate) struct InstanceMask {
 
 impl InstanceMask {
     fn image<'py>(&self, py: Python<'py>, mask: &[bool]) -> PyResult<Any<'py>> {
-        arrays::owned(py, mask.to_vec(), &[self.own.rect.height, self.own.rect.width])
+        guarded(|| arrays::owned(py, mask.to_vec(), &[self.own.rect.height, self.own.rect.width]))
     }
 }
 

@@ -10,6 +10,7 @@ use zwrite::{Attribute, SplatSize, Surface, Vertices};
 use crate::arguments::choice;
 use crate::arrays::{self, ANY, Numbers};
 use crate::errors::{OrRaise, bad_type, bad_value};
+use crate::guard::guarded;
 use crate::material::Material;
 use crate::{Any, colors, pickle};
 
@@ -113,29 +114,31 @@ impl Mesh {
         face_colors: Option<&Any>,
         face_materials: Option<&Any>,
     ) -> PyResult<Self> {
-        let vertices = self::vertices("vertices", vertices)?;
-        let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
-        let mut surface = surface(normals, colors, material)?;
-        surface.uvs = [attribute::<2>("uvs", uvs)?.map(Arc::new), attribute::<2>("uvs2", uvs2)?.map(Arc::new)];
-        if let Some(face_colors) = face_colors {
-            let given = Attribute::per_face(&colors::linear("face_colors", face_colors)?);
-            if surface.colors.replace(Arc::new(given)).is_some() {
-                bad_value!("give colors or face_colors, not both");
+        guarded(|| {
+            let vertices = self::vertices("vertices", vertices)?;
+            let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
+            let mut surface = surface(normals, colors, material)?;
+            surface.uvs = [attribute::<2>("uvs", uvs)?.map(Arc::new), attribute::<2>("uvs2", uvs2)?.map(Arc::new)];
+            if let Some(face_colors) = face_colors {
+                let given = Attribute::per_face(&colors::linear("face_colors", face_colors)?);
+                if surface.colors.replace(Arc::new(given)).is_some() {
+                    bad_value!("give colors or face_colors, not both");
+                }
             }
-        }
-        if let Some(rows) = face_materials {
-            surface.face_materials =
-                Some(Arc::new(Numbers::new("face_materials", rows)?.shaped(&[&[ANY]])?.indices()?));
-        }
-        if surface.materials.len() > 1 && surface.face_materials.is_none() {
-            bad_value!("a list of materials needs face_materials");
-        }
-        if surface.uvs[0].is_none()
-            && surface.materials.iter().any(|material| material.map(zwrite::Slot::Color).is_some())
-        {
-            bad_value!("the material has a texture, so the mesh needs uvs");
-        }
-        zwrite::Mesh::with_surface(vertices, faces, surface).map(Self).or_raise()
+            if let Some(rows) = face_materials {
+                surface.face_materials =
+                    Some(Arc::new(Numbers::new("face_materials", rows)?.shaped(&[&[ANY]])?.indices()?));
+            }
+            if surface.materials.len() > 1 && surface.face_materials.is_none() {
+                bad_value!("a list of materials needs face_materials");
+            }
+            if surface.uvs[0].is_none()
+                && surface.materials.iter().any(|material| material.map(zwrite::Slot::Color).is_some())
+            {
+                bad_value!("the material has a texture, so the mesh needs uvs");
+            }
+            zwrite::Mesh::with_surface(vertices, faces, surface).map(Self).or_raise()
+        })
     }
 
     /// Move the vertices and keep the faces, in every object that shows this mesh.
@@ -143,21 +146,23 @@ impl Mesh {
     /// The old normals would no longer fit, so unless new ones are given they are made anew when an output needs them.
     #[pyo3(signature = (vertices, normals = None))]
     fn set_vertices(&self, vertices: &Any, normals: Option<&Any>) -> PyResult<()> {
-        self.0
-            .set_vertices_and_normals(self::vertices("vertices", vertices)?, attribute::<3>("normals", normals)?)
-            .or_raise()
+        guarded(|| {
+            self.0
+                .set_vertices_and_normals(self::vertices("vertices", vertices)?, attribute::<3>("normals", normals)?)
+                .or_raise()
+        })
     }
 
     /// A read-only (V, 3) float64 copy of the vertices.
     #[getter]
     fn vertices<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        arrays::read_only(py, &self.0.shape().vertices().iter().collect::<Vec<_>>())
+        guarded(|| arrays::read_only(py, &self.0.shape().vertices().iter().collect::<Vec<_>>()))
     }
 
     /// A read-only (F, 3) uint32 copy of the faces.
     #[getter]
     fn faces<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        arrays::read_only(py, self.0.shape().faces())
+        guarded(|| arrays::read_only(py, self.0.shape().faces()))
     }
 
     /// A list of its materials.
@@ -204,11 +209,13 @@ impl PointCloud {
         normals: Option<&Any>,
         material: Option<&Any>,
     ) -> PyResult<PyClassInitializer<Self>> {
-        let cloud = zwrite::Mesh::point_cloud(
-            vertices("points", points)?,
-            splat_size(size, world_size),
-            surface(normals, colors, material)?,
-        );
-        Ok(PyClassInitializer::from(Mesh(cloud.or_raise()?)).add_subclass(Self))
+        guarded(|| {
+            let cloud = zwrite::Mesh::point_cloud(
+                vertices("points", points)?,
+                splat_size(size, world_size),
+                surface(normals, colors, material)?,
+            );
+            Ok(PyClassInitializer::from(Mesh(cloud.or_raise()?)).add_subclass(Self))
+        })
     }
 }

@@ -7,10 +7,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
 use zwrite::Surface;
+use zwrite::internal::interrupt::abandonable;
 use zwrite::internal::pack_scene;
 
-use crate::Any;
 use crate::errors::OrRaise;
+use crate::guard::guarded;
+use crate::{Any, arrays};
 
 /// What `__reduce__` gives.
 pub(crate) type Reduced<'py> = (Any<'py>, (&'static str, Any<'py>));
@@ -24,8 +26,8 @@ pub(crate) fn reduce<'py>(
     Ok((restore, (kind, state.into_bound_py_any(py)?)))
 }
 
-pub(crate) fn packed<'py>(py: Python<'py>, scene: &zwrite::Scene) -> Bound<'py, PyBytes> {
-    PyBytes::new(py, &py.detach(|| pack_scene(scene)))
+pub(crate) fn packed<'py>(py: Python<'py>, scene: zwrite::Scene) -> PyResult<Bound<'py, PyBytes>> {
+    guarded(|| arrays::bytes(py, &py.detach(|| abandonable(move || pack_scene(&scene)))))
 }
 
 pub(crate) fn empty_mesh(surface: Surface) -> PyResult<zwrite::Mesh> {
@@ -35,7 +37,7 @@ pub(crate) fn empty_mesh(surface: Surface) -> PyResult<zwrite::Mesh> {
 pub(crate) fn reduce_mesh<'py>(py: Python<'py>, kind: &'static str, mesh: &zwrite::Mesh) -> PyResult<Reduced<'py>> {
     let mut scene = zwrite::Scene::new();
     scene.add(mesh);
-    reduce(py, kind, packed(py, &scene))
+    reduce(py, kind, packed(py, scene)?)
 }
 
 pub(crate) fn reduce_material<'py>(

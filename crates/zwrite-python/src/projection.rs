@@ -8,6 +8,7 @@ use crate::arguments::{self, choice};
 use crate::arrays::{self, ANY, Numbers};
 use crate::camera::Camera;
 use crate::errors::OrRaise;
+use crate::guard::guarded;
 
 /// A camera's map to the clip space that a Framebuffer takes, and back from stored depth to distance.
 ///
@@ -35,12 +36,14 @@ impl Projection {
     /// The (N, 4) positions in clip space of (N, 3) points, which are in the world unless a 4x4 pose says otherwise.
     #[pyo3(signature = (points, pose = None))]
     fn clip<'py>(&self, points: &Any<'py>, pose: Option<&Any>) -> PyResult<Any<'py>> {
-        let pose = pose.map_or(Ok(Pose::IDENTITY), |pose| arguments::pose("pose", pose))?;
-        let positions = Numbers::new("points", points)?
-            .shaped(&[&[ANY, 3]])?
-            .with(|values: &[f64]| self.0.clip(values.as_chunks().0.iter().copied(), &pose))?;
-        let shape = [positions.len(), 4];
-        arrays::owned(points.py(), positions.into_flattened(), &shape)
+        guarded(|| {
+            let pose = pose.map_or(Ok(Pose::IDENTITY), |pose| arguments::pose("pose", pose))?;
+            let positions = Numbers::new("points", points)?
+                .shaped(&[&[ANY, 3]])?
+                .with(|values: &[f64]| self.0.clip(values.as_chunks().0.iter().copied(), &pose))?;
+            let shape = [positions.len(), 4];
+            arrays::owned(points.py(), positions.into_flattened(), &shape)
+        })
     }
 
     /// The stored depth, from 0 to 1, of a distance along the camera's axis.
@@ -50,10 +53,12 @@ impl Projection {
 
     /// Distances along the camera's axis from stored depths. The far plane's depth becomes 0, for nothing hit.
     fn linear_depth<'py>(&self, depth: &Any<'py>) -> PyResult<Any<'py>> {
-        let numbers = Numbers::new("depth", depth)?;
-        let mut depths = numbers.to_vec::<f32, f32>()?;
-        self.0.linearize(&mut depths);
-        arrays::owned(depth.py(), depths, numbers.shape())
+        guarded(|| {
+            let numbers = Numbers::new("depth", depth)?;
+            let mut depths = numbers.to_vec::<f32, f32>()?;
+            self.0.linearize(&mut depths);
+            arrays::owned(depth.py(), depths, numbers.shape())
+        })
     }
 
     /// How far behind a surface at this distance another must be not to fight with it.

@@ -13,6 +13,7 @@ use crate::arrays::{self, ANY, Numbers};
 use crate::camera::Camera;
 use crate::errors::{OrRaise, bad_type, bad_value};
 use crate::frame::Frame;
+use crate::guard::guarded;
 use crate::light::Light;
 use crate::masks::InstanceMask;
 use crate::mesh::Mesh;
@@ -38,13 +39,20 @@ impl From<zwrite::Scene> for Scene {
     }
 }
 
+impl Scene {
+    /// A copy that shares its meshes, for work that is too long to keep it borrowed.
+    pub(crate) fn copy_of(this: &Bound<Self>) -> zwrite::Scene {
+        this.borrow().inner.clone()
+    }
+}
+
 /// The mesh of what is to be added.
 fn mesh_of(value: &Any) -> PyResult<zwrite::Mesh> {
     if let Ok(mesh) = value.cast::<Mesh>() {
         return Mesh::enrol(mesh);
     }
     if let Ok(scene) = value.cast::<Scene>() {
-        return scene.borrow().inner.to_mesh().or_raise();
+        return Scene::copy_of(scene).to_mesh().or_raise();
     }
     match value.py().import("zwrite._trimesh")?.call_method1("convert", (value,))? {
         converted if converted.is_none() => {
@@ -67,14 +75,16 @@ impl Scene {
     /// Its ID is by default 1, 2, ... in the order added. A mesh is shared, not copied.
     #[pyo3(signature = (mesh, pose = None, id = None, *, name = ""))]
     fn add(this: &Bound<Self>, mesh: &Any, pose: Option<&Any>, id: Option<&Any>, name: &str) -> PyResult<Object> {
-        let mut object = zwrite::Object::new(&mesh_of(mesh)?).with_name(name);
-        if let Some(pose) = pose {
-            object.pose = arguments::pose("pose", pose)?;
-        }
-        if let Some(id) = id {
-            object = object.with_id(whole("id", id)?).or_raise()?;
-        }
-        Ok(Object { scene: this.clone().unbind(), key: this.borrow_mut().inner.add(object) })
+        guarded(|| {
+            let mut object = zwrite::Object::new(&mesh_of(mesh)?).with_name(name);
+            if let Some(pose) = pose {
+                object.pose = arguments::pose("pose", pose)?;
+            }
+            if let Some(id) = id {
+                object = object.with_id(whole("id", id)?).or_raise()?;
+            }
+            Ok(Object { scene: this.clone().unbind(), key: this.borrow_mut().inner.add(object) })
+        })
     }
 
     /// Take an object out. The others keep their IDs.
@@ -87,15 +97,19 @@ impl Scene {
 
     /// A list of the objects, in the order added.
     #[getter]
-    fn objects(this: &Bound<Self>) -> Vec<Object> {
-        this.borrow().inner.objects().map(|(key, _)| Object { scene: this.clone().unbind(), key }).collect()
+    fn objects(this: &Bound<Self>) -> PyResult<Vec<Object>> {
+        guarded(|| {
+            Ok(this.borrow().inner.objects().map(|(key, _)| Object { scene: this.clone().unbind(), key }).collect())
+        })
     }
 
     /// The least and greatest corner, (2, 3), of the tightest box round the visible objects; None if there are none.
     #[getter]
     fn bounds<'py>(this: &Bound<'py, Self>) -> PyResult<Option<Any<'py>>> {
-        let bounds = this.borrow().inner.bounds();
-        bounds.map(|bounds| arrays::read_only(this.py(), &bounds)).transpose()
+        guarded(|| {
+            let bounds = Self::copy_of(this).bounds();
+            bounds.map(|bounds| arrays::read_only(this.py(), &bounds)).transpose()
+        })
     }
 
     /// The triangles of all visible objects, each instance counted.
@@ -122,7 +136,7 @@ impl Scene {
         out: Option<Bound<'py, Frame>>,
         keywords: Option<&Bound<PyDict>>,
     ) -> PyResult<Bound<'py, Frame>> {
-        render::render(this, camera, poses, out, Request::new(outputs, keywords)?)
+        guarded(|| render::render(this, camera, poses, out, Request::new(outputs, keywords)?))
     }
 
     /// Yield a Frame for each camera, of any size, in bounded memory, of the scene as it is at this call.
@@ -137,7 +151,7 @@ impl Scene {
         poses: Option<&Bound<PyDict>>,
         keywords: Option<&Bound<PyDict>>,
     ) -> PyResult<Stream> {
-        Stream::new(this, cameras, poses, Request::new(outputs, keywords)?)
+        guarded(|| Stream::new(this, cameras, poses, Request::new(outputs, keywords)?))
     }
 
     /// Add a light, and return it.
@@ -155,8 +169,8 @@ impl Scene {
     }
 
     #[setter]
-    fn set_lights(&mut self, lights: Vec<Bound<Light>>) {
-        self.inner.lighting.lights = lights.iter().map(|light| light.get().0.clone()).collect();
+    fn set_lights(this: &Bound<Self>, lights: Vec<Bound<Light>>) {
+        this.borrow_mut().inner.lighting.lights = lights.iter().map(|light| light.get().0.clone()).collect();
     }
 
     /// The share of its base colour that every surface shows without a light; None until it is set.
@@ -166,8 +180,8 @@ impl Scene {
     }
 
     #[setter]
-    fn set_ambient(&mut self, ambient: Option<f32>) -> PyResult<()> {
-        self.inner.lighting.set_ambient(ambient).or_raise()
+    fn set_ambient(this: &Bound<Self>, ambient: Option<f32>) -> PyResult<()> {
+        this.borrow_mut().inner.lighting.set_ambient(ambient).or_raise()
     }
 
     /// What lit colour is multiplied by.
@@ -177,8 +191,8 @@ impl Scene {
     }
 
     #[setter]
-    fn set_exposure(&mut self, exposure: f32) -> PyResult<()> {
-        self.inner.lighting.set_exposure(exposure).or_raise()
+    fn set_exposure(this: &Bound<Self>, exposure: f32) -> PyResult<()> {
+        this.borrow_mut().inner.lighting.set_exposure(exposure).or_raise()
     }
 
     /// What color shows where nothing is hit: a colour, an image that is stretched to fit, or None for transparent.
@@ -186,12 +200,14 @@ impl Scene {
     /// It reads back as sRGB bytes.
     #[getter]
     fn background<'py>(this: &Bound<'py, Self>) -> PyResult<Any<'py>> {
-        let background = this.borrow().inner.lighting.background.clone();
-        match background {
-            Background::Color(color) => Ok(PyTuple::new(this.py(), color)?.into_any()),
-            Background::Image(image) => arrays::read_only(this.py(), image.pixels())?
-                .call_method1("reshape", (image.height(), image.width(), 4)),
-        }
+        guarded(|| {
+            let background = this.borrow().inner.lighting.background.clone();
+            match background {
+                Background::Color(color) => Ok(PyTuple::new(this.py(), color)?.into_any()),
+                Background::Image(image) => arrays::read_only(this.py(), image.pixels())?
+                    .call_method1("reshape", (image.height(), image.width(), 4)),
+            }
+        })
     }
 
     #[setter]
@@ -218,10 +234,12 @@ impl Scene {
         points: &Any,
         tolerance: f64,
     ) -> PyResult<Any<'py>> {
-        let points = Numbers::new("points", points)?.shaped(&[&[ANY, 3]])?.to_vec::<f64, _>()?;
-        let (snapshot, camera) = (Snapshot::new(&this.borrow().inner), &camera.get().0);
-        let visible = this.py().detach(|| snapshot.points_visible(camera, &points, tolerance)).or_raise()?;
-        arrays::owned(this.py(), visible, &[points.len()])
+        guarded(|| {
+            let points = Numbers::new("points", points)?.shaped(&[&[ANY, 3]])?.to_vec::<f64, _>()?;
+            let (snapshot, camera) = (Snapshot::new(&this.borrow().inner), &camera.get().0);
+            let visible = this.py().detach(|| snapshot.points_visible(camera, &points, tolerance)).or_raise()?;
+            arrays::owned(this.py(), visible, &[points.len()])
+        })
     }
 
     /// A list of an InstanceMask for each visible object: its whole and visible masks, counts and boxes.
@@ -236,37 +254,42 @@ impl Scene {
         sensor_depth: Option<&Any>,
         delta: Option<f64>,
     ) -> PyResult<Vec<InstanceMask>> {
-        let camera = &camera.get().0;
-        let size = [camera.height(), camera.width()];
-        let depth = match sensor_depth {
-            Some(depth) => Some(Numbers::new("sensor_depth", depth)?.shaped(&[&size])?.to_vec::<f32, f32>()?),
-            None => None,
-        };
-        let needs_delta = || {
-            PyTypeError::new_err(
-                "sensor_depth needs delta, in the scene's units: how far behind the sensor's depth an object still \
+        guarded(|| {
+            let camera = &camera.get().0;
+            let size = [camera.height(), camera.width()];
+            let depth = match sensor_depth {
+                Some(depth) => Some(Numbers::new("sensor_depth", depth)?.shaped(&[&size])?.to_vec::<f32, f32>()?),
+                None => None,
+            };
+            let needs_delta = || {
+                PyTypeError::new_err(
+                    "sensor_depth needs delta, in the scene's units: how far behind the sensor's depth an object still \
                  counts as visible. BOP's is delta=15 in millimetres, or delta=0.015 in metres",
-            )
-        };
-        let sensor = match &depth {
-            Some(depth) => Some(Sensor { depth, delta: delta.ok_or_else(needs_delta)? }),
-            None => None,
-        };
-        let snapshot = Snapshot::new(&this.borrow().inner);
-        let masks = this.py().detach(|| snapshot.instance_masks(camera, sensor)).or_raise()?;
-        Ok(masks.into_iter().map(|own| InstanceMask { scene: this.clone().unbind(), own }).collect())
+                )
+            };
+            let sensor = match &depth {
+                Some(depth) => Some(Sensor { depth, delta: delta.ok_or_else(needs_delta)? }),
+                None => None,
+            };
+            let snapshot = Snapshot::new(&this.borrow().inner);
+            let masks = this.py().detach(|| snapshot.instance_masks(camera, sensor)).or_raise()?;
+            Ok(masks.into_iter().map(|own| InstanceMask { scene: this.clone().unbind(), own }).collect())
+        })
     }
 
     /// A scene that shares this one's memory, but that no later change reaches. Its empty frames go unexplained.
-    fn _snapshot(&self) -> Self {
-        let (mut scene, mut copies) = (self.inner.clone(), HashMap::new());
-        for (key, object) in self.inner.objects() {
-            let copy = copies.entry(object.mesh.identity()).or_insert_with(|| zwrite::Mesh::from(object.mesh.shape()));
-            if let Some(object) = scene.get_mut(key) {
-                object.mesh = copy.clone();
+    fn _snapshot(&self) -> PyResult<Self> {
+        guarded(|| {
+            let (mut scene, mut copies) = (self.inner.clone(), HashMap::new());
+            for (key, object) in self.inner.objects() {
+                let copy =
+                    copies.entry(object.mesh.identity()).or_insert_with(|| zwrite::Mesh::from(object.mesh.shape()));
+                if let Some(object) = scene.get_mut(key) {
+                    object.mesh = copy.clone();
+                }
             }
-        }
-        Self { inner: scene, explained: true }
+            Ok(Self { inner: scene, explained: true })
+        })
     }
 
     /// About the memory that it holds, by which Dask decides whether to move it.
@@ -281,23 +304,25 @@ impl Scene {
     // A mesh that the program holds is pickled as itself, so that one pickled beside the scene is still the scene's
     // own.
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<pickle::Reduced<'py>> {
-        let py = this.py();
-        let mut scene = this.borrow().inner.clone();
-        let keys: Vec<_> = scene.objects().map(|(key, _)| key).collect();
-        let stand_in = pickle::empty_mesh(Surface::default())?;
-        let (mut found, mut held) = (HashMap::new(), Vec::new());
-        for (place, key) in keys.into_iter().enumerate() {
-            let Some(object) = scene.get_mut(key) else { continue };
-            let mesh = match found.entry(object.mesh.identity()) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => entry.insert(Mesh::find(py, &object.mesh)?),
-            };
-            if let Some(mesh) = mesh {
-                held.push((place, mesh.clone()));
-                object.mesh = stand_in.clone();
+        guarded(|| {
+            let py = this.py();
+            let mut scene = Self::copy_of(this);
+            let keys: Vec<_> = scene.objects().map(|(key, _)| key).collect();
+            let stand_in = pickle::empty_mesh(Surface::default())?;
+            let (mut found, mut held) = (HashMap::new(), Vec::new());
+            for (place, key) in keys.into_iter().enumerate() {
+                let Some(object) = scene.get_mut(key) else { continue };
+                let mesh = match found.entry(object.mesh.identity()) {
+                    Entry::Occupied(entry) => entry.into_mut(),
+                    Entry::Vacant(entry) => entry.insert(Mesh::find(py, &object.mesh)?),
+                };
+                if let Some(mesh) = mesh {
+                    held.push((place, mesh.clone()));
+                    object.mesh = stand_in.clone();
+                }
             }
-        }
-        pickle::reduce(py, "scene", (pickle::packed(py, &scene), held))
+            pickle::reduce(py, "scene", (pickle::packed(py, scene)?, held))
+        })
     }
 
     fn __repr__(&self) -> String {

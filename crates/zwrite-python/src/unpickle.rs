@@ -5,14 +5,17 @@ use std::sync::Arc;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 use zwrite::Slot;
+use zwrite::internal::interrupt::abandonable;
 use zwrite::internal::{CameraRecord, unpack_scene};
 
 use crate::Any;
 use crate::camera::Camera;
 use crate::errors::{OrRaise, bad_value};
 use crate::frame::{Frame, Stats};
+use crate::guard::guarded;
 use crate::lens::Lens;
 use crate::light::Light;
 use crate::material::{Material, Texture};
@@ -23,7 +26,7 @@ use crate::scene::Scene;
 /// Make what was pickled.
 #[pyfunction]
 pub(crate) fn _restore<'py>(py: Python<'py>, kind: &str, state: &Any<'py>) -> PyResult<Any<'py>> {
-    match kind {
+    guarded(|| match kind {
         "mesh" => Mesh::wrap(py, mesh(state)?),
         "material" => Material(material(state)?).into_bound_py_any(py),
         "texture" => Texture(present(material(state)?.map(Slot::Color))?.clone()).into_bound_py_any(py),
@@ -35,7 +38,7 @@ pub(crate) fn _restore<'py>(py: Python<'py>, kind: &str, state: &Any<'py>) -> Py
         "stats" => Stats::from(state.extract::<[u64; 4]>()?).into_bound_py_any(py),
         "frame" => frame(state)?.into_bound_py_any(py),
         _ => bad_value!("this pickle holds a {kind}, from a newer zwrite"),
-    }
+    })
 }
 
 fn present<T>(part: Option<T>) -> PyResult<T> {
@@ -43,7 +46,8 @@ fn present<T>(part: Option<T>) -> PyResult<T> {
 }
 
 fn unpacked(state: &Any) -> PyResult<zwrite::Scene> {
-    unpack_scene(state.cast::<PyBytes>()?.as_bytes()).or_raise()
+    let bytes = PyBackedBytes::from(state.cast::<PyBytes>()?.clone());
+    state.py().detach(|| abandonable(move || unpack_scene(&bytes))).or_raise()
 }
 
 fn mesh(state: &Any) -> PyResult<zwrite::Mesh> {
@@ -88,7 +92,7 @@ fn object(state: &Any) -> PyResult<Option<Object>> {
 
 fn frame(state: &Any) -> PyResult<Frame> {
     let (images, stats): (Bound<PyDict>, Bound<Stats>) = state.extract()?;
-    let mut frame = Frame::new(state.py(), Some(&images))?;
-    frame.stats = *stats.get();
+    let frame = Frame::new(state.py(), Some(&images))?;
+    frame.set_stats(*stats.get());
     Ok(frame)
 }

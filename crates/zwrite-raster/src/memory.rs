@@ -1,5 +1,6 @@
 //! Large arrays, and hints to the memory system about them.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::mem::MaybeUninit;
 
 use bytemuck::Zeroable;
@@ -38,7 +39,7 @@ fn filled<T: Send>(count: usize, room: usize, fill: impl Fn(usize, &mut [MaybeUn
     let (mut values, chunk) = (reserve(count + room), CHUNK_BYTES.div_ceil(size_of::<T>()));
     let chunks = values.spare_capacity_mut()[..count].chunks_mut(chunk).enumerate();
     parallel::for_each(chunks, |(i, slots)| fill(i * chunk, slots));
-    // SAFETY: `for_each` has been through every chunk, and both callers' `fill` write the whole of theirs.
+    // SAFETY: `for_each` has been through every chunk, and each caller's `fill` writes the whole of its own.
     unsafe { values.set_len(count) };
     values
 }
@@ -52,9 +53,25 @@ pub fn made<T: Send>(count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
     })
 }
 
+/// A value made from each of `values`.
+pub fn mapped<T: Sync, R: Send>(values: &[T], map: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    filled(values.len(), 0, |first, slots| {
+        let count = slots.len();
+        for (slot, value) in slots.iter_mut().zip(&values[first..first + count]) {
+            slot.write(map(value));
+        }
+    })
+}
+
 /// `count` zeroed values. Fresh pages are not touched until they are written.
 pub fn zeroed<T: Zeroable>(count: usize) -> Vec<T> {
-    in_huge_pages(bytemuck::zeroed_vec(count))
+    let layout = || Layout::array::<T>(count).unwrap_or(Layout::new::<T>());
+    in_huge_pages(bytemuck::try_zeroed_vec(count).unwrap_or_else(|()| handle_alloc_error(layout())))
+}
+
+/// One zeroed value that is too large for the stack.
+pub(crate) fn zeroed_box<T: Zeroable>() -> Box<T> {
+    bytemuck::try_zeroed_box().unwrap_or_else(|()| handle_alloc_error(Layout::new::<T>()))
 }
 
 /// A copy of `values`, with room for one more.
@@ -62,6 +79,12 @@ pub fn copied<T: Copy + Send + Sync>(values: &[T]) -> Vec<T> {
     filled(values.len(), 1, |first, slots| {
         slots.write_copy_of_slice(&values[first..][..slots.len()]);
     })
+}
+
+/// Copies `from` over `to`, which is as long.
+pub fn copy(to: &mut [u8], from: &[u8]) {
+    assert_eq!(to.len(), from.len());
+    parallel::for_each(to.chunks_mut(CHUNK_BYTES).zip(from.chunks(CHUNK_BYTES)), |(to, from)| to.copy_from_slice(from));
 }
 
 /// Starts to fetch `value` into the cache.

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 
 use crate::coverage::{self, Sink};
 use crate::fragment::{Origin, Run};
+use crate::interrupt::checkpoint;
 use crate::lanes::{Bits, Kernel, Lanes, sortable};
 use crate::machine::dispatch;
 use crate::ties::{is_near_tie, near_ties, tie_reach};
@@ -11,6 +12,9 @@ use crate::tile::Tile;
 use crate::tiling::SAMPLES;
 use crate::triangle::Wide;
 use crate::window::Window;
+
+/// How many of the large triangles that wait are drawn from one checkpoint to the next.
+const WAITING_A_CHECKPOINT: usize = 256;
 
 /// The depth test. Depth alone needs no tie rule, and does not pay for one.
 pub(crate) struct Nearest<'a, const SOURCES: bool>(pub &'a mut Tile);
@@ -30,6 +34,9 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
             let triangle = self.0.waiting[nearest as u32 as usize];
             if self.0.queue.is_empty() {
                 self.0.waiting.clear();
+            }
+            if self.0.queue.len() % WAITING_A_CHECKPOINT == WAITING_A_CHECKPOINT - 1 {
+                checkpoint();
             }
             coverage::wide(l, &triangle, window, self);
         }

@@ -5,6 +5,7 @@ use fearless_simd::prelude::*;
 use crate::batch::Batch;
 use crate::cull::Cull;
 use crate::frustum::{Frustum, outside};
+use crate::interrupt::checkpoint;
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::picks::{pick_four, pick_rows};
@@ -18,6 +19,8 @@ use crate::{parallel, three};
 
 /// Triangles that a thread bins at a time.
 const CHUNK: usize = 1 << 13;
+/// Packets that a tile draws from one checkpoint to the next.
+const PACKETS_A_CHECKPOINT: usize = 64;
 
 /// Triangles between homogeneous points.
 #[derive(Clone, Copy)]
@@ -175,7 +178,10 @@ impl Kernel for Draw<'_, '_> {
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
         let mut set_up = SetUp::new(l);
-        for entries in self.triangles.chunks(WIDTH) {
+        for (packet, entries) in self.triangles.chunks(WIDTH).enumerate() {
+            if packet % PACKETS_A_CHECKPOINT == PACKETS_A_CHECKPOINT - 1 {
+                checkpoint();
+            }
             let mut rows = [entries[0][1] as i32; WIDTH];
             rows.iter_mut().zip(entries).for_each(|(row, entry)| *row = entry[1] as i32);
             let batch = Rows { all: self.all, owner: self.owner, rows };

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 
+use crate::interrupt::{POLL_INTERVAL, Team, checkpoint};
 use crate::machine::threads;
 
 /// How long the caller waits for its helpers, and they for more work, before sleeping. Waking costs about a tenth of a
@@ -18,6 +19,24 @@ const PATIENCE: Duration = Duration::from_micros(200);
 struct Pool {
     process: u32,
     helpers: rayon::ThreadPool,
+    /// How many helpers no call has taken. A call asks only for these, so it never waits for another call's work.
+    idle: AtomicUsize,
+}
+
+/// A helper that a call has taken. It is idle again when this is dropped.
+struct Taken<'a>(&'a Pool);
+
+impl Pool {
+    fn take_helper(&self) -> Option<Taken<'_>> {
+        self.idle.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |idle| idle.checked_sub(1)).ok()?;
+        Some(Taken(self))
+    }
+}
+
+impl Drop for Taken<'_> {
+    fn drop(&mut self) {
+        self.0.idle.fetch_add(1, Ordering::Relaxed);
+    }
 }
 
 static POOL: ArcSwapOption<Pool> = ArcSwapOption::const_empty();
@@ -38,7 +57,7 @@ fn pool(helpers: usize) -> Option<Arc<Pool>> {
         _ => {}
     }
     let builder = rayon::ThreadPoolBuilder::new().num_threads(helpers).thread_name(|i| format!("zwrite-{i}"));
-    let pool = Arc::new(Pool { process, helpers: builder.build().ok()? });
+    let pool = Arc::new(Pool { process, helpers: builder.build().ok()?, idle: helpers.into() });
     POOL.store(Some(pool.clone()));
     Some(pool)
 }
@@ -76,29 +95,62 @@ fn linger() {
     FINISHED.set(None);
 }
 
-/// Runs `work` on `count` threads at once, this one among them.
-fn share(count: usize, work: &(dyn Fn() + Sync)) {
-    let Some(pool) = (count > 1).then(|| pool(threads().max(2) - 1)).flatten() else {
-        return work();
+/// Calls `step` on up to `count` threads at once, this one among them, until it says that nothing was left to do.
+fn share(count: usize, step: &(dyn Fn() -> bool + Sync)) {
+    let work_through = || {
+        while step() {
+            checkpoint();
+        }
     };
-    let running = AtomicUsize::new(count);
-    let work = || {
-        alone(work);
-        running.fetch_sub(1, Ordering::Relaxed);
+    let Some(pool) = (count > 1).then(|| pool(threads().max(2) - 1)).flatten() else {
+        return work_through();
+    };
+    let team = Arc::new(Team::default());
+    let caller = std::thread::current();
+    let helping = AtomicUsize::new(0);
+    let help = |taken: Taken| {
+        team.take_part(|| alone(work_through));
+        drop(taken);
+        if helping.fetch_sub(1, Ordering::Relaxed) == 1 {
+            caller.unpark();
+        }
+        rayon::spawn(linger);
     };
     pool.helpers.in_place_scope(|scope| {
-        for _ in 1..count {
-            scope.spawn(|_| {
-                work();
-                rayon::spawn(linger);
-            });
-        }
-        work();
-        let start = Instant::now();
-        while running.load(Ordering::Relaxed) > 0 && start.elapsed() < PATIENCE {
-            std::hint::spin_loop();
-        }
+        team.take_part(|| {
+            let _sharing = Sharing(SHARING.replace(true));
+            let mut wanted = count - 1;
+            loop {
+                // Helpers that were busy with another call join in as they come free.
+                while wanted > 0
+                    && let Some(taken) = pool.take_helper()
+                {
+                    wanted -= 1;
+                    helping.fetch_add(1, Ordering::Relaxed);
+                    scope.spawn(|_| help(taken));
+                }
+                if !step() {
+                    break;
+                }
+                checkpoint();
+            }
+            wait_until(|| helping.load(Ordering::Relaxed) == 0);
+        });
     });
+    team.finish();
+}
+
+/// Spins for a moment and then sleeps until it is unparked, polling meanwhile.
+fn wait_until(is_done: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        if start.elapsed() < PATIENCE {
+            std::hint::spin_loop();
+        } else {
+            std::thread::park_timeout(POLL_INTERVAL);
+            checkpoint();
+        }
+    }
 }
 
 /// Calls `work` on every item, handing them out in order to whichever thread is free.
@@ -113,7 +165,7 @@ where
     };
     let items = Mutex::new(items);
     let next = || items.lock().ok()?.next();
-    share(count, &|| std::iter::from_fn(next).for_each(&work));
+    share(count, &|| next().map(&work).is_some());
 }
 
 /// `work` of every item, in the items' order.

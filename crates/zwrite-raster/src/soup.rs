@@ -8,6 +8,7 @@ use crate::compare::Compare;
 use crate::fragment::{Fragment, Run, Source};
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
+use crate::interrupt::{Pace, paced};
 use crate::lanes::{Kernel, Lanes};
 use crate::machine::dispatch;
 use crate::ordered::{Bins, Triangles};
@@ -161,7 +162,7 @@ impl<'a> Soup<'a> {
                 Bins::new(&[triangles], &tiling).runs(0).for_each(|run| triangles.draw(0, run, image, &mut sink));
             });
         });
-        whole.into_iter().filter_map(|wide| Some(Wide { source: self.source(wide.source, pass)?, ..wide })).collect()
+        paced(whole).filter_map(|wide| Some(Wide { source: self.source(wide.source, pass)?, ..wide })).collect()
     }
 }
 
@@ -174,9 +175,11 @@ impl Kernel for Project<'_, '_> {
     fn run<L: Lanes>(self, l: L) {
         let soup = self.0;
         let [mut gathered, mut projected] = [Packet::zeroed(); 2];
+        let mut pace = Pace::default();
         for (index, instance) in soup.instances.iter().enumerate() {
             let (transform, count) = (soup.transforms[index], instance.geometry.len());
             for start in (0..count).step_by(WIDTH) {
+                pace.count(WIDTH);
                 let rows = std::array::from_fn(|lane| (start + lane).min(count - 1) as i32);
                 transform.gather(l, instance.geometry, &rows, &mut gathered);
                 let packet = transform.prepare(l, instance.geometry, (&gathered, &rows), &mut projected);

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use crate::compare::Compare;
 use crate::coverage::{self, Sink};
 use crate::fragment::{Origin, Run};
+use crate::interrupt::checkpoint;
 use crate::lanes::Lanes;
 use crate::machine::Pinned;
 use crate::plane::Plane;
@@ -85,6 +86,7 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
     fn flush(&mut self) {
         if let Some(consumer) = self.consumer.as_mut().filter(|_| !self.runs.is_empty()) {
             consumer(&mut self.runs, self.tile);
+            checkpoint();
         }
         self.runs.clear();
     }

@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 
 use crate::fragment::{Fragment, Source, Sources};
 use crate::lanes::{Bits, Lanes};
+use crate::memory;
 use crate::ties::Contenders;
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Rect, SAMPLES, STRIDE};
 use crate::triangle::Wide;
@@ -96,7 +97,7 @@ impl Tile {
         let new = || Tile {
             rect: Rect::default(),
             empty: 0.0,
-            planes: bytemuck::zeroed_box(),
+            planes: memory::zeroed_box(),
             contenders: Contenders::default(),
             waiting: Vec::new(),
             queue: BinaryHeap::new(),

@@ -10,6 +10,7 @@ use crate::coverage::Sink;
 use crate::fragment::Run;
 use crate::frustum::Frustum;
 use crate::instance::{Instance, Pass};
+use crate::interrupt::paced;
 use crate::lanes::{Kernel, Lanes, sortable};
 use crate::machine::dispatch;
 use crate::memory::prefetch;
@@ -85,7 +86,7 @@ impl<'a> View<'a> {
         });
         let (placed, transforms): (Vec<_>, _) = chunks.into_iter().unzip();
         let mut bins = vec![Vec::new(); tiling.count()];
-        for placed in placed.into_iter().flatten() {
+        for placed in paced(placed.into_iter().flatten()) {
             for tile in tiling.touching(placed.first.map(usize::from), placed.last.map(usize::from)) {
                 bins[tile].push(placed);
             }

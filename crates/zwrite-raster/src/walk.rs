@@ -10,6 +10,7 @@ use crate::bounds::footprints;
 use crate::coverage::Sink;
 use crate::frustum::Frustum;
 use crate::instance::Pass;
+use crate::interrupt::checkpoint;
 use crate::lanes::{Bits, Lanes, park};
 use crate::packets::{Posed, Triangles};
 use crate::setup::SetUp;
@@ -22,6 +23,8 @@ use crate::window::Window;
 const STACK: usize = 128;
 /// How many turns before its own a node or a packet is fetched.
 const AHEAD: usize = 2;
+/// Nodes from one checkpoint to the next. Their triangles take a tenth of a second if each fills the tile.
+const NODES_A_CHECKPOINT: u32 = 64;
 
 /// A node or a packet that waits for its turn.
 #[derive(Clone, Copy, Zeroable)]
@@ -65,13 +68,25 @@ pub(crate) struct Walker<'a, L: Lanes> {
     gathered: Packet,
     projected: Packet,
     set_up: SetUp<L>,
+    nodes_visited: u32,
 }
 
 impl<'a, L: Lanes> Walker<'a, L> {
     #[inline(always)]
     pub(crate) fn new(l: L, frustum: &'a Frustum, pass: Pass, window: Window<'a>) -> Self {
         let (children, stack, sifter, gathered, projected) = Zeroable::zeroed();
-        Self { frustum, pass, window, children, stack, sifter, gathered, projected, set_up: SetUp::new(l) }
+        Self {
+            frustum,
+            pass,
+            window,
+            children,
+            stack,
+            sifter,
+            gathered,
+            projected,
+            set_up: SetUp::new(l),
+            nodes_visited: 0,
+        }
     }
 
     #[inline(always)]
@@ -98,6 +113,10 @@ impl<'a, L: Lanes> Walker<'a, L> {
                     continue;
                 };
                 if visit.height > 0 {
+                    self.nodes_visited = self.nodes_visited.wrapping_add(1);
+                    if self.nodes_visited.is_multiple_of(NODES_A_CHECKPOINT) {
+                        checkpoint();
+                    }
                     self.project_children(l, posed, visit);
                     self.queue_fine_children(l, posed, visit, sink.tile());
                     stacked += self.stack_children(l, posed, visit, stacked);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use zwrite_raster::interrupt::checkpoint;
 use zwrite_raster::parallel;
 
 use crate::{Frame, Output, RenderError};
@@ -94,6 +95,7 @@ fn copy_winners(parts: &[&[u8]], winners: &[u32], id_offsets: Option<&[u32]>, im
 fn check_ids(frames: &[&Frame], offsets: Option<&[u32]>) -> Result<(), RenderError> {
     let mut owners = HashMap::new();
     for (i, frame) in frames.iter().enumerate() {
+        checkpoint();
         for own in frame.object_id().unwrap_or_default().chunk_by(u32::eq).map(|run| run[0]).filter(|&id| id != 0) {
             let Some(id) = own.checked_add(offsets.map_or(0, |offsets| offsets[i])) else {
                 return Err(RenderError::Senseless(format!(

@@ -26,6 +26,8 @@ pub enum RenderError {
     #[error("{0}")]
     Senseless(String),
     #[error(transparent)]
+    OutOfMemory(#[from] zwrite_raster::out_of_memory::OutOfMemory),
+    #[error(transparent)]
     Scene(#[from] zwrite_scene::SceneError),
     #[error(transparent)]
     Pipeline(#[from] zwrite_raster::pipeline::PipelineError),

@@ -94,7 +94,7 @@ impl Frame {
                 .then_some(RenderError::Buffer(*output))
         };
         outputs.iter().zip(&images).find_map(wrong).map_or(Ok(()), Err)?;
-        frame.target(width, height, &outputs).images().zip(images).for_each(|(to, from)| to.1.copy_from_slice(from));
+        frame.target(width, height, &outputs).images().zip(images).for_each(|(to, from)| memory::copy(to.1, from));
         Ok(frame)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use zwrite_raster::parallel;
+use zwrite_raster::{out_of_memory, parallel};
 
 use crate::{Frame, Options, RenderError, Shot, Snapshot};
 
@@ -64,7 +64,8 @@ impl<I> Stream<I> {
     /// Renders the first `count` waiting shots as one batch. If that fails they are all still waiting.
     fn render_first(&mut self, count: usize) -> Result<(), RenderError> {
         let mut frames = vec![Frame::default(); count];
-        self.snapshot.render_frames(&self.waiting.make_contiguous()[..count], &mut frames, &self.options)?;
+        let shots = &self.waiting.make_contiguous()[..count];
+        out_of_memory::catch(|| self.snapshot.render_frames(shots, &mut frames, &self.options))??;
         self.ready.extend(frames.into_iter().map(Ok));
         self.waiting.drain(..count);
         Ok(())

@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 
+use zwrite_raster::interrupt::{paced, paced_order};
 use zwrite_raster::{Fragment, Judge, Pass, Run, Tile, dispatch, is_near_tie};
 use zwrite_scene::Finish;
 
@@ -131,9 +132,10 @@ impl Drawing<'_> {
             let wanted = runs.iter().filter(|run| all || stage.prepared.finish(run.source).writes_depth());
             fragments.extend(wanted.flat_map(Run::fragments));
         });
-        fragments.sort_by_key(|fragment| (fragment.source.instance(), fragment.source.triangle()));
+        let turn = |fragment: &Fragment| (fragment.source.instance(), fragment.source.triangle());
+        fragments.sort_by(paced_order(|a, b| turn(a).cmp(&turn(b))));
         let mut judge = self.sight.judge(stage);
-        for fragment in fragments {
+        for fragment in paced(fragments) {
             let finish = stage.prepared.finish(fragment.source);
             if self.passes(&mut judge, finish, &fragment, tile) {
                 if finish.writes_depth() {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, Vec3};
 use rustc_hash::FxHashMap;
+use zwrite_raster::interrupt::checkpoint;
 use zwrite_raster::{GeometryError, MAX_TRIANGLES};
 
 use crate::{Attribute, Material, Mesh, SceneError, Shape, Surface};
@@ -26,6 +27,7 @@ impl Mesh {
         }
         let (mut vertices, mut faces) = (Vec::with_capacity(vertex_count), Vec::with_capacity(triangles));
         for (shape, map) in &parts {
+            checkpoint();
             faces.extend(wound(shape.faces(), map, vertices.len()));
             vertices.extend(shape.vertices().iter().map(|vertex| map.transform_point3(vertex.into()).to_array()));
         }
@@ -70,6 +72,7 @@ fn attribute(parts: &[&(&Shape, DAffine3)], kind: usize) -> Option<Attribute> {
     // A part without colours is white.
     let absent = if kind == COLORS { [1.0; 4] } else { [0.0; 4] };
     for (shape, map) in parts {
+        checkpoint();
         let missing = || Arc::new(Attribute { values: vec![absent; shape.vertices().len()], corners: None });
         let own = shape.surface().attributes()[kind].clone().unwrap_or_else(missing);
         if let Some(corners) = &mut merged.corners {

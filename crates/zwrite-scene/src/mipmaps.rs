@@ -1,5 +1,6 @@
 //! A texture at every halved size, in linear values, so that filtering needs no decoding.
 
+use zwrite_raster::interrupt::checkpoint;
 use zwrite_raster::{MAX_IMAGE_SIZE, memory};
 
 use crate::{Picture, srgb};
@@ -52,6 +53,7 @@ impl Mipmaps {
 fn push_level<P: Copy, T>(texels: &mut Vec<T>, pixels: &[P], width: usize, texel: impl Fn(P) -> T) {
     let rows = pixels.chunks_exact(width);
     for row in rows.clone().next_back().into_iter().chain(rows.clone()).chain(rows.take(1)) {
+        checkpoint();
         texels.push(texel(row[width - 1]));
         texels.extend(row.iter().map(|&pixel| texel(pixel)));
         texels.push(texel(row[0]));
@@ -64,6 +66,7 @@ fn halved(level: &[[i16; 4]], width: usize, height: usize) -> Vec<[i16; 4]> {
     if width.is_multiple_of(2) && height.is_multiple_of(2) {
         let mut smaller = Vec::with_capacity(width * height / 4);
         for y in (0..height).step_by(2) {
+            checkpoint();
             let (upper, lower) = (row(y).as_chunks::<2>().0, row(y + 1).as_chunks::<2>().0);
             smaller.extend(upper.iter().zip(lower).map(|([a, b], [c, d])| {
                 std::array::from_fn(|i| {
@@ -92,5 +95,8 @@ fn halved(level: &[[i16; 4]], width: usize, height: usize) -> Vec<[i16; 4]> {
         }
         sum.map(|sum| sum as i16)
     };
-    (0..(height / 2).max(1)).flat_map(|y| (0..(width / 2).max(1)).map(move |x| mean(x, y))).collect()
+    (0..(height / 2).max(1))
+        .inspect(|_| checkpoint())
+        .flat_map(|y| (0..(width / 2).max(1)).map(move |x| mean(x, y)))
+        .collect()
 }

@@ -2,6 +2,7 @@
 
 use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
+use zwrite_raster::interrupt::{checkpoint, paced};
 use zwrite_raster::{Geometry, parallel};
 
 use crate::{Attribute, Smoothing};
@@ -35,19 +36,19 @@ impl Fans {
             let next = seen.len() as u32;
             *seen.entry(vertex.map(|value| (value + 0.0).to_bits().rotate_left(32))).or_insert(next)
         };
-        let points: Vec<u32> = geometry.vertices().iter().map(point_of).collect();
+        let points: Vec<u32> = paced(geometry.vertices().iter()).map(point_of).collect();
 
         // A counting sort. Point p's count goes at p + 2, so that the running sum puts its start at p + 1; placing its
         // corners then moves that on to its end, which is the start of point p + 1.
         let mut starts = vec![0; seen.len() + 2];
-        for &vertex in geometry.faces().as_flattened() {
+        for &vertex in paced(geometry.faces().as_flattened()) {
             starts[points[vertex as usize] as usize + 2] += 1;
         }
         for point in 2..starts.len() {
             starts[point] += starts[point - 1];
         }
         let mut corners = vec![(0, 0); 3 * geometry.faces().len()];
-        for (corner, &vertex) in geometry.faces().as_flattened().iter().enumerate() {
+        for (corner, &vertex) in paced(geometry.faces().as_flattened()).enumerate() {
             let next = &mut starts[points[vertex as usize] as usize + 1];
             corners[*next] = ((corner / 3) as u32, (corner % 3) as u8);
             *next += 1;
@@ -100,6 +101,7 @@ pub(crate) fn generate(geometry: &Geometry, fans: &Fans, smoothing: Smoothing, g
     let given_rows = given.map(|given| given.rows(geometry.faces()));
     let mut order = fans.corners.iter();
     for (made, rows) in parts {
+        checkpoint();
         for (row, &(face, corner)) in rows.into_iter().zip(&mut order) {
             let (face, corner) = (face as usize, usize::from(corner));
             let kept = given_rows.map(|rows| rows[face][corner]).filter(|&row| is_usable(&values[row as usize]));

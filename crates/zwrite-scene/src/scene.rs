@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use glam::DVec3;
+use zwrite_raster::interrupt::Pace;
 
 use crate::mesh::{bounds, corners};
 use crate::object::checked_id;
@@ -112,6 +113,7 @@ impl Scene {
     /// The least and greatest corner of the tightest box around the visible objects' finite triangles.
     pub fn bounds(&self) -> Option<[[f64; 3]; 2]> {
         let mut found: Option<[DVec3; 2]> = None;
+        let mut pace = Pace::default();
         for object in self.visible() {
             let (shape, pose) = (object.mesh.shape(), object.pose.affine());
             let extent = shape.extent();
@@ -123,6 +125,7 @@ impl Scene {
             // A turned box is no longer tight, so then the vertices themselves are needed.
             let turned = pose.matrix3.to_cols_array().iter().filter(|&&value| value != 0.0).count() > 3;
             let tight = if turned {
+                pace.count(extent.used.len());
                 bounds(shape.points(&extent.used).map(|point| pose.transform_point3(point)))
             } else {
                 Some(loose)

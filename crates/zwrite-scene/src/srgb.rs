@@ -1,5 +1,7 @@
 //! sRGB, the encoding of integer colours and colour textures.
 
+use zwrite_raster::memory;
+
 /// The linear value of an sRGB one in 0..1.
 pub fn to_linear(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { libm::powf((value + 0.055) / 1.055, 2.4) }
@@ -22,5 +24,5 @@ pub fn from_linear(value: f32) -> f32 {
 pub fn decode(colors: &[[u8; 4]]) -> Vec<[f32; 4]> {
     let table = byte_table();
     let linear = |byte: u8| table[usize::from(byte)];
-    colors.iter().map(|&[r, g, b, a]| [linear(r), linear(g), linear(b), f32::from(a) / 255.0]).collect()
+    memory::mapped(colors, |&[r, g, b, a]| [linear(r), linear(g), linear(b), f32::from(a) / 255.0])
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use zwrite_raster::memory;
+
 use crate::{Finish, Material, SceneError};
 
 /// Up to four numbers at each corner of each triangle.
@@ -17,7 +19,7 @@ impl Attribute {
     /// One value a vertex. The numbers that are not given are 0, but the fourth is 1.
     pub fn per_vertex<const N: usize>(values: &[[f32; N]]) -> Self {
         let padded = |value: &[f32; N]| std::array::from_fn(|i| value.get(i).copied().unwrap_or(f32::from(i == 3)));
-        Self { values: values.iter().map(padded).collect(), corners: None }
+        Self { values: memory::mapped(values, padded), corners: None }
     }
 
     /// One value a face, padded in the same way.

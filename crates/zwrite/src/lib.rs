@@ -104,5 +104,5 @@ pub mod pipeline {
 pub mod internal {
     #[cfg(feature = "files")]
     pub use zwrite_io::{CameraRecord, pack_scene, unpack_scene};
-    pub use zwrite_raster::memory;
+    pub use zwrite_raster::{interrupt, memory, out_of_memory};
 }

@@ -7,12 +7,19 @@ use std::path::Path;
 
 use image::{ExtendedColorType, codecs};
 use npyz::WriterBuilder;
+use zwrite_raster::interrupt;
 
 use super::{Format, Image, Samples};
 use crate::{WriteError, write};
 
 /// The end of a TGA 2.0 file with no extension area. Pillow looks for it, and fails on any shorter file.
 const TGA_FOOTER: &[u8; 26] = b"\0\0\0\0\0\0\0\0TRUEVISION-XFILE.\0";
+/// An image of this many pixels can take so long to encode that Ctrl-C must not wait for it.
+const SLOW_PIXELS: usize = 1 << 23;
+
+fn refusal(format: Format, cause: &dyn Error) -> WriteError {
+    WriteError::Refused(format!("cannot write {format}: {cause}"))
+}
 
 impl Image<'_> {
     /// The steps in one unit that 16-bit PNG has unless told otherwise: millimetres, for metres.
@@ -52,11 +59,21 @@ impl Image<'_> {
                 self.width, self.height
             )));
         }
-        let refused = |error: Box<dyn Error>| WriteError::Refused(format!("cannot write {format}: {error}"));
+        if format == Format::Npy {
+            let header = self.npy_header().map_err(|error| refusal(format, &*error))?;
+            return Ok([header.into(), self.samples.bytes().into()]);
+        }
+        let whole = if pixels < SLOW_PIXELS {
+            self.encode_whole(format, steps_per_unit)
+        } else {
+            let copy = Image { samples: self.samples.to_static(), ..*self };
+            interrupt::abandonable(move || copy.encode_whole(format, steps_per_unit))
+        };
+        Ok([Cow::default(), whole?.into()])
+    }
+
+    fn encode_whole(&self, format: Format, steps_per_unit: f64) -> Result<Vec<u8>, WriteError> {
         let whole = match (format, &self.samples, self.channels) {
-            (Format::Npy, samples, _) => {
-                return Ok([self.npy_header().map_err(refused)?.into(), samples.bytes().into()]);
-            }
             (Format::Png, Samples::F32(values), 1) => {
                 self.png(&sixteen_bits(values, steps_per_unit)?, png::BitDepth::Sixteen)
             }
@@ -68,7 +85,7 @@ impl Image<'_> {
             (Format::Tga | Format::Jpg, Samples::U8(values), 4) => self.picture(format, values),
             _ => Err("this image's numbers do not suit that format; npy takes any".into()),
         };
-        Ok([Cow::default(), whole.map_err(refused)?.into()])
+        whole.map_err(|error| refusal(format, &*error))
     }
 
     fn npy_header(&self) -> Result<Vec<u8>, Box<dyn Error>> {

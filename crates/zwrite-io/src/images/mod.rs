@@ -7,6 +7,8 @@ mod texture;
 
 use std::borrow::Cow;
 
+use zwrite_raster::memory;
+
 pub use animation::Animation;
 pub use decode::read_image;
 pub(crate) use decode::{is_texture, size};
@@ -62,6 +64,17 @@ impl Samples<'_> {
             Self::U32(values) => bytemuck::cast_slice(values),
             Self::I32(values) => bytemuck::cast_slice(values),
             Self::F32(values) => bytemuck::cast_slice(values),
+        }
+    }
+
+    /// A copy that borrows nothing.
+    fn to_static(&self) -> Samples<'static> {
+        match self {
+            Self::Bool(values) => Samples::Bool(memory::copied(values).into()),
+            Self::U8(values) => Samples::U8(memory::copied(values).into()),
+            Self::U32(values) => Samples::U32(memory::copied(values).into()),
+            Self::I32(values) => Samples::I32(memory::copied(values).into()),
+            Self::F32(values) => Samples::F32(memory::copied(values).into()),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use image::DynamicImage;
+use zwrite_raster::interrupt;
 use zwrite_scene::{Picture, Texture, TextureSource};
 
 use super::decode::decode;
@@ -15,7 +16,8 @@ fn picture(image: DynamicImage) -> Result<Picture, String> {
 }
 
 fn decode_picture(bytes: &[u8]) -> Result<Picture, String> {
-    picture(decode(bytes).map_err(|fault| fault.cause)?)
+    let bytes = bytes.to_vec();
+    interrupt::abandonable(move || picture(decode(&bytes).map_err(|fault| fault.cause)?))
 }
 
 /// A texture that is decoded when it is first needed.

@@ -1,11 +1,13 @@
 //! Frames merged by depth.
 
 use pyo3::prelude::*;
+use zwrite::internal::memory;
 
 use super::{Frame, Stats};
 use crate::Any;
 use crate::arrays::{ANY, Numbers, shape_text};
 use crate::errors::{OrRaise, bad_value};
+use crate::guard::guarded;
 
 /// Merge frames of separately rendered parts: the nearest wins, and at a tie the earlier frame.
 ///
@@ -14,32 +16,35 @@ use crate::errors::{OrRaise, bad_value};
 #[pyfunction]
 #[pyo3(signature = (frames, id_offsets = None))]
 pub(crate) fn composite(py: Python, frames: Vec<PyRef<Frame>>, id_offsets: Option<&Any>) -> PyResult<Frame> {
-    let offsets: Option<Vec<u32>> = match id_offsets {
-        Some(offsets) => Some(Numbers::new("id_offsets", offsets)?.shaped(&[&[ANY]])?.indices()?),
-        None => None,
-    };
-    let Some(first) = frames.first() else { bad_value!("there are no frames to composite") };
-    let (size, outputs) = (first.size(py)?, first.held());
-    for frame in &frames {
-        let other = frame.size(py)?;
-        if other != size {
-            bad_value!("frames must be of one size, not {} and {}", shape_text(&size), shape_text(&other));
+    guarded(|| {
+        let offsets: Option<Vec<u32>> = match id_offsets {
+            Some(offsets) => Some(Numbers::new("id_offsets", offsets)?.shaped(&[&[ANY]])?.indices()?),
+            None => None,
+        };
+        let Some(first) = frames.first() else { bad_value!("there are no frames to composite") };
+        let (size, outputs) = (first.size(py)?, first.held());
+        for frame in &frames {
+            let other = frame.size(py)?;
+            if other != size {
+                bad_value!("frames must be of one size, not {} and {}", shape_text(&size), shape_text(&other));
+            }
         }
-    }
 
-    let mut merged = Frame::empty(py, &outputs, &size)?;
-    let mut arrays = merged.writable(py, &outputs)?;
-    let mut covered_pixels = 0;
-    for view in 0..first.batch(py)?.unwrap_or(1) {
-        let parts = frames.iter().map(|frame| frame.view(py, view)).collect::<PyResult<Vec<_>>>()?;
-        let parts: Vec<_> = parts.iter().collect();
-        let whole = py.detach(|| zwrite::composite(&parts, offsets.as_deref())).or_raise()?;
-        for (bytes, array) in outputs.iter().filter_map(|&output| whole.bytes(output)).zip(&mut arrays) {
-            array.bytes()?[view * bytes.len()..][..bytes.len()].copy_from_slice(bytes);
+        let merged = Frame::empty(py, &outputs, &size)?;
+        let mut arrays = merged.writable(py, &outputs)?;
+        let mut covered_pixels = 0;
+        for view in 0..first.batch(py)?.unwrap_or(1) {
+            let parts = frames.iter().map(|frame| frame.view(py, view)).collect::<PyResult<Vec<_>>>()?;
+            let parts: Vec<_> = parts.iter().collect();
+            let whole = py.detach(|| zwrite::composite(&parts, offsets.as_deref())).or_raise()?;
+            for (bytes, array) in outputs.iter().filter_map(|&output| whole.bytes(output)).zip(&mut arrays) {
+                memory::copy(&mut array.bytes()?[view * bytes.len()..][..bytes.len()], bytes);
+            }
+            covered_pixels += whole.stats.covered_pixels;
         }
-        covered_pixels += whole.stats.covered_pixels;
-    }
-    merged.stats = frames.iter().map(|frame| frame.stats).sum::<Stats>();
-    merged.stats.covered_pixels = covered_pixels;
-    Ok(merged)
+        let mut stats: Stats = frames.iter().map(|frame| frame.stats()).sum();
+        stats.covered_pixels = covered_pixels;
+        merged.set_stats(stats);
+        Ok(merged)
+    })
 }

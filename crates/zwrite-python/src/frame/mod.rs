@@ -6,9 +6,10 @@ mod stats;
 mod writable;
 
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use numpy::{PyArray1, PyArrayDescr, PyReadonlyArray1, PyUntypedArray, dtype, prelude::*};
-use pyo3::exceptions::{PyAttributeError, PyTypeError};
+use pyo3::exceptions::{PyAttributeError, PyRuntimeError, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -17,6 +18,7 @@ use zwrite::{Element, Output};
 use crate::arguments::choice;
 use crate::arrays::{self, Numbers, shape_text};
 use crate::errors::{OrRaise, bad_value};
+use crate::guard::guarded;
 use crate::{Any, pickle};
 
 pub(crate) use merge::composite;
@@ -28,12 +30,11 @@ type Array = Py<PyUntypedArray>;
 /// The images of a render, as attributes named after the outputs: ordinary writable arrays that you own.
 ///
 /// Frame(depth=..., color=...) makes one from arrays, for composite. frame[i] is one view of a batch.
-#[pyclass(module = "zwrite")]
+#[pyclass(module = "zwrite", frozen)]
 pub(crate) struct Frame {
     images: Vec<(Output, Array)>,
-    /// Counts from the render.
-    #[pyo3(get)]
-    pub stats: Stats,
+    /// It is locked only for a moment, and with the GIL held, so nobody ever waits for it.
+    stats: Mutex<Stats>,
 }
 
 fn element(py: Python<'_>, output: Output) -> Bound<'_, PyArrayDescr> {
@@ -61,13 +62,13 @@ impl Frame {
         for &output in outputs {
             images.push((output, arrays::empty(&shape(output, size), element(py, output))?.unbind()));
         }
-        Ok(Self { images, stats: Stats::default() })
+        Ok(Self { images, stats: Mutex::default() })
     }
 
     /// Takes over a Rust frame's memory.
     pub(crate) fn from_rust(py: Python, frame: zwrite::Frame) -> PyResult<Self> {
         let size = [frame.height(), frame.width()];
-        let stats = Stats::from(&frame.stats);
+        let stats = Stats::from(&frame.stats).into();
         let ndarray = arrays::numpy(py)?.getattr(intern!(py, "ndarray"))?;
         let mut images = Vec::new();
         for (output, words) in frame.into_words() {
@@ -102,6 +103,10 @@ impl Frame {
     /// Takes these outputs' arrays for writing.
     pub(crate) fn writable<'py>(&self, py: Python<'py>, outputs: &[Output]) -> PyResult<Vec<Writable<'py>>> {
         outputs.iter().map(|&output| Writable::new(output, self.image(py, output)?.bind(py))).collect()
+    }
+
+    pub(crate) fn set_stats(&self, stats: Stats) {
+        *self.stats.lock().unwrap_or_else(PoisonError::into_inner) = stats;
     }
 
     fn held(&self) -> Vec<Output> {
@@ -144,10 +149,14 @@ impl Frame {
         let size = self.size(py)?;
         self.check(py, &self.held(), &size)?;
         let mut loans: Vec<PyReadonlyArray1<u8>> = Vec::new();
-        for (_, array) in &self.images {
+        for (output, array) in &self.images {
             let array = array.bind(py).as_any();
             let view = if size.len() == 3 { &array.get_item(index)? } else { array };
-            loans.push(view.call_method1("reshape", (-1,))?.call_method1("view", ("u1",))?.extract()?);
+            let bytes = view.call_method1("reshape", (-1,))?.call_method1("view", ("u1",))?;
+            let Ok(loan) = bytes.cast::<PyArray1<u8>>()?.try_readonly() else {
+                return Err(PyRuntimeError::new_err(format!("another thread is rendering into this frame's {output}")));
+            };
+            loans.push(loan);
         }
         let bytes = loans.iter().map(|loan| loan.as_slice()).collect::<Result<Vec<_>, _>>()?;
         let (height, width) = (size[size.len() - 2], size[size.len() - 1]);
@@ -160,7 +169,7 @@ impl Frame {
     #[new]
     #[pyo3(signature = (**images))]
     pub(crate) fn new(py: Python, images: Option<&Bound<PyDict>>) -> PyResult<Self> {
-        let mut frame = Self { images: Vec::new(), stats: Stats::default() };
+        let mut frame = Self { images: Vec::new(), stats: Mutex::default() };
         for (name, image) in images.into_iter().flatten() {
             let output: Output = choice("an image's name", &name.to_string())?;
             Numbers::new(output.into(), &image)?;
@@ -188,16 +197,18 @@ impl Frame {
         steps_per_unit: f64,
         overwrite: Option<bool>,
     ) -> PyResult<()> {
-        if output.is_none() && (path.extension().is_none() || path.is_dir()) {
-            save::folder(py, self, &path, overwrite.unwrap_or(false))
-        } else {
-            save::file(py, self, &path, output, steps_per_unit, overwrite.unwrap_or(true))
-        }
+        guarded(|| {
+            if output.is_none() && (path.extension().is_none() || path.is_dir()) {
+                save::folder(py, self, &path, overwrite.unwrap_or(false))
+            } else {
+                save::file(py, self, &path, output, steps_per_unit, overwrite.unwrap_or(true))
+            }
+        })
     }
 
     /// A PNG of its outputs side by side, or of those of its first view, which Jupyter shows.
     fn _repr_png_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &save::side_by_side(&self.view(py, 0)?)?))
+        guarded(|| arrays::bytes(py, &save::side_by_side(&self.view(py, 0)?)?))
     }
 
     // An array of a subclass may refer back to its frame. Clearing that array's attributes breaks the cycle.
@@ -227,7 +238,13 @@ impl Frame {
         for (output, image) in &self.images {
             images.set_item(output.to_string(), image)?;
         }
-        pickle::reduce(py, "frame", (images, self.stats))
+        pickle::reduce(py, "frame", (images, self.stats()))
+    }
+
+    /// Counts from the render.
+    #[getter]
+    fn stats(&self) -> Stats {
+        *self.stats.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The names of the outputs that it holds.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use pyo3::prelude::*;
+use zwrite::internal::interrupt::checkpoint;
 use zwrite::job::SavedFrame;
 use zwrite::picture::{self, Board};
 use zwrite::{Format, Image, Output};
@@ -69,6 +70,7 @@ pub(super) fn side_by_side(view: &zwrite::Frame) -> PyResult<Vec<u8>> {
     let count = view.outputs().count();
     let mut board = Board::new([count * view.width(), view.height()]);
     for (i, output) in view.outputs().enumerate() {
+        checkpoint();
         let corner = [i * view.width(), 0];
         board.paste(corner, view.width(), &picture::of(view, output).unwrap_or_default());
         if count > 1 {

@@ -5,23 +5,18 @@ mod shots;
 mod stream;
 mod warnings;
 
-use std::time::{Duration, Instant};
-
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use zwrite::{Options, Shot, Snapshot, Target};
 
 use crate::Any;
-use crate::errors::OrRaise;
+use crate::errors::render_error;
 use crate::frame::{Frame, Stats, Writable};
 use crate::scene::Scene;
 use shots::Shots;
 
 pub(crate) use request::Request;
 pub(crate) use stream::Stream;
-
-/// A batch looks for Ctrl-C about this often.
-const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(crate) fn render<'py>(
     scene: &Bound<'py, Scene>,
@@ -40,22 +35,22 @@ pub(crate) fn render<'py>(
 
     let frame = match out {
         Some(frame) => {
-            frame.borrow().check(py, &options.outputs, &size)?;
+            frame.get().check(py, &options.outputs, &size)?;
             frame
         }
         None => Bound::new(py, Frame::empty(py, &options.outputs, &size)?)?,
     };
-    let mut arrays = frame.borrow().writable(py, &options.outputs)?;
-    let stats = render_in_parts(py, &snapshot, &shots, &mut arrays, &options)?;
-    frame.borrow_mut().stats = stats.iter().map(Stats::from).sum();
+    let mut arrays = frame.get().writable(py, &options.outputs)?;
+    let stats = render_into(py, &snapshot, &shots, &mut arrays, &options)?;
+    frame.get().set_stats(stats.iter().map(Stats::from).sum());
     for (shot, stats) in shots.iter().zip(&stats) {
         warnings::report(scene, shot, stats, &options)?;
     }
     Ok(frame)
 }
 
-/// Renders shots of one size into an array for each output, in parts that grow while they are quick.
-fn render_in_parts(
+/// Renders shots of one size into an array for each output.
+fn render_into(
     py: Python,
     snapshot: &Snapshot,
     shots: &[Shot],
@@ -67,18 +62,7 @@ fn render_in_parts(
     for (&output, array) in options.outputs.iter().zip(arrays) {
         images.push((output, array.bytes()?.chunks_exact_mut(pixels * output.pixel_bytes())));
     }
-    let mut next_target =
-        || Target::new(images.iter_mut().filter_map(|(output, views)| Some((*output, views.next()?))));
-
-    let mut stats = Vec::with_capacity(shots.len());
-    let mut most = 4 * zwrite::threads();
-    while stats.len() < shots.len() {
-        let part = &shots[stats.len()..shots.len().min(stats.len() + most)];
-        let targets = part.iter().map(|_| next_target()).collect();
-        let start = Instant::now();
-        stats.extend(py.detach(|| snapshot.render_targets(part, targets, options)).or_raise()?);
-        most *= (SIGNAL_INTERVAL.div_duration_f64(start.elapsed()) as usize).clamp(1, 64);
-        py.check_signals()?;
-    }
-    Ok(stats)
+    let next_target = |_| Target::new(images.iter_mut().filter_map(|(output, views)| Some((*output, views.next()?))));
+    let targets = shots.iter().map(next_target).collect();
+    py.detach(|| snapshot.render_targets(shots, targets, options)).map_err(render_error)
 }

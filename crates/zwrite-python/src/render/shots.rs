@@ -57,7 +57,8 @@ pub(super) struct Poses {
 impl Poses {
     pub(super) fn new(scene: &Bound<Scene>, given: Option<&Bound<PyDict>>) -> PyResult<Self> {
         let mut poses = Self::default();
-        for (object, value) in given.into_iter().flatten() {
+        // Reading an array lets other threads run, and they may change the caller's dict.
+        for (object, value) in given.map(PyDictMethods::copy).transpose()?.into_iter().flatten() {
             let Ok(object) = object.cast::<Object>() else { bad_type!("each key of poses", "an Object", object) };
             let object = object.get();
             if !object.scene.is(scene) {

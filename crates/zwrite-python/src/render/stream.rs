@@ -14,8 +14,9 @@ use super::shots::{Poses, camera, camera_iterator};
 use super::warnings::report;
 use crate::Any;
 use crate::camera::Camera;
-use crate::errors::{OrRaise, bad_value};
+use crate::errors::{bad_value, render_error};
 use crate::frame::Frame;
+use crate::guard::guarded;
 use crate::scene::Scene;
 
 /// The iterator that Scene.stream returns.
@@ -131,7 +132,7 @@ impl Stream {
         };
         let turn = self.turns.pop_front().transpose();
         let shot = turn.map_err(|exception| PyErr::from_value(exception.into_bound(py).into_any()))?;
-        let Some((shot, frame)) = shot.zip(rendered.transpose().or_raise()?) else { return Ok(None) };
+        let Some((shot, frame)) = shot.zip(rendered.transpose().map_err(render_error)?) else { return Ok(None) };
         report(self.scene.bind(py), &shot, &frame.stats, &self.request.options)?;
         Frame::from_rust(py, frame).map(Some)
     }
@@ -151,7 +152,7 @@ impl Stream {
                  it takes one next() at a time",
             ));
         };
-        stream.next_frame(this.py())
+        guarded(|| stream.next_frame(this.py()))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {

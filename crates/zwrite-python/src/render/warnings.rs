@@ -14,7 +14,7 @@ pub(super) fn report(scene: &Bound<Scene>, shot: &Shot, stats: &Stats, options: 
         return Ok(());
     }
     scene.borrow_mut().explained = true;
-    let mut posed = scene.borrow().inner.clone();
+    let mut posed = Scene::copy_of(scene);
     for &(key, pose) in &shot.poses {
         if let Some(object) = posed.get_mut(key) {
             object.pose = pose;

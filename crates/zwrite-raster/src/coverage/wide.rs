@@ -73,7 +73,7 @@ fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sin
     let (width, end_row) = (window.last[0] as i32 - left + 1, end_row.min(window.last[1] as i32 - top + 1));
 
     // All spans are found before any is drawn, so that no branch waits for them.
-    let mut spans = sink.tile().spans.take().unwrap_or_else(bytemuck::zeroed_box);
+    let mut spans = sink.tile().spans.take().unwrap_or_else(crate::memory::zeroed_box);
     let (mut filled, mut y) = ([0u8; MAX_TILE_HEIGHT / BAND], first_row.max(0) & -(BAND as i32));
     let mut rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
     let mut halves =

@@ -11,7 +11,7 @@ use crate::ordered::Bins;
 use crate::tested::DepthTest;
 use crate::tile::Tile;
 use crate::tiling::{MAX_IMAGE_SIZE, Rect, STRIDE, Tiling};
-use crate::{Compare, parallel};
+use crate::{Compare, memory, parallel};
 
 /// Small enough that a small draw loads little, and that colour and depth together stay in cache.
 const TILE: [usize; 2] = [128, 64];
@@ -185,7 +185,7 @@ impl Framebuffer {
         let (tiling, format, clear_color, steps) = (self.tiling, self.format, self.clear_color, self.rounding().steps);
         let lists: Vec<_> = draws.iter().map(|draw| draw.triangles(tiling.image)).collect();
         let bins = Bins::new(&lists, &tiling);
-        let counts: Vec<[AtomicU64; 2]> = bytemuck::zeroed_vec(draws.len());
+        let counts: Vec<[AtomicU64; 2]> = memory::zeroed(draws.len());
         let touched: Vec<_> =
             self.tiles.iter_mut().enumerate().filter(|(index, _)| bins.runs(*index).next().is_some()).collect();
         parallel::for_each(touched, |(index, kept)| {

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
 use super::WIDTH;
+use crate::interrupt::checkpoint;
 use crate::lanes::{Kernel, Lanes, at_least, sortable};
 use crate::machine::dispatch;
 use crate::primitives::{Primitives, is_finite};
@@ -67,7 +68,7 @@ impl Order {
         for cell in 0..1 << (3 * bits) {
             counted.iter_mut().for_each(|(_, counts)| start += std::mem::replace(&mut counts[cell], start));
         }
-        let triangles: Vec<AtomicI32> = bytemuck::zeroed_vec(count.next_multiple_of(WIDTH));
+        let triangles: Vec<AtomicI32> = memory::zeroed(count.next_multiple_of(WIDTH));
 
         parallel::for_each(counted.into_iter().enumerate(), |(i, (mut cells, mut starts))| {
             // Finding every place first lets the processor wait for many of the scattered writes at once.
@@ -160,6 +161,9 @@ struct Item {
 }
 
 fn split_all(items: &mut [Item]) {
+    if items.len() > CHUNK {
+        checkpoint();
+    }
     // Halving a packet once more keeps each half together for the narrower vectors.
     if items.len() > WIDTH / 2 {
         split(items).into_iter().for_each(split_all);

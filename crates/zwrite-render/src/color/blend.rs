@@ -1,5 +1,6 @@
 //! Blended surfaces, in the right order at each sample, however they intersect.
 
+use zwrite_raster::interrupt::{Pace, paced};
 use zwrite_raster::{Fragment, STRIDE, Source, is_near_tie};
 
 use super::Canvas;
@@ -50,14 +51,16 @@ pub(super) fn draw(
     let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
     let mut sorted = vec![(Fragment::default(), 0u32); total as usize];
     for (sample, fragments) in (0..).zip(fragments) {
-        for fragment in fragments {
+        for fragment in paced(fragments) {
             sorted[ends[fragment.place as usize] as usize] = (*fragment, sample);
             ends[fragment.place as usize] += 1;
         }
     }
 
     let (mut layers, mut keys) = (Vec::new(), Vec::new());
+    let mut pace = Pace::default();
     for pixel in sorted.chunk_by_mut(|a, b| a.0.place == b.0.place) {
+        pace.count(pixel.len());
         pixel.sort_unstable_by_key(|(fragment, _)| fragment.source);
         for own in pixel.chunk_by(|a, b| a.0.source == b.0.source) {
             let mut layer = Layer { place: own[0].0.place, samples: 0, first_key: keys.len(), source: own[0].0.source };
@@ -68,13 +71,14 @@ pub(super) fn draw(
             layers.push(layer);
         }
     }
-    let spots: Vec<_> = layers.iter().map(|layer| layer.spot(sights, &keys[layer.first_key..][..count])).collect();
+    let spots: Vec<_> = paced(&layers).map(|layer| layer.spot(sights, &keys[layer.first_key..][..count])).collect();
     let colors = shading.spots(&spots);
     let mut colors = &colors[..];
 
     let (mut order, mut shares) = (Vec::new(), Vec::new());
     let mut judges: Vec<_> = sights.iter().map(|sight| sight.judge(shading.stage)).collect();
     for pixel in layers.chunk_by(|a, b| a.place == b.place) {
+        pace.count(pixel.len());
         let place = pixel[0].place as usize;
         order.clear();
         order.extend(0..pixel.len());

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use glam::DVec3;
+use zwrite_raster::interrupt::checkpoint;
 use zwrite_raster::{Pass, Soup, Source};
 
 use super::{Method, Sheet};
@@ -134,6 +135,7 @@ impl Tree {
             if pieces.is_empty() {
                 continue;
             }
+            checkpoint();
             steps += pieces.len();
             if count > MOST_PIECES || steps > MOST_STEPS {
                 let (limit, what) =

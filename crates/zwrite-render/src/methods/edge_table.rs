@@ -1,5 +1,6 @@
 //! The edge table of the scan-line methods: edges sorted by their first row, and those active in the current one.
 
+use zwrite_raster::interrupt::{Pace, paced};
 use zwrite_raster::{Plane, Wide};
 
 /// An edge that crosses at least one row, stepped down the image in whole numbers.
@@ -55,12 +56,13 @@ pub(super) struct EdgeTable {
     waiting: Vec<Edge>,
     active: Vec<Edge>,
     row: i64,
+    pace: Pace,
 }
 
 impl EdgeTable {
     /// Starts afresh with the edges of these faces.
     pub(super) fn fill(&mut self, faces: &[Wide], height: usize) {
-        for (face, Wide { corners, .. }) in faces.iter().enumerate() {
+        for (face, Wide { corners, .. }) in paced(faces).enumerate() {
             self.waiting.extend((0..3).filter_map(|i| Edge::new(face, corners[i], corners[(i + 1) % 3], height)));
         }
         self.waiting.sort_unstable_by_key(|edge| -edge.first_row);
@@ -68,6 +70,7 @@ impl EdgeTable {
 
     /// Moves to the next row that has edges, and gives it with its active edges from left to right.
     pub(super) fn next_row(&mut self) -> Option<(usize, &[Edge])> {
+        self.pace.count(self.active.len());
         self.row += 1;
         self.active.retain(|edge| edge.end_row > self.row);
         self.active.iter_mut().for_each(Edge::step_down);

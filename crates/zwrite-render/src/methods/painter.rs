@@ -2,6 +2,7 @@
 //!
 //! No order of whole faces is right where they cross or overlap in a cycle, and this order can be wrong elsewhere too.
 
+use zwrite_raster::interrupt::{Pace, paced, paced_order};
 use zwrite_raster::{Pass, Soup};
 
 use super::Sheet;
@@ -11,7 +12,7 @@ pub(super) fn draw(stage: &Stage, soup: &Soup, pass: Pass, sheet: &mut Sheet) ->
     let depths = face_depths(stage, soup);
     // Among equals the earliest is painted last, and so wins, as the tie rule has it.
     let mut order: Vec<usize> = (0..depths.len()).rev().collect();
-    order.sort_by(|&a, &b| back_to_front(depths[a], depths[b]));
+    order.sort_by(paced_order(|&a: &usize, &b| back_to_front(depths[a], depths[b])));
     paint(stage, soup, &order, pass, sheet) + size_of_val(&depths[..])
 }
 
@@ -26,7 +27,9 @@ pub(super) fn face_depths(stage: &Stage, soup: &Soup) -> Vec<[f32; 2]> {
     let triangles: Vec<_> = soup.triangles().collect();
     let corners = |i: usize| stage.instances[triangles[i].0].geometry.triangle(triangles[i].1);
     let (mut depths, mut first) = (Vec::with_capacity(triangles.len()), 0);
+    let mut pace = Pace::default();
     while first < triangles.len() {
+        pace.count(1);
         let [a, b, c] = corners(first);
         let normal = (b - a).cross(c - a).normalize();
         let continues = |i: usize| {
@@ -35,7 +38,7 @@ pub(super) fn face_depths(stage: &Stage, soup: &Soup) -> Vec<[f32; 2]> {
             let flat = (own[1] - own[0]).cross(own[2] - own[0]).normalize().dot(normal) > 1.0 - 1e-9;
             triangles[i].0 == triangles[first].0 && shares_an_edge && flat && (i == first + 1 || own[0] == a)
         };
-        let end = (first + 1..triangles.len()).find(|&i| !continues(i)).unwrap_or(triangles.len());
+        let end = paced(first + 1..triangles.len()).find(|&i| !continues(i)).unwrap_or(triangles.len());
         let all = || triangles[first..end].iter().flat_map(|triangle| triangle.2);
         depths.resize(end, [all().fold(f32::MIN, f32::max), all().sum::<f32>() / (3 * (end - first)) as f32]);
         first = end;
@@ -46,7 +49,7 @@ pub(super) fn face_depths(stage: &Stage, soup: &Soup) -> Vec<[f32; 2]> {
 /// Paints the triangles in this order, each over all before it.
 pub(super) fn paint(stage: &Stage, soup: &Soup, order: &[usize], pass: Pass, sheet: &mut Sheet) -> usize {
     let mut sorted = Soup::empty(stage.camera.projection(), &stage.instances);
-    order.iter().for_each(|&triangle| sorted.push_from(soup, triangle));
+    paced(order).for_each(|&triangle| sorted.push_from(soup, triangle));
     sorted.fragments(pass, |fragment| sheet.put(fragment));
     sorted.bytes() + size_of_val(order)
 }

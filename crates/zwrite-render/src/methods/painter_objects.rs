@@ -1,6 +1,7 @@
 //! The painter's algorithm for whole objects, as 2D games sort their sprites: by the depth of each one's middle, and
 //! then the faces within each.
 
+use zwrite_raster::interrupt::paced_order;
 use zwrite_raster::{Pass, Soup};
 
 use super::Sheet;
@@ -16,9 +17,9 @@ pub(super) fn draw(stage: &Stage, soup: &Soup, pass: Pass, sheet: &mut Sheet) ->
     let (objects, depths): (Vec<usize>, _) =
         (soup.triangles().map(|triangle| triangle.0).collect(), face_depths(stage, soup));
     let mut order: Vec<usize> = (0..depths.len()).rev().collect();
-    order.sort_by(|&a, &b| {
+    order.sort_by(paced_order(|&a: &usize, &b| {
         let by_object = middles[objects[b]].total_cmp(&middles[objects[a]]).then(objects[b].cmp(&objects[a]));
         by_object.then(back_to_front(depths[a], depths[b]))
-    });
+    }));
     paint(stage, soup, &order, pass, sheet) + size_of_val(&depths[..]) + size_of_val(&objects[..])
 }

@@ -1,21 +1,21 @@
-//! The early-Z pass: draw everything for depth alone, then again, shading only where depth is equal.
+//! The early-Z pass: draw everything for depth alone, then again, shading only the fragments that have won.
 //!
-//! It relies on a fragment having the same depth, to the bit, both times.
+//! A GPU knows those by their equal depth. Coplanar faces would pass that test together, so here the first pass keeps
+//! each pixel's source beside its depth.
 
-use zwrite_raster::{Pass, Soup, is_near_tie};
+use zwrite_raster::{Fragment, Pass, Soup, Source};
 
 use super::Sheet;
 
 pub(super) fn draw(soup: &Soup, pass: Pass, sheet: &mut Sheet) -> usize {
-    let mut nearest = vec![sheet.empty; sheet.width * sheet.height];
+    let mut nearest = vec![(sheet.empty, Source::default()); sheet.width * sheet.height];
     soup.fragments(pass, |fragment| {
-        let held = &mut nearest[fragment.place as usize];
-        *held = held.max(fragment.key);
+        sheet.test_depth(&mut nearest[fragment.place as usize], fragment);
     });
     soup.fragments(pass, |fragment| {
-        if is_near_tie(fragment.key, nearest[fragment.place as usize]) {
-            // Only the tie rule is left to settle.
-            sheet.put_if_nearer(fragment);
+        let (key, source) = nearest[fragment.place as usize];
+        if fragment.source == source {
+            sheet.put(Fragment { key, ..fragment });
         }
     });
     size_of_val(&nearest[..])

@@ -1,5 +1,6 @@
 //! The image that a method draws on. Every fragment put on it is really shaded, as it would be in a forward renderer.
 
+use zwrite_raster::interrupt::{Pace, checkpoint};
 use zwrite_raster::{Fragment, Judge, STRIDE, Source, Tile, Tiling, View};
 
 use crate::color::Canvas;
@@ -26,6 +27,7 @@ pub(super) struct Sheet<'a> {
     shading: Option<Shading<'a>>,
     colors: Vec<[f32; 4]>,
     waiting: Vec<Spot>,
+    pace: Pace,
 }
 
 /// What drawing came to; see [`Survey`](super::Survey).
@@ -59,12 +61,14 @@ impl Sheet<'_> {
             shading: illumination.as_ref().map(|lights| Shading { stage, sight: &whole, want: Want::Lit(lights) }),
             colors: vec![[0.0; 4]; if illumination.is_some() { width * height } else { 0 }],
             waiting: Vec::new(),
+            pace: Pace::default(),
         };
         let bytes = draw(&mut sheet)?;
         sheet.shade_waiting();
 
         let mut stats = stage.prepared.counts.clone();
         for (index, mut target) in target.tiles(&tiling).into_iter().enumerate() {
+            checkpoint();
             let sight = &sight(index);
             let places = (0..sight.rect.height).flat_map(|y| {
                 (0..sight.rect.width).map(move |x| (y * STRIDE + x, (sight.rect.y + y) * width + sight.rect.x + x))
@@ -91,6 +95,7 @@ impl Sheet<'_> {
     /// Shades a fragment and shows it, whatever was there.
     #[inline]
     pub(super) fn put(&mut self, Fragment { place, key, source }: Fragment) {
+        self.pace.count(1);
         self.shown[place as usize] = (key, source);
         self.overdraw[place as usize] += 1;
         if self.shading.is_some() {
@@ -104,20 +109,26 @@ impl Sheet<'_> {
     /// The depth test: puts a fragment if it is in front of what its pixel shows.
     #[inline]
     pub(super) fn put_if_nearer(&mut self, fragment: Fragment) {
-        let (key, source) = self.shown[fragment.place as usize];
-        if fragment.key <= self.empty {
-            return;
-        }
-        if key <= self.empty || self.wins(fragment.place, (fragment.key, fragment.source), (key, source)) {
+        let mut held = self.shown[fragment.place as usize];
+        if self.test_depth(&mut held, fragment) {
             self.put(fragment);
         }
+        self.shown[fragment.place as usize] = held;
+    }
+
+    /// Tests a fragment against the key and source that its pixel holds, updates those, and says whether it has won.
+    #[inline]
+    pub(super) fn test_depth(&mut self, held: &mut (f32, Source), Fragment { place, key, source }: Fragment) -> bool {
+        let has_won = key > self.empty && (held.0 <= self.empty || self.wins(place, (key, source), *held));
         // Whichever of two coplanar faces is shown, the pixel has the nearer one's depth.
-        self.shown[fragment.place as usize].0 = key.max(fragment.key);
+        *held = (held.0.max(key), if has_won { source } else { held.1 });
+        has_won
     }
 
     /// Whether one fragment of a pixel, given by its key and source, is in front of another or wins their tie.
     #[inline]
     pub(super) fn wins(&mut self, place: u32, one: (f32, Source), other: (f32, Source)) -> bool {
+        self.pace.count(1);
         self.judge.compare(self.position(place), one, other).then(other.1.cmp(&one.1)).is_gt()
     }
 

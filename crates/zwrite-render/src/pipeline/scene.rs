@@ -1,6 +1,7 @@
 //! A scene as draws, for any depth state.
 
 use glam::{DMat3, Vec4};
+use zwrite_raster::interrupt::paced;
 use zwrite_raster::pipeline::{Draw, State};
 use zwrite_raster::{Cull, SplatSize, parallel};
 use zwrite_scene::{AlphaMode, Attribute, Object, Scene, Shape, Slot, srgb};
@@ -41,7 +42,7 @@ fn object_draws(object: &Object, projection: &Projection, state: State) -> Resul
             SplatSize::World(side) => side * projection.camera().projection().focal() as f32 / position[3],
         };
         let sizes: Vec<_> = positions.iter().map(|position| [side(position).max(1.0); 2]).collect();
-        let colors: Vec<_> = (0..positions.len()).map(|point| color(point, 0, 1.0)).collect();
+        let colors: Vec<_> = paced(0..positions.len()).map(|point| color(point, 0, 1.0)).collect();
         let sprites = Sprites { sizes: &sizes, colors: &colors, ..Sprites::points(&positions) };
         return Ok(vec![sprites.draw(projection.camera().projection().size, State { cull: Cull::None, ..state })?]);
     }
@@ -63,7 +64,7 @@ fn object_draws(object: &Object, projection: &Projection, state: State) -> Resul
     let run_draw = |faces: &[usize]| {
         let material = &surface.materials[surface.material_of(faces[0])];
         let (finish, corners) =
-            (material.finish(), || faces.iter().flat_map(|&face| order.map(|corner| (face, corner))));
+            (material.finish(), || paced(faces).flat_map(|&face| order.map(|corner| (face, corner))));
         let by_material = if finish.double_sided { Cull::None } else { Cull::Back };
         let state = State { cull: if state.cull == Cull::Material { by_material } else { state.cull }, ..state };
         let own: Vec<_> = corners().map(|(face, corner)| positions[shape.faces()[face][corner] as usize]).collect();

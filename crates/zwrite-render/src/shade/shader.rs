@@ -1,5 +1,6 @@
 //! Sorts samples into full vectors of one subject each, feeds them to a wave, and hands the results back in order.
 
+use zwrite_raster::interrupt::Pace;
 use zwrite_raster::{Bits, Kernel, Lanes, Source, Sources, dispatch, four, simd_library::prelude::*};
 
 use super::subject::Subject;
@@ -139,7 +140,9 @@ impl<'a, L: Lanes> Shader<'a, L> {
             || {
                 // Their results go after those of the vectors that wait to be taken.
                 let first = self.count;
+                let mut pace = Pace::default();
                 for batch in vectors.chunks(BATCH) {
+                    pace.count(batch.len());
                     for (index, entries) in (first..).zip(batch) {
                         let [x, y, keys, triangles] = l.gather(
                             #[inline(always)]

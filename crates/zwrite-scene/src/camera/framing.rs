@@ -1,6 +1,7 @@
 //! Pointing cameras at things.
 
 use glam::{DAffine3, DVec3};
+use zwrite_raster::interrupt::paced;
 
 use crate::mesh::corners;
 use crate::{Camera, Pose, Scene, SceneError};
@@ -55,7 +56,7 @@ pub fn orbit(scene: &Scene, count: usize, camera: &Camera, up: Up) -> Result<Vec
     let radius = Some(bounds[1].distance(centre)).filter(|&radius| radius > 0.0).ok_or(SceneError::NothingToFrame)?;
 
     let (rise, run) = libm::sincos(ELEVATION_DEGREES.to_radians());
-    let turns = (0..count).map(|i| {
+    let turns = paced(0..count).map(|i| {
         let (side, front) = libm::sincos((FIRST_AZIMUTH_DEGREES + 360.0 * i as f64 / count as f64).to_radians());
         let back = if up == Up::Y { [side * run, rise, front * run] } else { [side * run, -front * run, rise] };
         Ok(look_at(back, [0.0; 3], up)?.affine())
@@ -74,8 +75,8 @@ pub fn orbit(scene: &Scene, count: usize, camera: &Camera, up: Up) -> Result<Vec
     let least = if camera.is_orthographic() {
         2.0 * radius
     } else {
-        turns.iter().flat_map(needed).fold(1.05 * radius, f64::max)
+        paced(&turns).flat_map(needed).fold(1.05 * radius, f64::max)
     };
     let posed = |turn: &DAffine3| DAffine3 { translation: centre - turn.matrix3.z_axis * least, ..*turn }.try_into();
-    turns.iter().map(|turn| camera.clone().with_pose(posed(turn)?)).collect()
+    paced(&turns).map(|turn| camera.clone().with_pose(posed(turn)?)).collect()
 }

@@ -6,6 +6,7 @@ mod polynomial;
 mod radial;
 
 use glam::{DAffine3, DMat3, DVec2, DVec3};
+use zwrite_raster::interrupt::checkpoint;
 use zwrite_raster::{Projection, Rays};
 
 use crate::error::in_range;
@@ -308,6 +309,7 @@ impl Camera {
         let (rays, pose) = (self.projection.rays(), self.cam_to_world.affine());
         let mut points = Vec::with_capacity(image.len());
         for (v, row) in image.chunks(self.width()).enumerate() {
+            checkpoint();
             points.extend(row.iter().enumerate().map(|(u, &value)| {
                 let value: f64 = value.into();
                 let Some(ray) = (value != 0.0).then(|| self.ray(&rays, u as f64, v as f64)).flatten() else {
