@@ -323,3 +323,14 @@ def test_a_picture_does_not_depend_on_the_renders_before_it(alpha_mode):
     for keywords in [*options, {"ssao": True}, *options[::-1]]:
         expected = new_scene().render(camera, "color", **keywords).color
         assert np.array_equal(used.render(camera, "color", **keywords).color, expected), keywords
+
+
+def test_colour_and_shadows_stay_put_as_an_orthographic_camera_backs_away():
+    scene = scene_of(zw.Mesh(*shapes.knot()), square(z=1, half=2))
+    scene.add_light(zw.DirectionalLight((0.6, 0.3, 1), shadows=True))
+
+    def picture(distance):
+        pose = zw.look_at(np.array([0.3, 0.2, -1]) * distance, [0, 0, 0])
+        return scene.render(zw.Camera.orthographic(200, 200, 3, cam_to_world=pose), "color").color.astype(int)
+
+    assert (np.abs(picture(1000) - picture(5)).max(-1) > 16).mean() < 0.01

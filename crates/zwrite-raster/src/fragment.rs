@@ -48,13 +48,15 @@ pub(crate) struct Origin {
     /// Keys of less magnitude than this are grazing: the triangle is seen so nearly edge-on there that rounding, by
     /// moving it sideways, can change them by more than a near tie spans. It is 0 where ties are not settled.
     pub grazing_key: f32,
+    /// Whether it is known to be a point of a cloud. Near ties between those are many, and need no judge.
+    pub is_point: bool,
 }
 
 impl Origin {
     /// `slope` is that of the triangle's plane, and `grazing_scale` that of its window.
     #[inline(always)]
     pub(crate) fn new(source: Source, slope: [f32; 2], grazing_scale: f32) -> Self {
-        Self { source, grazing_key: (slope[0].abs() + slope[1].abs()) * grazing_scale }
+        Self { source, grazing_key: (slope[0].abs() + slope[1].abs()) * grazing_scale, is_point: false }
     }
 }
 

@@ -76,8 +76,11 @@ pub trait Lanes: Simd {
     #[inline(always)]
     fn store_where(self, chosen: Self::M, values: Self::I, held: &mut [i32]) {
         let merged = chosen.select(values, self.ints(held, 0));
-        // Without this the compiler makes a masked store, which takes AMD's processors ten times as long.
-        compiler_fence(Ordering::Release);
+        // Without this the compiler makes a masked store. AVX-512's is quick, but AVX2's takes AMD's processors ten
+        // times as long.
+        if Self::N < 16 {
+            compiler_fence(Ordering::Release);
+        }
         merged.store_slice(&mut held[..Self::N]);
     }
 

@@ -3,11 +3,11 @@
 use fearless_simd::prelude::*;
 
 use crate::coverage::{self, Sink};
-use crate::fragment::{Origin, Run};
+use crate::fragment::{Origin, Run, Source, Sources};
 use crate::interrupt::checkpoint;
 use crate::lanes::{Bits, Kernel, Lanes, sortable};
 use crate::machine::dispatch;
-use crate::ties::{is_near_tie, near_ties, tie_reach};
+use crate::ties::{is_near_tie, near_ties, tie_margin, tie_reach};
 use crate::tile::Tile;
 use crate::tiling::SAMPLES;
 use crate::triangle::Wide;
@@ -70,8 +70,13 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
         if !SOURCES {
             planes.keys[place] = if key > held { key } else { held };
         } else if is_near_tie(key, held) | (key.abs() < origin.grazing_key) {
-            std::hint::cold_path();
-            self.0.test_doubtful_sample(place, key, origin);
+            let holder = planes.source(place);
+            if !(origin.is_point && holder.owner == origin.source.owner && self.0.contenders.resolution.is_fine(key)) {
+                std::hint::cold_path();
+                self.0.test_doubtful_sample(place, key, origin.source, origin.grazing_key);
+            } else if key > held || key == held && origin.source < holder {
+                planes.set(place, key, origin.source);
+            }
         } else if key > held {
             planes.set(place, key, origin.source);
         }
@@ -79,22 +84,40 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
 
     #[inline(always)]
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
-        assert!(place <= SAMPLES - L::N);
-        let held = self.0.run(l, place);
-        if !SOURCES {
-            let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
-            return keys.max(held).store_slice(&mut self.0.planes.keys[place..][..L::N]);
-        }
-        let doubtful = covered & (near_ties::<L>(keys, held) | keys.abs().simd_lt(origin.grazing_key));
-        if doubtful.any_true() {
+        if self.try_run(l, place, keys, covered, origin, tie_margin(l, [keys; 2], origin.grazing_key)) != 0 {
             std::hint::cold_path();
-            let (tile, covered, doubtful) = (&mut *self.0, covered.to_bitmask(), doubtful.to_bitmask());
-            return l.apart(
+            let tile = &mut *self.0;
+            let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
+            l.apart(
                 #[inline(always)]
-                move || tile.test_doubtful_run(l, place, keys, [covered, doubtful], origin),
+                move || tile.test_doubtful_run(l, place, keys, origin),
             );
         }
-        self.0.store_winners(l, place, keys, covered & keys.simd_gt(held), origin);
+    }
+
+    #[inline(always)]
+    fn try_run<L: Lanes>(
+        &mut self,
+        l: L,
+        place: usize,
+        keys: L::F,
+        covered: L::M,
+        origin: Origin,
+        margin: L::F,
+    ) -> u64 {
+        assert!(place <= SAMPLES - L::N);
+        let planes = &mut *self.0.planes;
+        let held = l.floats(&planes.keys, place);
+        let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
+        if !SOURCES {
+            keys.max(held).store_slice(&mut planes.keys[place..][..L::N]);
+            return 0;
+        }
+        let must_win = (keys - margin).simd_gt(held);
+        let may_win = (keys + margin).simd_gt(held);
+        l.store_where(must_win, keys.bitcast(), bytemuck::cast_slice_mut(&mut planes.keys[place..][..L::N]));
+        planes.store_source(l, place, must_win, origin.source);
+        (must_win ^ may_win).to_bitmask()
     }
 }
 
@@ -105,31 +128,34 @@ impl Tile {
         dispatch(KeepNearer(self, runs));
     }
 
-    #[inline(always)]
-    fn store_winners<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, wins: L::M, Origin { source, .. }: Origin) {
-        let planes = &mut *self.planes;
-        l.store_where(wins, keys.bitcast(), bytemuck::cast_slice_mut(&mut planes.keys[place..][..L::N]));
-        l.store_where(wins, l.int(source.owner as i32), &mut planes.owners[place..][..L::N]);
-        l.store_where(wins, l.int(source.triangle), &mut planes.triangles[place..][..L::N]);
-    }
-
-    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds.
+    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. Its origin comes in
+    /// two parts, so that the callers' loops can keep those in registers.
     #[inline(never)]
-    fn test_doubtful_sample(&mut self, place: usize, key: f32, origin: Origin) {
-        self.contenders.test(&mut self.planes, place, key, origin);
+    fn test_doubtful_sample(&mut self, place: usize, key: f32, source: Source, grazing_key: f32) {
+        self.contenders.test(&mut self.planes, place, key, Origin { source, grazing_key, is_point: false });
     }
 
-    /// The depth test for the `covered` lanes of a run, of which the `doubtful` ones are such fragments.
+    /// The depth test for a run that may have such fragments. Its keys are −∞ where it covers nothing.
     #[inline(always)]
-    fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, lanes: [u64; 2], origin: Origin) {
-        let [covered, doubtful] = lanes;
+    fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, origin: Origin) {
         let held = self.run(l, place);
+        let holders = self.sources(l, place);
+        // Some of its fragments may have won already, at their first try.
+        let has_won = keys.simd_eq(held) & holders.equal(Sources::splat(l, origin.source));
+        let covered = keys.simd_gt(f32::NEG_INFINITY) & !has_won;
+        let fine = self.contenders.resolution.fine::<L>(keys);
+        let grazing = keys.abs().simd_lt(origin.grazing_key);
         // A face that is simply there twice has equal keys all over, and is settled a vector at a time.
-        let tied = self.contenders.resolution.plain_ties::<L>(keys, held) & keys.abs().simd_ge(origin.grazing_key);
-        let doubtful = doubtful & !tied.to_bitmask();
-        let wins = keys.simd_gt(held) | tied & self.sources(l, place).lose_to(origin.source);
-        self.store_winners(l, place, keys, wins & L::M::from_bitmask(l, covered & !doubtful), origin);
-        for lane in Bits(doubtful) {
+        let tied = keys.simd_eq(held) & fine & !grazing;
+        let in_reach = tie_reach::<L>(keys, origin.grazing_key).simd_ge(held);
+        let mut doubtful = covered & !tied & (near_ties::<L>(keys, held) | grazing & in_reach);
+        if origin.is_point {
+            doubtful &= !(fine & holders.of_instance(origin.source.instance()));
+        }
+        let wins = (keys.simd_gt(held) | tied & holders.lose_to(origin.source)) & !doubtful;
+        self.planes.store_source(l, place, wins, origin.source);
+        wins.select(keys, held).store_slice(&mut self.planes.keys[place..][..L::N]);
+        for lane in Bits(doubtful.to_bitmask()) {
             self.contenders.test(&mut self.planes, place + lane, keys[lane % L::N], origin);
         }
     }
@@ -144,7 +170,7 @@ impl Kernel for KeepNearer<'_> {
     fn run<L: Lanes>(self, l: L) {
         let mut sink = Nearest::<true>(self.0);
         for run in self.1.iter().filter(|run| run.lanes != 0) {
-            let origin = Origin { source: run.source, grazing_key: run.grazing_key };
+            let origin = Origin { source: run.source, grazing_key: run.grazing_key, is_point: false };
             sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), origin);
         }
     }

@@ -92,7 +92,7 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
     }
 
     #[inline(always)]
-    fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key }: Origin) {
+    fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key, .. }: Origin) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
             let mut run = Run { place: place as u32, lanes, source, grazing_key, ..Run::zeroed() };

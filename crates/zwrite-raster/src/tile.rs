@@ -41,6 +41,13 @@ impl Planes {
         floor.store_slice(&mut self.floors[block..][..L::N]);
     }
 
+    /// Gives a source to the `chosen` ones of a vector of samples.
+    #[inline(always)]
+    pub(crate) fn store_source<L: Lanes>(&mut self, l: L, place: usize, chosen: L::M, source: Source) {
+        l.store_where(chosen, l.int(source.owner as i32), &mut self.owners[place..][..L::N]);
+        l.store_where(chosen, l.int(source.triangle), &mut self.triangles[place..][..L::N]);
+    }
+
     #[inline(always)]
     pub(crate) fn set(&mut self, place: usize, key: f32, source: Source) {
         (self.keys[place], self.owners[place], self.triangles[place]) = (key, source.owner as i32, source.triangle);

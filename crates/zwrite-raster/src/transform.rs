@@ -22,8 +22,8 @@ const F64_ROUNDING: f64 = 16.0 * f64::EPSILON;
 /// From this many times its rounding away, a point is placed to within a microradian.
 const SURE_DISTANCE: f64 = 1e6;
 
-/// The coordinates of a packet's corners in `f64`, by corner, then axis, then triangle.
-type ExactCorners = [[[f64; WIDTH]; 3]; 3];
+/// The coordinates of a packet's corners, by corner, then axis, then triangle.
+type Corners<T> = [[[T; WIDTH]; 3]; 3];
 
 /// One instance's map to (x, y, depth), where x and y are those of a [`Point`].
 ///
@@ -205,16 +205,11 @@ impl Transform {
         l.apart(
             #[inline(always)]
             || {
-                let mut corners: ExactCorners = [[[0.0; WIDTH]; 3]; 3];
                 if geometry.vertices().are_wide() {
-                    corners = exact_corners(geometry, triangles);
+                    self.project_in_f64(&exact_corners(geometry, triangles), WIDTH, spare);
                 } else {
-                    let values = corners.as_flattened_mut().as_flattened_mut();
-                    for (wide, &narrow) in values.iter_mut().zip(packet.0.as_flattened().as_flattened()) {
-                        *wide = narrow.into();
-                    }
+                    self.project_in_f64(&packet.0, WIDTH, spare);
                 }
-                self.project_in_f64(&corners, spare);
             },
         );
         spare
@@ -243,7 +238,7 @@ impl Transform {
         if self.needs_f64 {
             return l.apart(
                 #[inline(always)]
-                || self.triangles_in_f64(l, geometry, rows),
+                || self.triangles_in_f64(l, geometry, rows, faces),
             );
         }
         let picked = three!(i => geometry.vertices().pick(l, &faces[i], self.exact_anchor()));
@@ -256,15 +251,36 @@ impl Transform {
     }
 
     #[inline(always)]
-    fn triangles_in_f64<L: Lanes>(&self, l: L, geometry: &Geometry, rows: &L::I) -> Projected<L> {
-        let corners = exact_corners(geometry, rows.as_slice());
+    fn triangles_in_f64<L: Lanes>(&self, l: L, geometry: &Geometry, rows: &L::I, faces: &[L::I; 3]) -> Projected<L> {
+        if geometry.vertices().are_wide() {
+            return self.projected(l, geometry, &exact_corners(geometry, rows.as_slice()));
+        }
+        let mut corners: Corners<f32> = [[[0.0; WIDTH]; 3]; 3];
+        for corner in 0..3 {
+            let picked = geometry.vertices().pick(l, &faces[corner], DVec3::ZERO);
+            for axis in 0..3 {
+                picked[axis].store_slice(&mut corners[corner][axis][..L::N]);
+            }
+        }
+        self.projected(l, geometry, &corners)
+    }
+
+    /// The first vector of some triangles, projected in `f64`.
+    #[inline(always)]
+    fn projected<L: Lanes, T: Copy + Into<f64>>(
+        &self,
+        l: L,
+        geometry: &Geometry,
+        corners: &Corners<T>,
+    ) -> Projected<L> {
         let mut packet: Packet = bytemuck::Zeroable::zeroed();
-        self.project_in_f64(&corners, &mut packet);
+        self.project_in_f64(corners, L::N, &mut packet);
         let mut edges = [[[0.0; WIDTH]; 3]; 2];
         for edge in 0..2 {
             for axis in 0..3 {
                 for lane in 0..L::N {
-                    edges[edge][axis][lane] = (corners[edge + 1][axis][lane] - corners[0][axis][lane]) as f32;
+                    let length = corners[edge + 1][axis][lane].into() - corners[0][axis][lane].into();
+                    edges[edge][axis][lane] = length as f32;
                 }
             }
         }
@@ -281,13 +297,14 @@ impl Transform {
         three!(i => (x * rows[i][0] + y * rows[i][1]) + (z * rows[i][2] + rows[i][3]))
     }
 
-    /// Writes the (x, y, depth) of corners that are in the mesh's coordinates. The compiler vectorises the inner loop.
+    /// Writes the (x, y, depth) of the first `count` triangles, whose corners are in the mesh's coordinates. The
+    /// compiler vectorises the inner loop.
     #[inline(always)]
-    fn project_in_f64(&self, corners: &ExactCorners, projected: &mut Packet) {
+    fn project_in_f64<T: Copy + Into<f64>>(&self, corners: &Corners<T>, count: usize, projected: &mut Packet) {
         let (anchor, map) = (self.exact_anchor(), self.exact);
         for ([x, y, z], projected) in corners.iter().zip(&mut projected.0) {
-            for lane in 0..WIDTH {
-                let point = map.transform_point3(DVec3::new(x[lane], y[lane], z[lane]) - anchor);
+            for lane in 0..count {
+                let point = map.transform_point3(DVec3::new(x[lane].into(), y[lane].into(), z[lane].into()) - anchor);
                 projected[0][lane] = point.x as f32;
                 projected[1][lane] = point.y as f32;
                 projected[2][lane] = point.z as f32;
@@ -336,12 +353,14 @@ impl Transform {
 
 /// The corners of up to a packet of triangles, as they are stored.
 #[inline(always)]
-fn exact_corners(geometry: &Geometry, triangles: &[i32]) -> ExactCorners {
+fn exact_corners(geometry: &Geometry, triangles: &[i32]) -> Corners<f64> {
     let mut corners = [[[0.0; WIDTH]; 3]; 3];
     for (lane, &triangle) in triangles.iter().enumerate().take(WIDTH) {
-        for (corner, vertex) in corners.iter_mut().zip(geometry.triangle(triangle as usize)) {
+        let face = geometry.face(triangle as usize);
+        for corner in 0..3 {
+            let vertex = geometry.vertices().get(face[corner] as usize);
             for axis in 0..3 {
-                corner[axis][lane] = vertex[axis];
+                corners[corner][axis][lane] = vertex[axis];
             }
         }
     }

@@ -79,7 +79,7 @@ impl Vertices {
     }
 
     /// One vertex. Panics if there is no such vertex.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> [f64; 3] {
         match &self.0 {
             Coordinates::Narrow(values) => values.as_chunks::<3>().0[index].map(f64::from),

@@ -152,12 +152,15 @@ impl Drawing<'_> {
         }
         let mut judge = self.sight.judge(self.stage);
         self.runs(tile, self.stage.pass(group::BLENDED), None, |runs, tile| {
-            let shows = |fragment: &Fragment| {
-                let held = tile.key(fragment.place as usize);
-                let is_surely_nearer = fragment.key > held && !is_near_tie(fragment.key, held);
-                is_surely_nearer || self.compare(&mut judge, fragment, tile).is_ge()
-            };
-            blended.extend(runs.iter().flat_map(Run::fragments).filter(shows));
+            for run in runs {
+                for fragment in run.fragments() {
+                    let held = tile.key(fragment.place as usize);
+                    let is_surely_nearer = fragment.key > held && !is_near_tie(fragment.key, held);
+                    if is_surely_nearer || self.compare(&mut judge, &fragment, tile).is_ge() {
+                        blended.push(fragment);
+                    }
+                }
+            }
         });
         let pass = Pass { hidden_too: true, ..self.stage.pass(group::STATEFUL_BLENDED) };
         self.runs(tile, pass, None, |runs, tile| {

@@ -38,6 +38,15 @@ pub(crate) trait Sink {
     fn sample(&mut self, place: usize, key: f32, origin: Origin);
     /// Takes the `covered` ones of a vector of samples along a row.
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin);
+    /// Takes those samples of a run that win or lose by more than a [`tie_margin`](crate::ties::tie_margin), and gives
+    /// a bit for each of the others. If there are any, the run must go to [`run`](Self::run) as well.
+    ///
+    /// This has no branch and no call, so a loop of it keeps its values in registers.
+    #[inline(always)]
+    fn try_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin, _: L::F) -> u64 {
+        self.run(l, place, keys, covered, origin);
+        0
+    }
     /// Takes a triangle for [`wide`], now or later.
     fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window);
     /// Whether it is sure that no sample of a block would pass, given the least and greatest key in each column.

@@ -8,6 +8,7 @@ use crate::fragment::Origin;
 use crate::lanes::{Lanes, park};
 use crate::plane::Plane;
 use crate::three;
+use crate::ties::tie_margin;
 use crate::tiling::STRIDE;
 
 /// The most columns in a narrow box.
@@ -33,6 +34,27 @@ pub(crate) fn narrow<L: Lanes>(
     sink: &mut impl Sink,
     origin: Origin,
 ) {
+    if each_row::<L, true>(l, lane, boxes, edges, plane, sink, origin) != 0 {
+        std::hint::cold_path();
+        l.apart(
+            #[inline(always)]
+            move || each_row::<L, false>(l, lane, boxes, edges, plane, sink, origin),
+        );
+    }
+}
+
+/// Gives the sink each row of the box. A `FIRST_TRY` may leave samples in doubt, and then the result is not zero.
+#[inline(always)]
+fn each_row<L: Lanes, const FIRST_TRY: bool>(
+    l: L,
+    lane: usize,
+    boxes: &Boxes<L>,
+    edges: &Edges<L>,
+    plane: &Plane<L::F>,
+    sink: &mut impl Sink,
+    origin: Origin,
+) -> u64 {
+    let mut in_doubt = 0;
     let (width, height, mut left) = (boxes.size[0][lane] as usize, boxes.size[1][lane] as usize, 0);
     loop {
         park(edges);
@@ -43,6 +65,7 @@ pub(crate) fn narrow<L: Lanes>(
         let in_box = x.simd_lt(width as i32).to_vector();
         (values[0], down[0]) = (values[0] | !in_box, down[0] & in_box);
 
+        let margin = tie_margin(l, [l.float(own.least), l.float(own.most)], origin.grazing_key);
         let (mut place, mut top) = (boxes.start[lane] as u32 as usize + left, 0);
         loop {
             // The rows' parts of the keys are found ahead, so that no row waits for its own.
@@ -50,7 +73,12 @@ pub(crate) fn narrow<L: Lanes>(
             let rows = plane.lane::<L>(lane).splat_as::<L, f32x16<L>>(l).row(y).to_array();
             for &row in &rows[..(height - top).min(16)] {
                 let keys = own.splat(l).keys::<L>(l.float(row), column);
-                sink.run(l, place, keys, signs::<L>(values).simd_gt(-1), origin);
+                let covered = signs::<L>(values).simd_gt(-1);
+                if FIRST_TRY {
+                    in_doubt |= sink.try_run(l, place, keys, covered, origin, margin);
+                } else {
+                    sink.run(l, place, keys, covered, origin);
+                }
                 (values, place) = (three!(i => values[i] + down[i]), place + STRIDE);
             }
             top += 16;
@@ -61,7 +89,7 @@ pub(crate) fn narrow<L: Lanes>(
         }
         left += L::N;
         if left >= width {
-            return;
+            return in_doubt;
         }
     }
 }

@@ -54,7 +54,7 @@ fn vector<L: Lanes>(
         let lane = lane % L::N;
         let key = keys[lane];
         let source = Source::new(batch.owner(), batch.triangles()[offset + lane], false);
-        let origin = Origin { source, grazing_key: 0.0 };
+        let origin = Origin { source, grazing_key: 0.0, is_point: true };
         let (width, height) = (size[0][lane], size[1][lane] as usize);
         for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {
             if width <= 2 && window.warp.is_none() {

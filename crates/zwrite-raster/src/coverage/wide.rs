@@ -6,6 +6,7 @@ use super::Sink;
 use crate::fragment::Origin;
 use crate::lanes::{Bits, Lanes};
 use crate::plane::Plane;
+use crate::ties::tie_margin;
 use crate::tile::Spans;
 use crate::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
 use crate::triangle::Wide;
@@ -119,8 +120,9 @@ struct Cover<'a, L: Lanes> {
 }
 
 impl<L: Lanes> Cover<'_, L> {
-    /// Draws a band in blocks a vector wide, passing over those that the sink says are hidden. That is the quicker way
-    /// unless the spans fill little of their blocks: then it does nothing, and says so.
+    /// Draws a band in blocks a vector wide, passing over those that the sink says are hidden, and says whether the
+    /// band is done. It is not if the sink has left samples in doubt, nor if the spans fill so little of their blocks
+    /// that rows are the quicker way.
     #[inline(always)]
     fn by_blocks(&self, l: L, band: usize, sink: &mut impl Sink) -> bool {
         let (plane, top) = (&self.plane, band * BAND);
@@ -136,6 +138,7 @@ impl<L: Lanes> Cover<'_, L> {
             (first.reduce_max(), end.reduce_min(), [self.spans.keys[top], self.spans.keys[top + BAND - 1]]);
         let (least, most) = (l.float(ends[0]).min(ends[1]), l.float(ends[0]).max(ends[1]));
         let (corner, mut x) = (self.place + top * STRIDE, start & -(L::N as i32));
+        let mut in_doubt = 0;
         while x < stop {
             let (columns, place, block) = (l.ramp() + x, corner + x as usize, corner / BAND + x as usize);
             let column = plane.column(columns.to_float::<L::F>() + self.left);
@@ -144,28 +147,25 @@ impl<L: Lanes> Cover<'_, L> {
                 // Each of these is best fetched as it is used, and not spread out ahead for blocks that may be hidden.
                 let Spans { starts, stops, keys: rows } = std::hint::black_box(self.spans);
                 let (starts, stops, rows) = (&starts[top..][..BAND], &stops[top..][..BAND], &rows[top..][..BAND]);
+                let margin = tie_margin(l, key_range, self.origin.grazing_key);
                 if solid_start <= x && x + L::N as i32 <= solid_stop {
                     for y in 0..BAND {
                         let keys = plane.keys::<L>(l.float(rows[y]), column);
-                        sink.run(l, place + y * STRIDE, keys, L::M::splat(l, true), self.origin);
+                        let covered = L::M::splat(l, true);
+                        in_doubt |= sink.try_run(l, place + y * STRIDE, keys, covered, self.origin, margin);
                     }
                 } else {
                     for y in 0..BAND {
+                        let keys = plane.keys::<L>(l.float(rows[y]), column);
                         let covered = columns.simd_ge(starts[y]) & columns.simd_lt(stops[y]);
-                        sink.run(
-                            l,
-                            place + y * STRIDE,
-                            plane.keys::<L>(l.float(rows[y]), column),
-                            covered,
-                            self.origin,
-                        );
+                        in_doubt |= sink.try_run(l, place + y * STRIDE, keys, covered, self.origin, margin);
                     }
                 }
                 sink.settle(l, block, place);
             }
             x += L::N as i32;
         }
-        true
+        in_doubt == 0
     }
 
     #[inline(always)]

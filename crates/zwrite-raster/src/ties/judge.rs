@@ -138,10 +138,20 @@ impl<'a> Judge<'a> {
         for place in tile.contenders.places() {
             let nearest = tile.planes.keys[place];
             let holder = tile.planes.source(place);
+            // A point has no plane to share, so its key alone decides, unless that is too coarse.
+            let instances = self.instances;
+            let is_fine = self.resolution.is_fine(nearest);
+            let is_settled = |source: Source| is_fine && instances[source.instance()].geometry.splat_size().is_some();
+            if nearest <= floor(place) || is_settled(holder) {
+                continue;
+            }
             fragments.clear();
             for contender in tile.contenders.at(place) {
                 // What was at the floor when a fragment came was the sample's limit, and no fragment.
                 if contender.source == holder || contender.key <= floor(place) || !contender.contends_with(nearest) {
+                    continue;
+                }
+                if is_settled(contender.source) {
                     continue;
                 }
                 if is_near_tie(contender.key, nearest) || from_back || self.escapes_culling(contender.source, nearest) {

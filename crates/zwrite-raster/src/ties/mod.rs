@@ -65,16 +65,22 @@ impl Resolution {
         Self { grazing_scale: sideways_pixels as f32 / LEAST_NEAR_SHARE, coarse_key }
     }
 
+    /// Whether a step of this key is too little depth to be seen.
+    #[inline(always)]
+    pub(crate) fn is_fine(&self, key: f32) -> bool {
+        key.abs() < self.coarse_key
+    }
+
+    /// The lanes of which [`is_fine`](Self::is_fine) holds.
+    #[inline(always)]
+    pub(crate) fn fine<L: Lanes>(&self, keys: L::F) -> L::M {
+        keys.abs().simd_lt(self.coarse_key)
+    }
+
     /// Whether two keys are equal and so fine that this makes a tie, with no need to look at their triangles.
     #[inline(always)]
     fn is_plain_tie(&self, key: f32, other: f32) -> bool {
-        key == other && key.abs() < self.coarse_key
-    }
-
-    /// The lanes of which [`is_plain_tie`](Self::is_plain_tie) holds.
-    #[inline(always)]
-    pub(crate) fn plain_ties<L: Lanes>(&self, keys: L::F, others: L::F) -> L::M {
-        keys.simd_eq(others) & keys.abs().simd_lt(self.coarse_key)
+        key == other && self.is_fine(key)
     }
 }
 
@@ -91,6 +97,16 @@ pub fn near_ties<L: Lanes>(keys: L::F, others: L::F) -> L::M {
     // Adding the least integer makes a signed comparison do the work of an unsigned one.
     let steps = keys.bitcast::<L::I>() - others.bitcast::<L::I>();
     (steps + (i32::MIN + NEAR_ULPS)).simd_lt(i32::MIN + 2 * NEAR_ULPS + 1)
+}
+
+/// For fragments whose keys lie between `least` and `most`, a lead that settles the depth test either way with no need
+/// of the tie rule. It is infinite if any of them may be grazing.
+#[inline(always)]
+pub(crate) fn tie_margin<L: Lanes>(l: L, [least, most]: [L::F; 2], grazing_key: f32) -> L::F {
+    let least_magnitude = least.max(-most);
+    let most_magnitude = most.max(-least);
+    let margin = most_magnitude * MOST_NEAR_SHARE + f32::MIN_POSITIVE;
+    least_magnitude.simd_lt(grazing_key).select(l.float(f32::INFINITY), margin)
 }
 
 /// The greatest key that a fragment can contend with.

@@ -19,6 +19,7 @@ struct Layer {
 impl Layer {
     /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every
     /// sample, and otherwise the first that it does.
+    #[inline]
     fn spot(&self, sights: &[Sight], keys: &[f32]) -> Spot {
         let first = self.samples.trailing_zeros() as usize;
         let (offset, key) = if self.samples.count_ones() as usize == sights.len() {
@@ -57,7 +58,10 @@ pub(super) fn draw(
         }
     }
 
-    let (mut layers, mut keys) = (Vec::new(), Vec::new());
+    let fewest_layers = sorted.len() / count;
+    let mut layers = Vec::with_capacity(fewest_layers);
+    let mut spots = Vec::with_capacity(fewest_layers);
+    let mut keys = Vec::with_capacity(sorted.len());
     let mut pace = Pace::default();
     for pixel in sorted.chunk_by_mut(|a, b| a.0.place == b.0.place) {
         pace.count(pixel.len());
@@ -68,10 +72,10 @@ pub(super) fn draw(
             for (fragment, sample) in own {
                 (keys[layer.first_key + *sample as usize], layer.samples) = (fragment.key, layer.samples | 1 << sample);
             }
+            spots.push(layer.spot(sights, &keys[layer.first_key..]));
             layers.push(layer);
         }
     }
-    let spots: Vec<_> = paced(&layers).map(|layer| layer.spot(sights, &keys[layer.first_key..][..count])).collect();
     let colors = shading.spots(&spots);
     let mut colors = &colors[..];
 

@@ -22,6 +22,10 @@ const BORDER: usize = 4;
 const WIDEST_SPOT_DEGREES: f64 = 60.0;
 /// How far a point is lifted off its surface, in texels. This keeps the inside of a crease from shading itself.
 const LIFT: f32 = 0.75;
+/// It is lifted further by this share of its distance from the eye, for the rounding of its position.
+const ROUNDING: f32 = 2e-5;
+/// The share for an orthographic camera's depth. That may be far greater than the scene, but is good to a few ulps.
+const ORTHOGRAPHIC_DEPTH_ROUNDING: f32 = 1e-6;
 
 /// What a light sees one way.
 struct DepthMap {
@@ -42,6 +46,8 @@ pub(crate) struct Shadows {
     kept: Arc<LightMaps>,
     /// For each, the turn and then the shift from the view's camera axes to the map's.
     placements: Vec<([[f32; 3]; 3], Vec3)>,
+    /// One of the shares above.
+    depth_rounding: f32,
 }
 
 /// The axes of a camera that looks along `direction`, upright in a y-up world unless it looks nearly up or down.
@@ -63,7 +69,8 @@ impl Shadows {
             let to_map = map.camera.to_camera(&stage.camera.cam_to_world());
             (rows(to_map.matrix3), to_map.translation.as_vec3())
         };
-        Self { placements: kept.maps.iter().map(placement).collect(), kept }
+        let depth_rounding = if stage.camera.is_orthographic() { ORTHOGRAPHIC_DEPTH_ROUNDING } else { ROUNDING };
+        Self { placements: kept.maps.iter().map(placement).collect(), kept, depth_rounding }
     }
 
     /// The share of the light that reaches points in camera axes, whose triangles have the normal `facing`.
@@ -73,8 +80,8 @@ impl Shadows {
             #[inline(always)]
             || {
                 let (mut light, mut waiting) = (l.float(1.0), L::M::splat(l, true));
-                // The rounding of a point grows with its distance from the eye.
-                let doubt = (position.0[0].abs() + position.0[1].abs() + position.0[2].abs()) * 2e-5;
+                let [x, y, z] = position.0;
+                let doubt = (x.abs() + y.abs()) * ROUNDING + z.abs() * self.depth_rounding;
                 for (map, (turn, shift)) in self.kept.maps.iter().zip(&self.placements) {
                     let point = position.mapped(turn) + V3::splat(l, *shift);
                     if let Some((inside, share)) = map.light(l, point, [facing, normal], turn, doubt, waiting) {

@@ -95,6 +95,20 @@ fn a_large_mesh_keeps_its_picture_at_any_scale_when_it_gets_its_best_tree() {
     }
 }
 
+#[test]
+fn dense_clouds_on_a_surface_are_the_same_everywhere() {
+    let mut rng = Rng::with_seed(3);
+    let mut scene = Scene::new();
+    for size in [SplatSize::Pixels(2.0), SplatSize::Pixels(5.0)] {
+        let point = |_| (random::vector(&mut rng) * DVec3::new(1.0, 1.0, 1e-4) + 2.0 * DVec3::Z).to_array();
+        let points: Vec<_> = (0..60_000).map(point).collect();
+        scene.add(&Mesh::point_cloud(&points, size, Surface::default()).unwrap());
+    }
+    scene.add(&Mesh::new(&[[-3.0, -3.0, 1.9998], [3.0, -3.0, 1.9999], [0.0, 3.0, 2.0]], [[0, 1, 2]]).unwrap());
+    let frame = check(&scene, &Camera::perspective(120, 90, 50.0).unwrap(), GEOMETRY.into());
+    assert!((1..=3).all(|id| frame.object_id().unwrap().contains(&id)));
+}
+
 fn lit_scene(rng: &mut Rng) -> Scene {
     let mut scene = random::scene(rng, 120, random::dressed);
     let points: Vec<[f64; 3]> = (0..300).map(|_| random::vector(rng).into()).collect();
