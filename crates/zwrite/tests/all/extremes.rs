@@ -55,14 +55,15 @@ fn check(scene: &Scene, camera: &Camera, seed: u64) -> u64 {
 }
 
 /// Checks the view that each seed makes, and that a fair share of all their pixels see something.
-fn check_seeds(view: impl Fn(&mut Rng) -> (Scene, Camera)) {
-    let seeds = 400;
+fn check_seeds(seeds: u64, view: impl Fn(&mut Rng) -> (Scene, Camera)) {
     let mut covered = 0;
+    let mut pixels = 0;
     for seed in 0..seeds {
         let (scene, camera) = view(&mut Rng::with_seed(seed));
         covered += check(&scene, &camera, seed);
+        pixels += (camera.width() * camera.height()) as u64;
     }
-    assert!(10 * covered > seeds * (WIDTH * HEIGHT) as u64, "only {covered} pixels are covered");
+    assert!(10 * covered > pixels, "only {covered} pixels are covered");
 }
 
 fn with_focal(focal: f64) -> Camera {
@@ -87,7 +88,7 @@ fn amid_triangles(rng: &mut Rng, camera: Camera, distance: f64) -> (Scene, Camer
     let cam_to_world = DAffine3 { matrix3: random::rotation(rng), translation };
     let mut scene = Scene::new();
     for _ in 0..rng.usize(1..5) {
-        let point = DVec2::new(rng.f64() * WIDTH as f64, rng.f64() * HEIGHT as f64);
+        let point = DVec2::new(rng.f64() * camera.width() as f64, rng.f64() * camera.height() as f64);
         let depth = distance * (0.5 + rng.f64());
         let [centre, beside] = [point, point + 0.5].map(|point| {
             let Ray { origin, direction } = ray(&camera, point);
@@ -136,7 +137,7 @@ fn over_a_floor(rng: &mut Rng, camera: Camera) -> (Scene, Camera) {
 
 #[test]
 fn pinholes_of_any_angle_are_right_amid_triangles_of_any_size() {
-    check_seeds(|rng| {
+    check_seeds(400, |rng| {
         let camera = pinhole(rng);
         let distance = log_uniform(rng, DISTANCES);
         amid_triangles(rng, camera, distance)
@@ -144,8 +145,21 @@ fn pinholes_of_any_angle_are_right_amid_triangles_of_any_size() {
 }
 
 #[test]
+fn the_longest_images_are_right_to_their_ends() {
+    check_seeds(150, |rng| {
+        let mut size = [log_uniform(rng, 1000.0..16384.0) as usize, 1];
+        rng.shuffle(&mut size);
+        let [cx, cy] = [(); 2].map(|()| rng.f64() * size[0].max(size[1]) as f64);
+        let focal = log_uniform(rng, 100.0..1e5);
+        let camera = Camera::from_intrinsics([[focal, 0.0, cx], [0.0, focal, cy], [0.0, 0.0, 1.0]], size[0], size[1]);
+        let distance = log_uniform(rng, DISTANCES);
+        amid_triangles(rng, camera.unwrap(), distance)
+    });
+}
+
+#[test]
 fn fisheyes_are_right_amid_triangles_of_any_size() {
-    check_seeds(|rng| {
+    check_seeds(400, |rng| {
         let camera = fisheye(rng);
         let distance = log_uniform(rng, DISTANCES);
         amid_triangles(rng, camera, distance)
@@ -154,7 +168,7 @@ fn fisheyes_are_right_amid_triangles_of_any_size() {
 
 #[test]
 fn orthographic_cameras_at_any_distance_are_right_amid_triangles_of_any_size() {
-    check_seeds(|rng| {
+    check_seeds(400, |rng| {
         let distance = log_uniform(rng, DISTANCES);
         let camera = Camera::orthographic(WIDTH, HEIGHT, distance * log_uniform(rng, 1e-6..1e2)).unwrap();
         amid_triangles(rng, camera, distance)
@@ -163,7 +177,7 @@ fn orthographic_cameras_at_any_distance_are_right_amid_triangles_of_any_size() {
 
 #[test]
 fn a_floor_of_any_size_is_right_from_any_height() {
-    check_seeds(|rng| {
+    check_seeds(400, |rng| {
         let camera = if rng.u8(..3) == 0 { fisheye(rng) } else { pinhole(rng) };
         over_a_floor(rng, camera)
     });
