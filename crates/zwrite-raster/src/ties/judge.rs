@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
     /// Whether two triangles lie in one plane at a sample.
     pub fn coincide(&mut self, position: [f32; 2], a: Source, b: Source) -> bool {
         let point = self.surface(a).at(position);
-        a == b || point.coincides_with(&self.surface(b).at(position), self.projection.orthographic)
+        a == b || point.coincides_with(&self.surface(b).at(position), &self.projection)
     }
 
     /// How the depth test should find two fragments of a sample, each a key and a source. The nearer is the greater,
@@ -86,10 +86,7 @@ impl<'a> Judge<'a> {
         self.points.sort_unstable_by(|a, b| b.0.key.total_cmp(&a.0.key).then(a.1.cmp(&b.1)));
         let mut rest = &mut self.points[..];
         while let [(nearest, _), behind @ ..] = rest {
-            let tied = behind
-                .iter()
-                .take_while(|(point, _)| nearest.coincides_with(point, self.projection.orthographic))
-                .count();
+            let tied = behind.iter().take_while(|(point, _)| nearest.coincides_with(point, &self.projection)).count();
             let (plane, behind) = rest.split_at_mut(1 + tied);
             plane.sort_unstable_by_key(|&(_, source)| source);
             rest = behind;
@@ -118,8 +115,7 @@ impl<'a> Judge<'a> {
                 nearest = other;
             }
         }
-        let tied =
-            self.points.iter().filter(|(point, _)| nearest.0.coincides_with(point, self.projection.orthographic));
+        let tied = self.points.iter().filter(|(point, _)| nearest.0.coincides_with(point, &self.projection));
         tied.fold(nearest.1, |least, &(_, source)| least.min(source))
     }
 

@@ -8,8 +8,11 @@ use zwrite::{Camera, Scene};
 const DEPTH_ERROR: f64 = 1e-5;
 /// The share of the coordinates by which rounding in `f64`, here or in the renderer, may move a vertex.
 const F64_ERROR: f64 = 1e-13;
-/// The widest gap, as a share of their distance, at which the manual lets two faces count as coplanar.
+/// The gaps across which the manual lets two faces count as coplanar: a share of their distance, what rounding their
+/// vertices to `f32` can do as a share of their coordinates, and what rounding them to six decimals can.
 const TIE_GAP: f64 = 2e-6;
+const FLOAT32_GAP: f64 = 1.2e-7;
+const DECIMAL_GAP: f64 = 1.8e-6;
 
 /// A ray in camera axes. Its depth is counted in lengths of `direction`.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +61,8 @@ impl Crossing {
 pub(crate) struct Beams {
     triangles: Vec<Triangle>,
     near: f64,
-    orthographic: bool,
+    /// That of an orthographic camera.
+    view_width: Option<f64>,
 }
 
 fn range(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
@@ -81,7 +85,8 @@ impl Beams {
                 triangles.push(Triangle { id: object.id(), row, corners, rounding: F64_ERROR * reach, thickness: 0.0 });
             }
         }
-        Self { triangles, near: camera.near(), orthographic: camera.is_orthographic() }
+        let view_width = camera.is_orthographic().then(|| camera.width() as f64 / camera.intrinsics()[0][0]);
+        Self { triangles, near: camera.near(), view_width }
     }
 
     /// None if no ray of the beam meets the triangle.
@@ -102,7 +107,7 @@ impl Beams {
             let gaps = [-leeway, leeway].map(|error| normal.dot(a - ray.origin) + error);
             gaps.map(|gap| (gap, normal.dot(ray.direction)))
         });
-        let [least_depth, most_depth] = if self.orthographic {
+        let [least_depth, most_depth] = if self.view_width.is_some() {
             range(quotients.map(|(gap, approach)| gap / approach))
         } else if normal.dot(a).abs() <= leeway {
             [0.0, f64::INFINITY]
@@ -130,7 +135,9 @@ impl Beams {
         }
         // By the tie rule, it may have the depth of another triangle that lies in its plane.
         let own = self.triangles.iter().find(|own| (own.id, own.row) == (shown.id, shown.triangle)).unwrap();
-        let thickened = Triangle { thickness: TIE_GAP * depth * beam[0].direction.length(), ..*own };
+        let distance = self.view_width.unwrap_or(depth * beam[0].direction.length());
+        let thickness = (TIE_GAP * distance).max(FLOAT32_GAP * own.rounding / F64_ERROR + DECIMAL_GAP);
+        let thickened = Triangle { thickness, ..*own };
         match self.crossing(&thickened, beam) {
             Some(crossing) if crossing.holds(depth) => Ok(()),
             crossing => Err(format!("{shown:?} has {crossing:?}")),

@@ -130,6 +130,29 @@ fn a_quad_that_is_doubled_along_its_other_diagonal_shows_its_front_from_either_s
 }
 
 #[test]
+fn a_quad_with_six_decimals_shows_its_front_from_near_and_far() {
+    for seed in 0..30 {
+        let rng = &mut Rng::with_seed(seed);
+        let turn = random::rotation(rng);
+        let corners = [[-1.0, -0.7], [0.9, -0.8], [1.0, 0.6], [-0.8, 0.9]]
+            .map(|[x, y]| ((turn * DVec3::new(x, y, 0.0) * 0.03e6).round() / 1e6).to_array());
+        let mut scene = Scene::new();
+        scene.add(&Mesh::new(&corners, [[3, 1, 0], [3, 2, 1], [0, 1, 2], [0, 2, 3]]).unwrap());
+        for distance in [0.1, 1.0, 1e2, 1e4] {
+            let eye = turn * DVec3::new(0.3, 0.2, 1.0) * distance;
+            let is_perspective = distance < 1.0 && seed % 2 == 0;
+            let camera =
+                if is_perspective { Camera::perspective(60, 60, 45.0) } else { Camera::orthographic(60, 60, 0.08) };
+            let camera = camera.unwrap();
+            let camera = camera.with_pose(look_at(eye.into(), [0.0; 3], turn.y_axis).unwrap()).unwrap();
+            let frame = scene.render(&camera, Output::TriangleId).unwrap();
+            let fronts_shown = frame.triangle_id().unwrap().iter().filter(|&&row| row >= 2).count();
+            assert!(fronts_shown > 500 && fronts_shown as u64 == frame.stats.covered_pixels, "seed {seed}, {distance}");
+        }
+    }
+}
+
+#[test]
 fn a_face_that_is_really_nearer_wins_though_it_is_later() {
     for seed in 0..60 {
         let rng = &mut Rng::with_seed(seed);
@@ -139,6 +162,22 @@ fn a_face_that_is_really_nearer_wins_though_it_is_later() {
             [(1.0, 0.0), (0.6, 1e-5)].map(|(half, height)| setting.square(rng, half, 3, height, Finish::white()));
         let [overlap, won] = setting.contest(&squares, Output::ObjectId.into());
         assert!(overlap > 50 && won == overlap, "seed {seed}: {won} of {overlap}");
+    }
+}
+
+#[test]
+fn a_decal_that_is_lifted_off_a_huge_ramp_shows() {
+    let ramp = |half: f64, lift: f64| {
+        let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
+        let vertices = corners.map(|[x, y]| [x * half, y * half, 5.0 - lift + (x + y) * half / 4.0]);
+        Mesh::new(&vertices, [[0, 1, 2], [0, 2, 3]]).unwrap()
+    };
+    let camera = Camera::perspective(40, 40, 10.0).unwrap();
+    for (lift, winner) in [(0.0, 1), (5e-5, 2)] {
+        let mut scene = Scene::new();
+        scene.add(&ramp(4096.0, 0.0));
+        scene.add(&ramp(1.0, lift));
+        assert_eq!(scene.render(&camera, Output::ObjectId).unwrap().object_id().unwrap(), [winner; 40 * 40]);
     }
 }
 
