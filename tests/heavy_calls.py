@@ -13,8 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import shapes
+import trimesh
 import zwrite as zw
 from helpers import QUAD, QUAD_UVS, corners, square
+from PIL import Image
 from shapes import scene_of
 
 SMALL = zw.Camera.perspective(64, 48)
@@ -44,10 +46,28 @@ def saved(path, content):
     return path
 
 
-def textured_model(folder):
-    zw.Frame(color=np.zeros((6000, 6000, 4), "u1")).save(folder / "big.png")
-    saved(folder / "m.mtl", b"newmtl a\nmap_Kd big.png\n")
+def textured_obj(folder, texture):
+    saved(folder / "m.mtl", f"newmtl a\nmap_Kd {texture}\n".encode())
     return saved(folder / "m.obj", b"mtllib m.mtl\nv -9 -9 1\nv 9 -9 1\nv 0 9 1\nvt 0 0\nusemtl a\nf 1/1 2/1 3/1\n")
+
+
+def calls_into_libraries(folder):
+    """Decoders and encoders each fail in their own ways, at several stages. Each call gives something to compare."""
+    noise = np.random.default_rng(0).integers(256, size=(3000, 3000, 4), dtype="u1")
+    picture, frame = Image.fromarray(noise[..., :3]), zw.Frame(color=noise)
+    picture.save(folder / "rgb.bmp")
+    picture.save(folder / "progressive.jpg", progressive=True, subsampling=0)
+    trimesh.Trimesh(*repeated(3_000_000), process=False).export(folder / "big.glb")
+
+    def albedo(name):
+        return zw.load(textured_obj(folder, name)).render(SMALL, "albedo").albedo.tobytes()
+
+    return {
+        "RGB texture": lambda: albedo("rgb.bmp"),
+        "progressive JPEG": lambda: albedo("progressive.jpg"),
+        "GLB": lambda: zw.load(folder / "big.glb").triangle_count,
+        "PNG": lambda: frame.save(folder / "noise.png"),
+    }
 
 
 def hungry_calls(folder):
@@ -60,7 +80,8 @@ def hungry_calls(folder):
     text = b"v 0 0 0\nv 1 0 0\nv 0 1 0\n" + b"f 1 2 3\n" * 12_000_000
     obj, noise = saved(folder / "big.obj", text), np.random.default_rng(0).bytes(1 << 20).hex().encode()
     packed = saved(folder / "big.obj.gz", gzip.compress(b"#" + noise + b"\n" + 2 * text, 1))
-    model = zw.load(textured_model(folder))
+    zw.Frame(color=np.zeros((6000, 6000, 4), "u1")).save(folder / "big.png")
+    model = zw.load(textured_obj(folder, "big.png"))
     return {
         "stream": lambda: next(wall.stream([LARGEST], "normal")),
         "ssao": lambda: wall.render(LARGE, "color", ssao=True),
@@ -120,13 +141,20 @@ def outcome(call):
     return "done"
 
 
-def without_memory(call):
+def without_memory(call, spare_megabytes=70):
     limits = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (address_space() + (70 << 20), limits[1]))
+    resource.setrlimit(resource.RLIMIT_AS, (address_space() + (spare_megabytes << 20), limits[1]))
     try:
         return outcome(call)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
+
+
+def at_each_limit(call):
+    """The outcomes with more and more memory, among which any result must be the right one."""
+    expected, results = call(), []
+    found = {without_memory(lambda: results.append(call()), spare) for spare in [*range(4, 130, 9), 2000]}
+    return " ".join(sorted(found)) if results == [expected] * len(results) else "a wrong result"
 
 
 def interrupted(call):
@@ -140,6 +168,8 @@ if __name__ == "__main__":
     still_works()
     if sys.argv[1] == "memory":
         calls, run = hungry_calls(Path(sys.argv[2])), without_memory
+    elif sys.argv[1] == "libraries":
+        calls, run = calls_into_libraries(Path(sys.argv[2])), at_each_limit
     else:
         calls, run = endless_calls(), interrupted
     for name, call in calls.items():

@@ -21,6 +21,9 @@ ENVIRONMENT = os.environ | {
     "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path]),
     "OPENBLAS_NUM_THREADS": "1",
     "ZWRITE_THREADS": "2",
+    # Otherwise glibc serves allocations from address space that it already holds, and no limit is met.
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_MMAP_THRESHOLD_": "131072",
 }
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it limits the address space as only Linux can")
 
@@ -45,6 +48,13 @@ def test_every_call_raises_memory_error_and_the_next_one_works(tmp_path):
     found = outcomes("memory", tmp_path)
     assert len(found) > 20
     assert found == dict.fromkeys(found, "MemoryError")
+
+
+@on_linux
+def test_decoders_and_encoders_give_the_right_result_or_memory_error_at_any_limit(tmp_path):
+    found = outcomes("libraries", tmp_path)
+    assert len(found) == 4
+    assert found == dict.fromkeys(found, "MemoryError done")
 
 
 @on_linux

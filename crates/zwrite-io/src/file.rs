@@ -1,12 +1,12 @@
 //! Reading whole files.
 
-use std::alloc::{Layout, handle_alloc_error};
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::error::Category;
+use zwrite_raster::out_of_memory::unwind_if_to_blame;
 
 use crate::ReadError;
 use crate::error::{Fault, Parsed, fault};
@@ -34,10 +34,6 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
     }
     let (mut inflated, limit) = (Vec::new(), (about.len() * MOST_INFLATION + (64 << 20)).min(64 << 30));
     let read = flate2::bufread::MultiGzDecoder::new(&bytes[..]).take(limit).read_to_end(&mut inflated);
-    if read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::OutOfMemory) {
-        // Reading reports as an error what every other allocation takes to this handler.
-        handle_alloc_error(Layout::for_value(&inflated[..]));
-    }
     match read.map_err(|error| fault!("its gzip stream is truncated or damaged: {error}").of(path))? as u64 {
         size if size == limit => {
             Err(fault!("it gunzips to more than {limit} bytes, the limit for its size: gunzip it first").of(path))
@@ -48,7 +44,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
 
 /// Reads a file and parses it.
 pub(crate) fn parse<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Parsed<T>) -> Result<T, ReadError> {
-    parse(&read(path)?).map_err(|fault| fault.of(path))
+    unwind_if_to_blame(|| parse(&read(path)?).map_err(|fault| fault.of(path)))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark.

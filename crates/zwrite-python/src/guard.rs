@@ -7,11 +7,20 @@ use zwrite::internal::{interrupt, out_of_memory};
 
 use crate::errors::memory_error;
 
+#[global_allocator]
+static ALLOCATOR: out_of_memory::Allocator = out_of_memory::Allocator { on_failure: out_of_memory::note_failure };
+
 /// Makes a failed allocation unwind instead of aborting the interpreter.
 pub(crate) fn install() {
     out_of_memory::fill_reserve();
     #[cfg(feature = "alloc-error-hook")]
     std::alloc::set_alloc_error_hook(out_of_memory::unwind);
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !out_of_memory::has_just_failed() {
+            report(panic);
+        }
+    }));
 }
 
 /// Runs Python's signal handlers, and unwinds with what they raise.

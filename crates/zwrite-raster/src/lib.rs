@@ -16,6 +16,7 @@
 //! under an orthographic projection. A fragment's key is one expression of its triangle and its pixel, with no fused
 //! multiply-add and no estimate, so no tile size, thread count or instruction set can change a bit of it.
 
+mod allocator;
 mod batch;
 mod bounds;
 mod clip;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use crate::batch::Batch;
 use crate::cull::Cull;
 use crate::frustum::{Frustum, outside};
-use crate::interrupt::checkpoint;
+use crate::interrupt::{Pace, checkpoint, paced};
 use crate::lanes::{Bits, Kernel, Lanes, max3, min3};
 use crate::machine::dispatch;
 use crate::picks::{pick_four, pick_rows};
@@ -117,6 +117,7 @@ impl Kernel for Bin<'_> {
     fn run<L: Lanes>(self, l: L) -> Binned {
         let (mut found, mut ends) = (Vec::with_capacity(CHUNK), vec![0; self.tiling.count()]);
         let across = self.tiling.across() as i32;
+        let mut pace = Pace::default();
         for (list, rows) in self.parts {
             let (triangles, window) = (&self.lists[list], Window::new(self.lists[list].scissor, None));
             for first in rows.clone().step_by(L::N) {
@@ -147,6 +148,7 @@ impl Kernel for Bin<'_> {
                         continue;
                     }
                     for y in top[lane]..bottom[lane] + 1 {
+                        pace.count((right[lane] - left[lane] + 1) as usize);
                         found.extend((left[lane]..right[lane] + 1).map(|x| ((y * across + x) as u32, entry)));
                     }
                 }
@@ -156,7 +158,7 @@ impl Kernel for Bin<'_> {
         found.iter().for_each(|&(tile, _)| ends[tile as usize] += 1);
         ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         let mut entries = vec![[0; 2]; found.len()];
-        for (tile, entry) in found {
+        for (tile, entry) in paced(found) {
             entries[ends[tile as usize] as usize] = entry;
             ends[tile as usize] += 1;
         }

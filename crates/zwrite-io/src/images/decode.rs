@@ -5,6 +5,7 @@ use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, ImageReader, Limits};
 use zwrite_raster::MAX_IMAGE_SIZE;
+use zwrite_raster::out_of_memory::unwind_if_to_blame;
 
 use super::{Format, Image, Samples};
 use crate::error::{Parsed, fault};
@@ -37,7 +38,8 @@ pub(super) fn decode(bytes: &[u8]) -> Parsed<DynamicImage> {
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_IMAGE_SIZE as u32), Some(MAX_IMAGE_SIZE as u32));
     limits.max_alloc = Some((64 << 20) + 4096 * bytes.len() as u64);
     reader.limits(limits);
-    reader.decode().map_err(|error| fault!("it is no whole PNG, JPEG, WebP, BMP or TGA image: {error}"))
+    unwind_if_to_blame(|| reader.decode())
+        .map_err(|error| fault!("it is no whole PNG, JPEG, WebP, BMP or TGA image: {error}"))
 }
 
 /// Reads an image as [`Image::save`] writes it. 16-bit grey becomes floats at `steps_per_unit`, and 8-bit grey a mask.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::io::Cursor;
+use std::io::{self, Cursor, Write};
 use std::path::Path;
 
 use image::{ExtendedColorType, codecs};
@@ -16,6 +16,22 @@ use crate::{WriteError, write};
 const TGA_FOOTER: &[u8; 26] = b"\0\0\0\0\0\0\0\0TRUEVISION-XFILE.\0";
 /// An image of this many pixels can take so long to encode that Ctrl-C must not wait for it.
 const SLOW_PIXELS: usize = 1 << 23;
+
+/// The most compressed data in one chunk of a PNG file.
+const PNG_CHUNK_BYTES: usize = 1 << 16;
+
+/// A PNG file in memory. The encoder writes to it even as it is dropped, when running out of memory would abort.
+struct PngFile(Vec<u8>);
+
+impl Write for PngFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if std::thread::panicking() { Ok(bytes.len()) } else { self.0.write(bytes) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 fn refusal(format: Format, cause: &dyn Error) -> WriteError {
     WriteError::Refused(format!("cannot write {format}: {cause}"))
@@ -106,7 +122,7 @@ impl Image<'_> {
     }
 
     fn png(&self, bytes: &[u8], depth: png::BitDepth) -> Result<Vec<u8>, Box<dyn Error>> {
-        let mut file = Vec::new();
+        let mut file = PngFile(Vec::new());
         let mut encoder = png::Encoder::new(&mut file, self.width as u32, self.height as u32);
         encoder.set_color(
             [png::ColorType::Grayscale, png::ColorType::GrayscaleAlpha, png::ColorType::Rgb, png::ColorType::Rgba]
@@ -116,8 +132,13 @@ impl Image<'_> {
         // Encoding takes longer than rendering, and harder compression gains little on such smooth images.
         encoder.set_deflate_compression(png::DeflateCompression::Level(1));
         encoder.set_filter(png::Filter::Up);
-        encoder.write_header()?.write_image_data(bytes)?;
-        Ok(file)
+        // A stream keeps no large buffer of its own, which it would grow again while running out of memory.
+        let mut writer = encoder.write_header()?;
+        let mut stream = writer.stream_writer_with_size(PNG_CHUNK_BYTES)?;
+        stream.write_all(bytes)?;
+        stream.finish()?;
+        writer.finish()?;
+        Ok(file.0)
     }
 
     fn floats(&self, format: Format, values: &[f32]) -> Result<Vec<u8>, Box<dyn Error>> {
