@@ -254,6 +254,20 @@ def test_lost_frames_are_reported_and_views_can_be_picked(tmp_path):
         assert [camera.name for camera in cameras] == names
 
 
+def test_an_obj_face_of_two_corners_draws_nothing(tmp_path):
+    path = write(tmp_path / "a.obj", MESHES["a.obj"].replace("g side", "f 1 2"))
+    assert np.array_equal(triangles(path), corners()[[[0, 1, 2], [0, 2, 3]]])
+
+
+def test_the_longest_tail_of_another_machines_path_is_found(tmp_path):
+    for name, color in ("wood.png", "red"), ("maps/wood.png", "blue"):
+        Image.new("RGB", (1, 1), color).save(write(tmp_path / name, ""))
+    write(tmp_path / "a.mtl", "newmtl m\nmap_Kd C:\\work\\chair\\maps\\wood.png\n")
+    faces = MESHES["a.obj"].replace("f 1 -3 3 4", "vt 0 0\nf 1/1 2/1 3/1 4/1")
+    scene = zw.load(write(tmp_path / "a.obj", "mtllib a.mtl\nusemtl m\n" + faces))
+    assert scene.render(FLAT, "albedo").albedo[4, 4].tolist() == [0, 0, 255, 255]
+
+
 def test_a_misspelt_declaration_in_a_ply_header_is_an_error(tmp_path):
     header = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
     faces = "element\u00a0face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 2\n1 0 2\n1 1 2\n3 0 1 2\n"

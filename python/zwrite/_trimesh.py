@@ -47,7 +47,10 @@ def _mesh(given: Any, made: _Made) -> Mesh | None:
 
     looks: dict[str, Any] = {"normals": given_normals(given)}
     if visual.kind == "vertex":
-        looks["colors"] = visual.vertex_colors
+        # glTF's colours are linear even as integers.
+        looks["colors"] = (
+            visual.vertex_colors / 255 if "from_gltf_primitive" in given.metadata else visual.vertex_colors
+        )
     elif visual.kind == "face":
         looks["face_colors"] = visual.face_colors
     elif visual.kind == "texture":

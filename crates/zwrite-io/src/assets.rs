@@ -14,6 +14,8 @@ use crate::{file, images};
 const MOST_WARNINGS: usize = 100;
 /// Linux takes no longer a path, in bytes.
 const LONGEST_REFERENCE: usize = 4096;
+/// The longest tail of another machine's absolute path that is looked for, in folders and the file's name.
+const MOST_TAIL_PARTS: usize = 8;
 
 pub(crate) struct Assets {
     reach: Reach,
@@ -102,14 +104,20 @@ impl Assets {
     fn candidates<'a>(&'a self, reference: &'a str, library: Option<&'a Reached>) -> impl Iterator<Item = PathBuf> {
         let library_folders = library.into_iter().flat_map(|library| [&library.named, &library.real]);
         let starts = library_folders.filter_map(|library| library.parent()).chain([self.reach.folder.as_path()]);
-        // An absolute path is mostly one of the author's own machine, and the file now lies beside the model.
-        let relative = match reference.as_bytes() {
-            [b'/' | b'\\', ..] | [_, b':', ..] => reference.rsplit(['/', '\\']).next().unwrap_or_default(),
-            _ => reference,
+        // An absolute path is mostly one of the author's own machine, and some tail of it now lies beside the model.
+        let relatives: Vec<&str> = match reference.as_bytes() {
+            [b'/' | b'\\', ..] | [_, b':', ..] => {
+                let names = reference.rmatch_indices(['/', '\\']).map(|(separator, _)| &reference[separator + 1..]);
+                let mut tails: Vec<_> = names.take(MOST_TAIL_PARTS).collect();
+                tails.reverse();
+                tails
+            }
+            _ => vec![reference],
         };
         let root = Path::new(reference).ancestors().last().filter(|root| root.is_absolute());
         let absolute = root.map(|root| joined(root, &reference[root.as_os_str().len()..]));
-        absolute.into_iter().chain(starts.map(move |start| joined(start, relative)))
+        let from = move |start| relatives.clone().into_iter().map(move |relative| joined(start, relative));
+        absolute.into_iter().chain(starts.flat_map(from))
     }
 }
 

@@ -119,11 +119,31 @@ impl<'a> Scanner<'a> {
         self.peek()?;
         let (value, length) = fast_float2::parse_partial(self.rest()).ok()?;
         let whole_word = match self.rest()[length..] {
+            [b'#', b'I' | b'Q' | b'S', ..] | [b'(', ..] => return self.microsoft_number(value, length),
             [b'#' | b'\\' | 0xc2, ..] | [] => true,
             [next, ..] => self.is_gap(next),
         };
         self.at += if whole_word { length } else { 0 };
         whole_word.then_some(value)
+    }
+
+    /// Microsoft's C library prints what is not finite as `1.#INF00`, `-1.#IND`, `1.#QNAN` or `-nan(ind)`. The first
+    /// `length` bytes have been read as `value`.
+    #[cold]
+    fn microsoft_number(&mut self, value: f64, length: usize) -> Option<f64> {
+        let (start, rest) = self.rest().split_at(length);
+        let value = match rest {
+            [b'(', ..] => Some(value).filter(|value| value.is_nan())?,
+            _ if !start.ends_with(b"1.") => {
+                // It is an ordinary number with a comment straight after it.
+                self.at += length;
+                return Some(value);
+            }
+            _ if rest.starts_with(b"#INF") => value * f64::INFINITY,
+            _ => f64::NAN,
+        };
+        self.word();
+        Some(value)
     }
 
     #[inline(always)]

@@ -33,6 +33,7 @@ pub enum Wrap {
 
 /// How a texture is laid on a surface. uv (0, 0) is its top-left corner.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredMapping", into = "StoredMapping")]
 pub struct Mapping {
     /// Whether it takes the mesh's second set of uvs.
     pub second_uvs: bool,
@@ -42,6 +43,24 @@ pub struct Mapping {
     pub transform: [[f32; 3]; 2],
     /// Whether magnified texels stay square and sharp.
     pub nearest: bool,
+    /// Whether every sample is one texel of the full-size image, however far away it is. Labels and palettes need that.
+    pub unfiltered: bool,
+}
+
+/// A [`Mapping`] as pickles hold it. The last byte has a bit for `nearest` and, above that, one for `unfiltered`.
+#[derive(Serialize, Deserialize)]
+struct StoredMapping(bool, [Wrap; 2], [[f32; 3]; 2], u8);
+
+impl From<Mapping> for StoredMapping {
+    fn from(Mapping { second_uvs, wrap, transform, nearest, unfiltered }: Mapping) -> Self {
+        Self(second_uvs, wrap, transform, u8::from(nearest) | u8::from(unfiltered) << 1)
+    }
+}
+
+impl From<StoredMapping> for Mapping {
+    fn from(StoredMapping(second_uvs, wrap, transform, filter): StoredMapping) -> Self {
+        Self { second_uvs, wrap, transform, nearest: filter & 1 != 0, unfiltered: filter & 2 != 0 }
+    }
 }
 
 impl Mapping {
@@ -51,7 +70,13 @@ impl Mapping {
 
 impl Default for Mapping {
     fn default() -> Self {
-        Self { second_uvs: false, wrap: [Wrap::Repeat; 2], transform: Self::IDENTITY, nearest: false }
+        Self {
+            second_uvs: false,
+            wrap: [Wrap::Repeat; 2],
+            transform: Self::IDENTITY,
+            nearest: false,
+            unfiltered: false,
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use glam::{DAffine3, DMat3, Vec3};
 use rustc_hash::FxHashMap;
 use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::{GeometryError, MAX_TRIANGLES};
+use zwrite_raster::{GeometryError, MAX_TRIANGLES, memory};
 
-use crate::{Attribute, Material, Mesh, SceneError, Shape, Surface};
+use crate::{Attribute, Material, Mesh, SceneError, Shape, Smoothing, Surface};
 
 /// Places in [`Surface::attributes`].
 const NORMALS: usize = 0;
@@ -33,12 +33,13 @@ impl Mesh {
         }
 
         let mut surface = Surface::default();
-        for (kind, merged) in surface.attributes_mut().into_iter().enumerate() {
-            *merged = attribute(&parts, kind).map(Arc::new);
-        }
         let smoothings = || parts.iter().map(|(shape, _)| shape.surface().smoothing);
         surface.smoothing =
             smoothings().next().filter(|&first| smoothings().all(|other| other == first)).unwrap_or_default();
+        let smoothing = surface.smoothing;
+        for (kind, merged) in surface.attributes_mut().into_iter().enumerate() {
+            *merged = attribute(&parts, kind, smoothing).map(Arc::new);
+        }
         let (mut rows, mut face_materials) = (FxHashMap::default(), Vec::new());
         for (shape, _) in &parts {
             let mut row_of = |material: &Arc<Material>| {
@@ -64,17 +65,33 @@ fn wound(rows: &[[u32; 3]], map: &DAffine3, first: usize) -> impl Iterator<Item 
     rows.iter().map(move |&[a, b, c]| if mirrors { [a, c, b] } else { [a, b, c] }.map(|row| first as u32 + row))
 }
 
+/// One of a shape's attributes. A flat shape gets its faces' normals if the mesh that it joins is smoothed.
+fn own_attribute(shape: &Shape, kind: usize, smoothing: Smoothing) -> Option<Arc<Attribute>> {
+    let would_be_smoothed = shape.surface().smoothing == Smoothing::Flat && smoothing != Smoothing::Flat;
+    let face_normal = |face: usize| {
+        let [a, b, c] = shape.geometry().triangle(face);
+        (b - a).cross(c - a).normalize_or_zero().as_vec3().to_array()
+    };
+    match shape.surface().attributes()[kind] {
+        None if kind == NORMALS && would_be_smoothed && shape.splat_size().is_none() => {
+            Some(Arc::new(Attribute::per_face(&memory::made(shape.faces().len(), face_normal))))
+        }
+        given => given.clone(),
+    }
+}
+
 /// One of the parts' attributes, by its place in [`Surface::attributes`].
-fn attribute(parts: &[&(&Shape, DAffine3)], kind: usize) -> Option<Attribute> {
-    let all = || parts.iter().filter_map(|(shape, _)| shape.surface().attributes()[kind].as_ref());
+fn attribute(parts: &[&(&Shape, DAffine3)], kind: usize, smoothing: Smoothing) -> Option<Attribute> {
+    let given: Vec<_> = parts.iter().map(|(shape, _)| own_attribute(shape, kind, smoothing)).collect();
+    let all = || given.iter().flatten();
     all().next()?;
     let mut merged = Attribute { values: Vec::new(), corners: all().any(|own| own.corners.is_some()).then(Vec::new) };
     // A part without colours is white.
     let absent = if kind == COLORS { [1.0; 4] } else { [0.0; 4] };
-    for (shape, map) in parts {
+    for ((shape, map), own) in parts.iter().zip(given) {
         checkpoint();
         let missing = || Arc::new(Attribute { values: vec![absent; shape.vertices().len()], corners: None });
-        let own = shape.surface().attributes()[kind].clone().unwrap_or_else(missing);
+        let own = own.unwrap_or_else(missing);
         if let Some(corners) = &mut merged.corners {
             corners.extend(wound(own.rows(shape.faces()), map, merged.values.len()));
         }

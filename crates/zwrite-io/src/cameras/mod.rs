@@ -3,10 +3,12 @@
 
 mod bop;
 mod colmap;
+mod columns;
 mod gltf;
 mod nerf;
 mod options;
 mod poses;
+mod trajectory;
 
 use std::path::{Path, PathBuf};
 
@@ -29,7 +31,7 @@ pub struct CameraFile {
     pub inputs: Vec<PathBuf>,
 }
 
-/// Reads COLMAP's text or binary model, a `transforms.json`, a BOP scene, a TUM trajectory, a folder of 4×4 matrices, a
+/// Reads COLMAP's text or binary model, a `transforms.json`, a BOP scene, a trajectory, a folder of 4×4 matrices, a
 /// glTF file's cameras, or a `zwrite.json`. `path` is the file or its folder.
 pub fn read_cameras(path: impl AsRef<Path>, options: &CameraOptions) -> Result<CameraFile, ReadError> {
     let path = path.as_ref();
@@ -67,7 +69,7 @@ fn in_file(path: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Resu
         _ => file::parse(path, |bytes| match extension.as_str() {
             "glb" | "gltf" => gltf::read(bytes, options),
             _ if extension != "json" && !file::text(bytes).trim_start().starts_with(['{', '[']) => {
-                poses::read_trajectory(&file::text(bytes), options, warnings)
+                trajectory::read(&file::text(bytes), options, warnings)
             }
             _ => match file::json::<serde_json::Value>(bytes)? {
                 json if json.get("frames").is_some() => nerf::read(json, folder, options, inputs),

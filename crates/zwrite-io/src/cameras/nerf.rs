@@ -10,12 +10,49 @@ use super::options::{CameraOptions, World};
 use crate::error::{Parsed, fault};
 use crate::images;
 
+/// The camera models that are a pinhole behind OpenCV's radial and tangential terms.
+const PERSPECTIVE_MODELS: [&str; 7] =
+    ["OPENCV", "FULL_OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL", "PERSPECTIVE"];
+/// Keys that change a camera in a way that cannot be drawn, unless they are zero or false.
+const UNREADABLE: [&str; 17] = [
+    "ftheta_p1",
+    "latlong",
+    "equirectangular",
+    "orthographic",
+    "rolling_shutter",
+    "transform_matrix_start",
+    "transform_matrix_end",
+    "s1",
+    "s2",
+    "s3",
+    "s4",
+    "sx1",
+    "sy1",
+    "b1",
+    "b2",
+    "sk_x",
+    "sk_y",
+];
+
+/// Whether a value is anything but zeros, false or nothing.
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Array(values) => values.iter().any(is_set),
+        other => !(other.is_null() || other == false || other.as_f64() == Some(0.0)),
+    }
+}
+
 /// From three or four rows.
 fn matrix(json: &Value) -> Parsed<Pose> {
     let mut rows: Vec<[f64; 4]> = serde_json::from_value(json.clone())
         .map_err(|error| fault!("its matrix is not rows of four numbers: {error}"))?;
     rows.extend((rows.len() == 3).then_some([0.0, 0.0, 0.0, 1.0]));
     Ok(Pose::from_rows(rows.try_into().map_err(|_| fault!("its matrix must have three or four rows"))?)?)
+}
+
+/// Whether it gives focal lengths in pixels, as files made from photographs do. NeRF's synthetic scenes give an angle.
+fn is_calibrated(json: &Value) -> bool {
+    json.get("fl_x").or(json["frames"][0].get("fl_x")).is_some()
 }
 
 pub(super) fn read(
@@ -31,6 +68,13 @@ pub(super) fn read(
             return Err(fault!(
                 "its applied_transform has moved the poses, and the mesh may be in either world: \
                  give --world original or --world transformed, or world"
+            ));
+        }
+        Some(World::Original) if json.get("applied_transform").is_none() && is_calibrated(&json) => {
+            return Err(fault!(
+                "it has no applied_transform, but ScanNet++, instant-ngp and older nerfstudio move the poses without \
+                 saying how, so the original world cannot be known: read the COLMAP model that it was made from, or \
+                 give --world transformed, or world, for the poses as they are"
             ));
         }
         Some(World::Original) => applied.inverse(),
@@ -51,8 +95,11 @@ pub(super) fn read(
         })
     };
     let frames = json["frames"].as_array().ok_or_else(|| fault!("its frames are no list"))?;
+    // ScanNet++ lists the frames that it holds out by themselves.
+    let held_out = json["test_frames"].as_array().into_iter().flatten();
     frames
         .iter()
+        .chain(held_out)
         .enumerate()
         .map(|(i, frame)| camera(frame).map_err(|fault| fault.within(format!("frame {i}"))))
         .collect()
@@ -75,6 +122,9 @@ fn intrinsics<'a>(
         };
         field(key).map(parse).transpose()
     };
+    if let Some(key) = UNREADABLE.iter().find(|key| field(key).is_some_and(is_set)) {
+        return Err(fault!("it has {key}, which changes the camera in a way that cannot be read"));
+    }
     let mut beside = || {
         let image = field("file_path")?.as_str()?.replace('\\', "/");
         let paths =
@@ -87,34 +137,45 @@ fn intrinsics<'a>(
         Some((width, height)) => [width, height].map(|side| side.round() as usize),
         None => beside().map_or_else(|| options.needed_size(), Ok)?,
     };
-    let focal = |length: &str, angle: &str, side: usize| {
-        Parsed::Ok(number(length)?.or(number(angle)?.map(|angle| side as f64 / 2.0 / libm::tan(angle / 2.0))))
+    // instant-ngp's `x_fov` is in degrees, and comes before the other two.
+    let focal = |axis: &str, side: usize| {
+        let of_angle = |angle: f64| side as f64 / 2.0 / libm::tan(angle / 2.0);
+        let from_degrees = number(&format!("{axis}_fov"))?.map(f64::to_radians).map(of_angle);
+        let from_radians = number(&format!("camera_angle_{axis}"))?.map(of_angle);
+        Parsed::Ok(from_degrees.or(number(&format!("fl_{axis}"))?).or(from_radians))
     };
-    let (fx, fy) = (focal("fl_x", "camera_angle_x", size[0])?, focal("fl_y", "camera_angle_y", size[1])?);
+    let (fx, fy) = (focal("x", size[0])?, focal("y", size[1])?);
     let (fx, fy) = fx.or(fy).zip(fy.or(fx)).ok_or_else(|| fault!("it has no fl_x and no camera_angle_x"))?;
     let (cx, cy) = (number("cx")?.unwrap_or(size[0] as f64 / 2.0), number("cy")?.unwrap_or(size[1] as f64 / 2.0));
     let camera = options.pinhole([fx, fy, cx, cy], size, PixelOrigin::Corner)?;
 
-    let listed: Option<[f64; 6]> =
-        field("distortion_params").map(|list| serde_json::from_value(list.clone())).transpose()?;
-    let mut named = [0.0; 6];
-    for (value, key) in named.iter_mut().zip(["k1", "k2", "k3", "k4", "p1", "p2"]) {
-        *value = number(key)?.unwrap_or(0.0);
+    let model = field("camera_model").or(field("camera_type"));
+    let model = model.map_or("OPENCV".into(), |model| model.as_str().map_or(model.to_string(), str::to_uppercase));
+    let is_fisheye = field("is_fisheye").is_some_and(is_set) || ["OPENCV_FISHEYE", "FISHEYE"].contains(&model.as_str());
+    if !is_fisheye && !PERSPECTIVE_MODELS.contains(&model.as_str()) {
+        return Err(fault!("the camera model {model} cannot be read"));
     }
-    let [k1, k2, k3, k4, p1, p2] = listed.unwrap_or(named);
-    let model = field("camera_model").and_then(Value::as_str).unwrap_or("OPENCV");
-    let lens = match model {
-        _ if model == "OPENCV_FISHEYE" || field("is_fisheye").is_some_and(|fisheye| fisheye == true) => {
-            Lens::fisheye([k1, k2, k3, k4])?
+    let mut terms = [0.0; 8];
+    for (term, key) in terms.iter_mut().zip(["k1", "k2", "k3", "k4", "p1", "p2", "k5", "k6"]) {
+        *term = number(key)?.unwrap_or(0.0);
+    }
+    if let Some(list) = field("distortion_params") {
+        terms[..6].copy_from_slice(&serde_json::from_value::<[f64; 6]>(list.clone())?);
+    }
+    let [k1, k2, k3, k4, p1, p2, k5, k6] = terms;
+    let lens = if is_fisheye {
+        if [p1, p2, k5, k6] != [0.0; 4] {
+            return Err(fault!("it is a fisheye with p1, p2, k5 or k6, which its writers mean different things by"));
         }
-        "OPENCV" | "PINHOLE" | "SIMPLE_PINHOLE" | "SIMPLE_RADIAL" | "RADIAL" => match [k1, k2, p1, p2, k3] {
-            _ if k4 != 0.0 => {
-                return Err(fault!("it has a k4 without being a fisheye, which its writers mean different things by"));
-            }
-            [0.0, 0.0, 0.0, 0.0, 0.0] => return Ok(camera),
-            coefficients => Lens::opencv(&coefficients)?,
-        },
-        _ => return Err(fault!("the camera model {model} cannot be read")),
+        Lens::fisheye([k1, k2, k3, k4])?
+    } else if terms == [0.0; 8] {
+        return Ok(camera);
+    } else if model == "FULL_OPENCV" || [k5, k6] != [0.0; 2] {
+        Lens::opencv(&[k1, k2, p1, p2, k3, k4, k5, k6])?
+    } else if k4 == 0.0 {
+        Lens::opencv(&[k1, k2, p1, p2, k3])?
+    } else {
+        return Err(fault!("it has a k4 without being a fisheye, which its writers mean different things by"));
     };
     Ok(camera.with_lens(lens)?)
 }

@@ -1,4 +1,4 @@
-//! Files of camera-to-world poses with no intrinsics: a TUM trajectory, and a folder of 4×4 matrices as in ScanNet.
+//! Camera-to-world poses with no intrinsics, and the folder of 4×4 matrices that ScanNet keeps them in.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub(super) fn from_quaternion(quaternion: [f64; 4], translation: [f64; 3]) -> Pa
 }
 
 /// Cameras for named poses. Frames that tracking lost have none, and are reported.
-fn cameras(
+pub(super) fn cameras(
     poses: Vec<(String, Option<Pose>)>,
     options: &CameraOptions,
     warnings: &mut Vec<String>,
@@ -36,7 +36,7 @@ fn cameras(
     if !lost.is_empty() {
         let more = if lost.len() > 10 { ", …" } else { "" };
         warnings.push(format!(
-            "{} lost frames, whose poses are not finite, are skipped: {}{more}",
+            "{} lost frames, whose poses are zero or not finite, are skipped: {}{more}",
             lost.len(),
             lost[..lost.len().min(10)].join(", ")
         ));
@@ -47,45 +47,39 @@ fn cameras(
     poses.into_iter().filter_map(|(name, pose)| Some((name, pose?))).map(posed).collect()
 }
 
-/// Lines of `timestamp tx ty tz qx qy qz qw`, or else one matrix.
-pub(super) fn read_trajectory(whole: &str, options: &CameraOptions, warnings: &mut Vec<String>) -> Parsed<Vec<Camera>> {
-    if let Ok(pose) = matrix(whole) {
-        return cameras(vec![(String::new(), pose)], options, warnings);
-    }
-    let (mut text, mut poses) = (Scanner::with_commas(whole), Vec::new());
-    while text.more() {
-        let name = text.clone().keyword();
-        // Above the first pose there may be the columns' names.
-        if !(poses.is_empty() && name.trim_matches('"').starts_with("time")) {
-            let [_, tx, ty, tz, x, y, z, w] = text.numbers().map_err(|fault| fault.within("as a TUM trajectory"))?;
-            if text.peek().is_some() {
-                return Err(
-                    text.fault("a TUM trajectory has eight numbers a line, with decimal points, and this has more")
-                );
-            }
-            let tracked = [tx, ty, tz, x, y, z, w].iter().all(|value| value.is_finite());
-            let pose = tracked.then(|| from_quaternion([x, y, z, w], [tx, ty, tz])).transpose();
-            poses.push((name, pose.map_err(|fault| text.fault(fault.cause))?));
-        }
-        text.end_line();
-    }
-    cameras(poses, options, warnings)
+/// A pose from twelve or sixteen numbers, row by row. None if tracking lost it, and so wrote zeros or no numbers.
+pub(super) fn from_matrix(values: &[f64]) -> Parsed<Option<Pose>> {
+    let mut rows = Pose::IDENTITY.to_rows();
+    rows.as_flattened_mut()[..values.len()].copy_from_slice(values);
+    let is_lost = !values.iter().all(|value| value.is_finite()) || values[..12] == [0.0; 12];
+    Ok((!is_lost).then(|| Pose::from_rows(rows)).transpose()?)
 }
 
-/// Sixteen numbers, row by row. None if they are not finite.
+/// A file that holds one 4×4 matrix.
 fn matrix(text: &str) -> Parsed<Option<Pose>> {
-    // These are how Microsoft's C library prints what is not finite.
-    let text = text.replace("1.#INF", "inf").replace("1.#IND", "nan").replace("1.#QNAN", "nan");
-    let mut rows = [[0.0; 4]; 4];
-    let mut text = Scanner::with_commas(&text);
-    for value in rows.as_flattened_mut() {
+    let mut text = Scanner::with_commas(text);
+    let mut values = [0.0; 16];
+    for value in &mut values {
         text.more();
         *value = text.number()?;
     }
     if text.more() {
         return Err(text.fault("a 4x4 matrix has sixteen numbers, with decimal points, and this has more"));
     }
-    Ok(rows.as_flattened().iter().all(|value| value.is_finite()).then(|| Pose::from_rows(rows)).transpose()?)
+    from_matrix(&values)
+}
+
+/// Whether a text is notes of some kind: no line of it starts with a number.
+fn is_prose(text: &str) -> bool {
+    let mut text = Scanner::with_commas(text);
+    let has_words = text.more();
+    while text.more() {
+        if text.peek().is_some_and(|first| first.is_ascii_digit()) || text.try_number().is_some() {
+            return false;
+        }
+        text.end_line();
+    }
+    has_words
 }
 
 pub(super) fn read_matrices(
@@ -109,9 +103,10 @@ pub(super) fn read_matrices(
     // Shorter names first puts 2 before 10.
     paths.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));
     notes.inputs.extend(paths.iter().map(|(_, path)| path.clone()));
-    let poses = paths
-        .into_iter()
-        .map(|(name, path)| Ok((name, file::parse(&path, |bytes| matrix(&file::text(bytes)))?)))
-        .collect::<Result<_, ReadError>>()?;
+    let mut poses = Vec::new();
+    for (name, path) in paths {
+        let read = |text: &str| (!is_prose(text)).then(|| matrix(text)).transpose();
+        poses.extend(file::parse(&path, |bytes| read(&file::text(bytes)))?.map(|pose| (name, pose)));
+    }
     cameras(poses, options, &mut notes.warnings).map_err(|fault| fault.of(folder))
 }

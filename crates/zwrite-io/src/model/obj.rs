@@ -107,7 +107,8 @@ impl Part {
             }
             size += 1;
         }
-        if size < 3 {
+        // A face of fewer corners draws nothing, but one that ends the file in mid-line has been cut short.
+        if size < 3 && text.rest().is_empty() {
             return Err(text.expected("a face's third corner"));
         }
         self.sizes.push(size);

@@ -113,7 +113,8 @@ pub(crate) fn sample<L: Lanes>(
         || {
             let (lookups, mapping) = (&mut lookups[..at.len()], &{ *mapping });
             let size = [l.int(mipmaps.width as i32), l.int(mipmaps.height as i32)];
-            let (transformed, coarsest) = (mapping.transform != Mapping::IDENTITY, (mipmaps.levels - 1) as i32 as f32);
+            let transformed = mapping.transform != Mapping::IDENTITY;
+            let coarsest = if mapping.unfiltered { 0.0 } else { (mipmaps.levels - 1) as i32 as f32 };
             for (lookup, &Coordinates { uv, mut slopes }) in lookups.iter_mut().zip(at) {
                 if transformed {
                     slopes = [turned::<L>(mapping, slopes[0]), turned::<L>(mapping, slopes[1])];
@@ -201,7 +202,7 @@ fn taps<L: Lanes>(
             along = along.max(1.0).min(side);
         }
         (before[axis], past[axis]) = (along.to_int(), along - along.floor());
-        if mapping.nearest {
+        if mapping.nearest | mapping.unfiltered {
             past[axis] = lookup.detail.simd_eq(0.0).select((past[axis] + 0.5).floor(), past[axis]);
         }
     }

@@ -130,11 +130,17 @@ impl Bop {
         let Some((path, scale)) = view.depth.as_ref().filter(|_| visibility == Visibility::Sensor) else {
             return Ok(scene.instance_masks(&view.camera, None)?);
         };
-        match read_image(path, 1.0 / scale)? {
-            Image { samples: Samples::F32(depth), .. } => {
+        match read_image(path, 1.0)? {
+            Image { samples: Samples::F32(steps), .. } => {
+                // The scale applies to an image of floats too.
+                let depth: Vec<f32> = steps.iter().map(|&step| (f64::from(step) * scale) as f32).collect();
                 Ok(scene.instance_masks(&view.camera, Some(Sensor { depth: &depth, delta: self.delta }))?)
             }
-            _ => Err(RenderError::Senseless(format!("{} is no 16-bit depth image", path.display())).into()),
+            _ => Err(RenderError::Senseless(format!(
+                "{} is no depth image of 16-bit steps or of floats",
+                path.display()
+            ))
+            .into()),
         }
     }
 }

@@ -74,6 +74,9 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("binary/images.bin", [words(&[1, 0, 1]), colmap(&[1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]), words(&[1]), b"a.png\0".to_vec(), words(&[0, 0])].concat()),
         ("transforms.json", br#"{"fl_x":50,"w":40,"h":30,"k1":0.1,"frames":[{"file_path":"a","transform_matrix":[[1,0,0,0],[0,1,0,0],[0,0,1,5],[0,0,0,1]]}]}"#.to_vec()),
         ("tum.txt", b"# t\n1.5 0 0 0 0 0 0 1\n2.5 0 0 1 0 0 0 1\n".to_vec()),
+        ("named.csv", b"#time,x,y,z,qw,qx,qy,qz,speed\n1,0,0,0,1,0,0,0,2\n2,0,0,1,1,0,0,0,2\n".to_vec()),
+        ("kitti.txt", b"1 0 0 0 0 1 0 0 0 0 1 0\n1 0 0 0 0 1 0 0 0 0 1 2\n".to_vec()),
+        ("poses.log", b"0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n".to_vec()),
         ("pose/0.txt", b"1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n".to_vec()),
         ("bop/scene_camera.json", br#"{"3":{"cam_K":[50,0,20,0,50,15,0,0,1],"cam_R_w2c":[1,0,0,0,1,0,0,0,1],"cam_t_w2c":[0,0,1]}}"#.to_vec()),
     ]

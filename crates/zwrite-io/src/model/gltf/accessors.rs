@@ -30,6 +30,8 @@ pub(super) struct Geometry {
     /// Empty if it is points or lines.
     pub faces: Vec<[u32; 3]>,
     pub is_points: bool,
+    /// The vertices that are drawn, if it is points with indices.
+    pub listed_points: Option<Vec<u32>>,
 }
 
 impl Geometry {
@@ -59,7 +61,9 @@ impl Geometry {
             }
             _ => Vec::new(),
         };
-        Self { faces, is_points: packed.mode() == PrimitiveMode::Points, vertices: packed }
+        let is_points = packed.mode() == PrimitiveMode::Points;
+        let listed_points = (is_points && packed.indices().is_some()).then(corners);
+        Self { faces, is_points, listed_points, vertices: packed }
     }
 
     /// A sound primitive whose accessors are all plain, and whose indices, if it has any, are a list of triangles.
@@ -84,7 +88,12 @@ impl Geometry {
         let corners = indices(&plain.packed(), plain.kind)?;
         let largest = corners.iter().fold(0, |largest, &corner| corner.max(largest));
         let faces = bytemuck::try_cast_vec(corners).ok()?;
-        ((largest as usize) < vertices.vertex_count()).then_some(Self { vertices, faces, is_points: false })
+        ((largest as usize) < vertices.vertex_count()).then_some(Self {
+            vertices,
+            faces,
+            is_points: false,
+            listed_points: None,
+        })
     }
 
     /// The attribute of this name as rows of `N` floats, if it has one.

@@ -13,20 +13,46 @@ use crate::images;
 
 // OpenGL's numbers for a sampler's modes.
 const NEAREST: u32 = 9728;
+const LINEAR: u32 = 9729;
 const CLAMP_TO_EDGE: u32 = 33071;
 const MIRRORED_REPEAT: u32 = 33648;
 
+/// A material, and the file's sets of uvs that a mesh with it takes as its first and its second.
+pub(super) struct MaterialUvs {
+    pub material: Arc<Material>,
+    pub uv_sets: [usize; 2],
+}
+
+impl TextureUse {
+    fn uv_set(&self) -> usize {
+        self.extensions.transform.as_ref().and_then(|transform| transform.tex_coord).unwrap_or(self.tex_coord)
+    }
+}
+
+/// The first two of the sets that some textures use. Sets 0 and 1 keep their places.
+fn chosen_uv_sets(used: impl Iterator<Item = usize>) -> [usize; 2] {
+    let mut sets: Vec<usize> = Vec::new();
+    for set in used.chain([0, 1]) {
+        if !sets.contains(&set) {
+            sets.push(set);
+        }
+    }
+    if sets[0] == 1 || sets[1] == 0 { [sets[1], sets[0]] } else { [sets[0], sets[1]] }
+}
+
 /// The file's materials, and after them those for a primitive with none: without vertex colours, and with.
-pub(super) fn read(root: &Root, import: &Import, assets: &mut Assets) -> Parsed<Vec<Arc<Material>>> {
+pub(super) fn read(root: &Root, import: &Import, assets: &mut Assets) -> Parsed<Vec<MaterialUvs>> {
     let mut reader = Reader { root, import, assets, images: HashMap::new() };
     let own = root
         .materials
         .iter()
         .enumerate()
         .map(|(i, material)| reader.material(material).map_err(|fault| fault.within(format!("material {i}"))));
-    let plain =
-        [Finish::default(), Finish::white()].map(|finish| Ok(Material::new(Finish { double_sided: false, ..finish })?));
-    own.chain(plain).map(|material| material.map(Arc::new)).collect()
+    let plain = [Finish::default(), Finish::white()].map(|finish| {
+        let material = Material::new(Finish { double_sided: false, ..finish })?.into();
+        Ok(MaterialUvs { material, uv_sets: [0, 1] })
+    });
+    own.chain(plain).collect()
 }
 
 struct Reader<'a> {
@@ -38,7 +64,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn material(&mut self, given: &schema::Material) -> Parsed<Material> {
+    fn material(&mut self, given: &schema::Material) -> Parsed<MaterialUvs> {
         let unit = |value: Option<f32>| value.unwrap_or(1.0).clamp(0.0, 1.0);
         let glossy = given.extensions.glossy.as_deref();
         let pbr = glossy.unwrap_or(&given.pbr_metallic_roughness);
@@ -61,27 +87,37 @@ impl Reader<'_> {
             double_sided: given.double_sided,
             ..Finish::default()
         })?;
-        for (slot, used) in [
+        let slots = [
             (Slot::Color, &pbr.base_color_texture),
             (Slot::MetallicRoughness, &pbr.metallic_roughness_texture),
             (Slot::Normal, &given.normal_texture),
             (Slot::Occlusion, &given.occlusion_texture),
             (Slot::Emissive, &given.emissive_texture),
-        ] {
-            if let Some(used) = used
-                && let Some(map) = self.map(used)?
-            {
+        ];
+        let uses = || slots.iter().filter_map(|(slot, used)| Some((*slot, used.as_ref()?)));
+        let uv_sets = chosen_uv_sets(uses().map(|(_, used)| used.uv_set()));
+        for (slot, used) in uses() {
+            if let Some(map) = self.map(used, uv_sets)? {
                 material = material.with_map(slot, map);
             }
         }
-        Ok(material)
+        Ok(MaterialUvs { material: material.into(), uv_sets })
     }
 
-    fn map(&mut self, used: &TextureUse) -> Parsed<Option<Map>> {
+    fn map(&mut self, used: &TextureUse, uv_sets: [usize; 2]) -> Parsed<Option<Map>> {
+        if !uv_sets.contains(&used.uv_set()) {
+            self.assets.warn(format!(
+                "texture {} is left out: it takes TEXCOORD_{}, and a material can have only two sets of uvs",
+                used.index,
+                used.uv_set()
+            ));
+            return Ok(None);
+        }
         let texture = entry(&self.root.textures, used.index, "texture")?;
-        let mut mapping = Mapping { second_uvs: used.tex_coord == 1, ..Mapping::default() };
+        let mut mapping = Mapping { second_uvs: used.uv_set() == uv_sets[1], ..Mapping::default() };
         if let Some(index) = texture.sampler {
             let sampler = entry(&self.root.samplers, index, "sampler")?;
+            mapping.unfiltered = sampler.min_filter == NEAREST && sampler.mag_filter != LINEAR;
             mapping.nearest = sampler.mag_filter == NEAREST;
             mapping.wrap = [sampler.wrap_s, sampler.wrap_t].map(|mode| match mode {
                 CLAMP_TO_EDGE => Wrap::Clamp,
@@ -94,7 +130,6 @@ impl Reader<'_> {
             let [x, y] = transform.scale.unwrap_or([1.0; 2]);
             mapping.transform =
                 [[cosine * x, sine * y, transform.offset[0]], [-sine * x, cosine * y, transform.offset[1]]];
-            mapping.second_uvs = transform.tex_coord.map_or(mapping.second_uvs, |set| set == 1);
         }
         let Some(index) = texture.source.or(texture.extensions.webp.as_ref().and_then(|webp| webp.source)) else {
             self.assets.warn(format!(

@@ -5,23 +5,24 @@ use std::sync::Arc;
 use draco_gltf::Import;
 use glam::{DAffine3, DMat3, DMat4, DVec3, Vec3};
 use zwrite_raster::SplatSize;
-use zwrite_scene::{Attribute, Material, Mesh, Surface};
+use zwrite_scene::{Attribute, Mesh, Smoothing, Surface};
 
 use super::accessors::{Geometry, accessor};
+use super::materials::MaterialUvs;
 use super::schema::{Node, Placed, Primitive, Root, entry, from_columns};
 use crate::error::Parsed;
 
 pub(super) struct Meshes<'a> {
     pub root: &'a Root,
     pub import: &'a Import,
-    pub materials: Vec<Arc<Material>>,
+    pub materials: Vec<MaterialUvs>,
     pub placed: &'a [Placed],
     pub splat_size: SplatSize,
 }
 
 impl Meshes<'_> {
-    /// Mesh `index` as `node` shows it, unless it has only lines.
-    pub(super) fn mesh(&self, node: &Node, index: usize) -> Parsed<Option<Mesh>> {
+    /// Mesh `index` as `node` shows it: one mesh of its triangles and then one of its points, if it has any.
+    pub(super) fn read(&self, node: &Node, index: usize) -> Parsed<Vec<Mesh>> {
         let given = entry(&self.root.meshes, index, "mesh")?;
         let weights = node.weights.as_ref().unwrap_or(&given.weights);
         let joints = node.skin.map(|skin| self.joints(skin)).transpose()?;
@@ -30,11 +31,8 @@ impl Meshes<'_> {
             let geometry = Geometry::read(self.import, index, i)?;
             parts.extend(self.primitive(primitive, geometry, weights, joints.as_deref())?);
         }
-        if parts.len() < 2 {
-            return Ok(parts.pop());
-        }
-        let shapes: Vec<_> = parts.iter().map(Mesh::shape).collect();
-        Ok(Some(Mesh::merged(&shapes.iter().map(|shape| (&**shape, DAffine3::IDENTITY)).collect::<Vec<_>>())?))
+        let (clouds, surfaces) = parts.into_iter().partition(|part| part.shape().splat_size().is_some());
+        Ok([joined(surfaces)?, joined(clouds)?].into_iter().flatten().collect())
     }
 
     /// Each joint's map from the mesh's coordinates to the world.
@@ -60,9 +58,8 @@ impl Meshes<'_> {
             return Ok(None);
         }
         let Some(mut positions) = geometry.attribute::<3>("POSITION")? else { return Ok(None) };
-        let [mut normals, mut tangents, colors, uvs, second_uvs] =
-            ["NORMAL", "TANGENT", "COLOR_0", "TEXCOORD_0", "TEXCOORD_1"]
-                .map(|name| geometry.attribute::<4>(name).ok().flatten());
+        let attribute = |name: &str| geometry.attribute::<4>(name).ok().flatten();
+        let [mut normals, mut tangents, colors] = ["NORMAL", "TANGENT", "COLOR_0"].map(attribute);
 
         for (target, &weight) in given.targets.iter().zip(weights).filter(|(_, weight)| **weight != 0.0) {
             self.morph(&mut positions, target.get("POSITION"), weight)?;
@@ -83,13 +80,22 @@ impl Meshes<'_> {
         }
 
         let (own, plain) = self.materials.split_at(self.root.materials.len());
-        let material = match given.material {
+        let MaterialUvs { material, uv_sets } = match given.material {
             Some(index) => entry(own, index, "material")?,
             None => &plain[usize::from(colors.is_some())],
         };
-        let mut surface = Surface { materials: vec![material.clone()], ..Surface::default() };
+        let [uvs, second_uvs] = uv_sets.map(|set| attribute(&format!("TEXCOORD_{set}")));
+        let smoothing = if normals.is_some() { Smoothing::default() } else { Smoothing::Flat };
+        let mut surface = Surface { materials: vec![material.clone()], smoothing, ..Surface::default() };
+        if let Some(points) = &geometry.listed_points {
+            positions = picked(&positions, points);
+        }
         let all_values = [normals, tangents, colors, uvs, second_uvs];
         for (attribute, values) in surface.attributes_mut().into_iter().zip(all_values) {
+            let values = match &geometry.listed_points {
+                Some(points) => values.map(|values| picked(&values, points)),
+                None => values,
+            };
             *attribute = values.map(|values| Arc::new(Attribute { values, corners: None }));
         }
         let mesh = if geometry.is_points {
@@ -110,6 +116,20 @@ impl Meshes<'_> {
         }
         Ok(())
     }
+}
+
+/// Several primitives of one kind as one mesh.
+fn joined(mut parts: Vec<Mesh>) -> Parsed<Option<Mesh>> {
+    if parts.len() < 2 {
+        return Ok(parts.pop());
+    }
+    let shapes: Vec<_> = parts.iter().map(Mesh::shape).collect();
+    Ok(Some(Mesh::merged(&shapes.iter().map(|shape| (&**shape, DAffine3::IDENTITY)).collect::<Vec<_>>())?))
+}
+
+/// The values of the vertices that are listed.
+fn picked<T: Copy>(values: &[T], vertices: &[u32]) -> Vec<T> {
+    vertices.iter().filter_map(|&vertex| values.get(vertex as usize).copied()).collect()
 }
 
 /// For each of `count` vertices, the weighted sum of its joints' maps.

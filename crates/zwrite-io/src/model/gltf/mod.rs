@@ -17,14 +17,15 @@ use crate::error::{Parsed, fault};
 use crate::file;
 use accessors::accessor;
 use meshes::Meshes;
-use schema::{Node, Root, entry, reference};
+use schema::{Node, Placed, Root, entry, reference};
 
 /// The most that compressed or sparse data may grow to: by this factor, beyond a first 16 MiB.
 const MOST_GROWTH: u64 = 256;
 /// The most objects that a file may make by instancing.
 const MOST_OBJECTS: usize = 20_000_000;
 /// Parts of the names of the extensions that a file may require. The last three change only how a surface looks.
-const UNDERSTOOD: [&str; 7] = [
+const UNDERSTOOD: [&str; 8] = [
+    "KHR_node_visibility",
     "KHR_draco_mesh_compression",
     "KHR_mesh_quantization",
     "_meshopt_compression",
@@ -45,11 +46,15 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> 
     let materials = materials::read(&root, &import, assets)?;
     let meshes = Meshes { root: &root, import: &import, materials, placed: &placed, splat_size };
 
-    let mut builder = Builder { meshes, shared: HashMap::new(), scene: Scene::new() };
+    let mut builder = Builder { meshes, shared: HashMap::new(), scene: Scene::new(), clouds: Vec::new() };
     for (index, (node, placed)) in root.nodes.iter().zip(&placed).enumerate() {
         if placed.shown {
-            builder.add(node, placed.world).map_err(|fault| fault.within(format!("node {index}")))?;
+            builder.add(node, placed).map_err(|fault| fault.within(format!("node {index}")))?;
         }
+    }
+    // These come last, so that the IDs count the nodes.
+    for cloud in builder.clouds {
+        builder.scene.add(cloud);
     }
     Ok(builder.scene)
 }
@@ -57,43 +62,53 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> 
 struct Builder<'a> {
     meshes: Meshes<'a>,
     /// The meshes that nodes with no skin or weights of their own have asked for.
-    shared: HashMap<usize, Option<Mesh>>,
+    shared: HashMap<usize, Vec<Mesh>>,
     scene: Scene,
+    /// The points of nodes that have triangles too. Each has the ID of its node's object.
+    clouds: Vec<Object>,
 }
 
 impl Builder<'_> {
-    fn add(&mut self, node: &Node, world: DAffine3) -> Parsed<()> {
+    fn add(&mut self, node: &Node, placed: &Placed) -> Parsed<()> {
         let root = self.meshes.root;
-        self.scene.lighting.lights.extend(light(root, node, world)?);
+        self.scene.lighting.lights.extend(light(root, node, placed.world)?.filter(|_| !placed.is_hidden));
         let Some(index) = node.mesh else { return Ok(()) };
-        let Some(mesh) = self.mesh(node, index)? else { return Ok(()) };
+        let meshes = self.meshes_of(node, index)?;
+        let Some((mesh, cloud)) = meshes.split_first() else { return Ok(()) };
         let name = if node.name.is_empty() { &root.meshes[index].name } else { &node.name };
         for instance in instances(self.meshes.import, node)? {
-            if self.scene.objects().len() >= MOST_OBJECTS {
+            if self.scene.objects().len() + self.clouds.len() >= MOST_OBJECTS {
                 return Err(fault!("it makes more than {MOST_OBJECTS} objects"));
             }
             // A skinned mesh is placed by its joints alone.
-            let map = if node.skin.is_some() { instance } else { world * instance };
-            // A node that is scaled flat has no inverse, and so gets its own flattened copy.
-            let object = match Pose::try_from(map) {
-                Ok(pose) => Object::new(&mesh).with_pose(pose),
-                Err(_) => Object::new(&Mesh::merged(&[(&mesh.shape(), map)])?),
+            let map = if node.skin.is_some() { instance } else { placed.world * instance };
+            let place = |mesh: &Mesh| {
+                // A node that is scaled flat has no inverse, and so gets its own flattened copy.
+                let mut object = match Pose::try_from(map) {
+                    Ok(pose) => Object::new(mesh).with_pose(pose),
+                    Err(_) => Object::new(&Mesh::merged(&[(&mesh.shape(), map)])?),
+                };
+                object.visible = !placed.is_hidden;
+                Parsed::Ok(object.with_name(name))
             };
-            self.scene.add(object.with_name(name));
+            self.scene.add(place(mesh)?);
+            if let [cloud] = cloud {
+                self.clouds.push(place(cloud)?.with_id(self.scene.objects().len() as u32)?);
+            }
         }
         Ok(())
     }
 
-    fn mesh(&mut self, node: &Node, index: usize) -> Parsed<Option<Mesh>> {
+    fn meshes_of(&mut self, node: &Node, index: usize) -> Parsed<Vec<Mesh>> {
         if node.skin.is_some() || node.weights.is_some() {
-            return self.meshes.mesh(node, index);
+            return self.meshes.read(node, index);
         }
-        if let Some(mesh) = self.shared.get(&index) {
-            return Ok(mesh.clone());
+        if let Some(meshes) = self.shared.get(&index) {
+            return Ok(meshes.clone());
         }
-        let mesh = self.meshes.mesh(node, index)?;
-        self.shared.insert(index, mesh.clone());
-        Ok(mesh)
+        let meshes = self.meshes.read(node, index)?;
+        self.shared.insert(index, meshes.clone());
+        Ok(meshes)
     }
 }
 

@@ -32,7 +32,7 @@ records! {
     Primitive { material: Option<usize>, targets: Vec<HashMap<String, usize>> }
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize> }
     Camera { name: String, perspective: Option<Frustum>, orthographic: Option<Frustum> }
-    Frustum { yfov: f64, ymag: f64 }
+    Frustum { yfov: f64, xmag: f64, ymag: f64, znear: f64, zfar: Option<f64> }
     Accessor { count: u64 }
     Buffer { uri: Option<String>, byte_length: u64 }
     Material {
@@ -52,7 +52,7 @@ records! {
     TextureTransform { offset: [f32; 2], rotation: f32, scale: Option<[f32; 2]>, tex_coord: Option<usize> }
     Texture { source: Option<usize>, sampler: Option<usize>, extensions: Extensions }
     Image { name: Option<String>, uri: Option<String>, buffer_view: Option<usize> }
-    Sampler { mag_filter: u32, wrap_s: u32, wrap_t: u32 }
+    Sampler { mag_filter: u32, min_filter: u32, wrap_s: u32, wrap_t: u32 }
     Lights { light: Option<usize>, lights: Vec<Light> }
     Light {
         #[serde(rename = "type")] kind: String, color: Option<[f32; 3]>, intensity: Option<f32>, range: Option<f32>,
@@ -60,8 +60,9 @@ records! {
     }
     Spot { inner_cone_angle: f64, outer_cone_angle: Option<f64> }
     Instancing { attributes: HashMap<String, usize> }
-    Other { emissive_strength: Option<f32>, source: Option<usize> }
+    Other { emissive_strength: Option<f32>, source: Option<usize>, visible: Option<bool> }
     Extensions {
+        #[serde(rename = "KHR_node_visibility")] visibility: Option<Other>,
         #[serde(rename = "KHR_lights_punctual")] lights: Option<Box<Lights>>,
         #[serde(rename = "EXT_mesh_gpu_instancing")] instancing: Option<Box<Instancing>>,
         #[serde(rename = "KHR_texture_transform")] transform: Option<Box<TextureTransform>>,
@@ -89,6 +90,8 @@ pub(crate) struct Placed {
     pub world: DAffine3,
     /// Whether it is in the scene that is shown.
     pub shown: bool,
+    /// Whether it, or a node above it, is marked as not visible.
+    pub is_hidden: bool,
 }
 
 impl Root {
@@ -125,7 +128,7 @@ impl Root {
         let mut placed = vec![None; self.nodes.len()];
         let mut stack: Vec<_> = (0..self.nodes.len())
             .filter(|&node| !has_parent[node])
-            .map(|node| (node, Placed { world: DAffine3::IDENTITY, shown: false }))
+            .map(|node| (node, Placed { world: DAffine3::IDENTITY, shown: false, is_hidden: false }))
             .collect();
         while let Some((index, parent)) = stack.pop() {
             let node = &self.nodes[index];
@@ -133,7 +136,12 @@ impl Root {
                 Some(matrix) => from_columns(matrix),
                 None => affine(node.translation, node.rotation, node.scale),
             };
-            let here = Placed { world: parent.world * own, shown: parent.shown || shown[index] };
+            let is_hidden = node.extensions.visibility.as_ref().is_some_and(|own| own.visible == Some(false));
+            let here = Placed {
+                world: parent.world * own,
+                shown: parent.shown || shown[index],
+                is_hidden: parent.is_hidden || is_hidden,
+            };
             placed[index] = Some(here);
             stack.extend(node.children.iter().map(|&child| (child, here)));
         }

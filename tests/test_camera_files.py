@@ -1,0 +1,165 @@
+"""Trajectories, transforms.json and BOP scenes, as their writers lay them out."""
+
+import json
+
+import numpy as np
+import pytest
+import shapes
+import zwrite as zw
+from helpers import QUAD, corners
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+POSES = np.array([shapes.pose([1, 2, 3], [0.3, 1.1, -0.4]), shapes.pose([-2, 0.5, 1], [1.5, 0.2, 0.1])])
+SIZE = {"size": (64, 48), "intrinsics": (50, 50, 32, 24)}
+
+
+def line(values, separator=" "):
+    return separator.join(f"{value:.12g}" for value in np.ravel(values)) + "\n"
+
+
+def table(header, order, separator=" "):
+    """The poses in columns that are named t, x, y, z, and X, Y, Z, W for the quaternion."""
+    rows = []
+    for time, pose in enumerate(POSES):
+        quaternion = Rotation.from_matrix(pose[:3, :3]).as_quat()
+        values = dict(zip("txyzXYZW", [time + 0.5, *pose[:3, 3], *quaternion], strict=True))
+        rows.append(line([values.get(column, 7) for column in order], separator))
+    return header + "\n" + "".join(rows)
+
+
+TRAJECTORIES = {
+    "tum": table("# ground truth\n# timestamp tx ty tz qx qy qz qw", "txyzXYZW"),
+    "w first": table("# timestamp tx ty tz qw qx qy qz", "txyzWXYZ"),
+    "words first": table("# Format: time x y z qw qx qy qz", "txyzWXYZ"),
+    "spreadsheet": table('My poses\n"Time (s)";"X";"Y";"Z";"Q_W";"Q_X";"Q_Y";"Q_Z"', "txyzWXYZ", ";"),
+    "quaternion first": table("qw,qx,qy,qz,tx,ty,tz", "WXYZxyz", ","),
+    "numbered": table("index x y z q0 q1 q2 q3", "txyzWXYZ"),
+    "bare": table("t x y z w x y z", "txyzWXYZ"),
+    "ros": table(
+        "%time,seq,"
+        + ",".join(f"pose.position.{a}" for a in "xyz")
+        + "".join(f",pose.orientation.{a}" for a in "xyzw"),
+        "t_xyzXYZW",
+        ",",
+    ),
+    "kitti": "".join(line(pose[:3]) for pose in POSES),
+    "replica": "".join(line(pose) for pose in POSES),
+    "matrices": "\n".join("".join(map(line, pose)) for pose in POSES),
+    "log": "".join(f"{i} {i} {i + 1}\n" + "".join(map(line, pose)) for i, pose in enumerate(POSES)),
+}
+
+
+def read(folder, text, name="poses.txt", **keywords):
+    (folder / name).write_bytes(text.encode())
+    return zw.read_cameras(folder / name, **keywords)
+
+
+def poses_of(cameras):
+    return np.array([camera.cam_to_world for camera in cameras])
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", " \n\n"])
+@pytest.mark.parametrize("kind", TRAJECTORIES)
+def test_every_layout_of_a_trajectory_gives_the_same_poses(tmp_path, kind, ending):
+    assert np.allclose(poses_of(read(tmp_path, TRAJECTORIES[kind].replace("\n", ending), **SIZE)), POSES)
+
+
+def test_eurocs_poses_are_said_to_be_the_bodys(tmp_path):
+    groups = [
+        ("p_RS_R", "xyz", "m"),
+        ("q_RS", "wxyz", ""),
+        ("v_RS_R", "xyz", "m s^-1"),
+        ("b_w_RS_S", "xyz", "rad s^-1"),
+    ]
+    header = "#timestamp" + "".join(f", {name}_{axis} [{unit}]" for name, axes, unit in groups for axis in axes)
+    with pytest.warns(zw.ZwriteWarning, match="T_BS"):
+        assert np.allclose(poses_of(read(tmp_path, table(header, "txyzWXYZ______", ","), **SIZE)), POSES)
+
+
+@pytest.mark.parametrize("lost", ["nan", "-NaN", "-nan(ind)", "1.#QNAN0", "-1.#IND00", "-1.#INF00", "inf", "0"])
+def test_a_lost_pose_costs_only_its_own_frame(tmp_path, lost):
+    with pytest.warns(zw.ZwriteWarning, match="1 lost frames.*0001"):
+        cameras = read(tmp_path, line(POSES[0]) + f"{lost} " * 16 + "\n" + line(POSES[1]), **SIZE)
+    assert [camera.name for camera in cameras] == ["0000", "0002"]
+    assert np.allclose(poses_of(cameras), POSES)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (table("", "xyzXYZW"), "line 2: this line has 7 numbers"),
+        (table("# x y z qw qx qy qz", "txyzWXYZ"), "names a quaternion, but not each of a row's 8"),
+        (TRAJECTORIES["kitti"] + "1 2 3\n" + TRAJECTORIES["kitti"], "line 3: the line ends"),
+        (TRAJECTORIES["log"].rsplit("\n", 2)[0], "truncated"),
+        ("just words\n", "no trajectory"),
+    ],
+)
+def test_a_trajectory_that_is_ambiguous_or_broken_is_refused(tmp_path, text, words):
+    with pytest.raises(zw.ReadError, match=words):
+        read(tmp_path, text, **SIZE)
+
+
+def test_notes_among_a_folder_of_matrices_are_passed_over(tmp_path):
+    for i, pose in enumerate(POSES):
+        np.savetxt(tmp_path / f"frame-{i}.pose.txt", pose)
+    (tmp_path / "_info.txt").write_text("m_versionNumber = 4\nm_depthWidth = 640\n")
+    assert np.allclose(poses_of(zw.read_cameras(tmp_path, **SIZE)), POSES)
+
+
+def transforms(folder, world=None, **fields):
+    frames = [{"file_path": "a.png", "transform_matrix": np.eye(4).tolist()}]
+    content = {"fl_x": 50, "w": 64, "h": 48, "frames": frames} | fields
+    return read(folder, json.dumps({k: v for k, v in content.items() if v is not None}), "transforms.json", world=world)
+
+
+def test_held_out_frames_are_read_too(tmp_path):
+    held_out = [{"file_path": "b.png", "transform_matrix": np.eye(4).tolist(), "fl_x": 70}]
+    cameras = transforms(tmp_path, test_frames=held_out)
+    assert [(camera.name, camera.K[0, 0]) for camera in cameras] == [("a", 50), ("b", 70)]
+
+
+def test_the_original_world_must_be_recorded(tmp_path):
+    with pytest.raises(zw.ReadError, match="original world cannot be known"):
+        transforms(tmp_path, "original")
+    assert len(transforms(tmp_path, "original", applied_transform=np.eye(4)[:3].tolist())) == 1
+    assert len(transforms(tmp_path, "original", fl_x=None, camera_angle_x=0.7)) == 1
+
+
+def test_the_lens_keys_of_a_transforms_json_are_applied(tmp_path):
+    terms = {"k1": 0.1, "k2": 0.02, "p1": 0.003, "p2": 0.004, "k3": 0.05, "k4": 0.06, "k5": 0.07, "k6": 0.08}
+    assert transforms(tmp_path, **terms)[0].lens == zw.Lens.opencv(list(terms.values()))
+    assert transforms(tmp_path, is_fisheye=1, k1=0.1)[0].lens == zw.Lens.fisheye(0.1)
+    assert transforms(tmp_path, camera_type="fisheye")[0].lens == zw.Lens.fisheye()
+    assert transforms(tmp_path, fl_x=None, x_fov=90)[0].K[0, 0] == pytest.approx(32)
+    assert transforms(tmp_path, rolling_shutter=[0, 0, 0], latlong=False)[0].lens is None
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"latlong": True},
+        {"ftheta_p1": 0.001},
+        {"rolling_shutter": [0, 0, 1]},
+        {"s1": 0.01},
+        {"p1": 0.1, "is_fisheye": 1},
+    ],
+)
+def test_a_lens_key_that_cannot_be_applied_is_refused_by_name(tmp_path, fields):
+    with pytest.raises(zw.ReadError, match=next(iter(fields))):
+        transforms(tmp_path, **fields)
+
+
+@pytest.mark.parametrize("kind", ["u2", "f4"])
+@pytest.mark.parametrize(("steps", "visible"), [(5000, 0), (20000, 1)])
+def test_bops_depth_scale_applies_to_every_kind_of_image(tmp_path, run, kind, steps, visible):
+    for folder in "scene/depth", "models":
+        (tmp_path / folder).mkdir(parents=True)
+    shapes.write_ply(tmp_path / "models/obj_000001.ply", (corners(0, half=50), np.array(QUAD)))
+    camera = {"cam_K": [200, 0, 32, 0, 200, 24, 0, 0, 1], "depth_scale": 0.1}
+    instance = {"cam_R_m2c": np.eye(3).ravel().tolist(), "cam_t_m2c": [0, 0, 1000], "obj_id": 1}
+    (tmp_path / "scene/scene_camera.json").write_text(json.dumps({"0": camera}))
+    (tmp_path / "scene/scene_gt.json").write_text(json.dumps({"0": [instance]}))
+    Image.fromarray(np.full((48, 64), steps, kind)).save(tmp_path / "scene/depth/000000.tif")
+    run("bop", "scene", "--models", "models", "-o", "truth")
+    assert json.loads((tmp_path / "truth/scene_gt_info.json").read_text())["0"][0]["visib_fract"] == visible

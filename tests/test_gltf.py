@@ -1,0 +1,125 @@
+"""What glTF's nodes, primitives, samplers and cameras say is applied."""
+
+import base64
+import io
+import json
+import pickle
+
+import numpy as np
+import pytest
+import trimesh
+import zwrite as zw
+from helpers import QUAD, QUAD_UVS, corners
+from PIL import Image
+from shapes import scene_of
+
+FLAT = zw.Camera.orthographic(32, 32, 2)
+NEAREST = 9728
+
+
+def data_uri(content):
+    return "data:application/octet-stream;base64," + base64.b64encode(content).decode()
+
+
+def image(pixels):
+    file = io.BytesIO()
+    Image.fromarray(np.asarray(pixels, "u1")).save(file, "png")
+    return {"uri": data_uri(file.getvalue())}
+
+
+@pytest.fixture
+def gltf(tmp_path):
+    """Writes a file of one mesh. Each primitive has arrays for its indices and attributes."""
+
+    def write(*primitives, nodes=({"mesh": 0},), **more):
+        data, views, accessors = bytearray(), [], []
+
+        def accessor(values, kind):
+            array = np.asarray(values, kind)
+            views.append({"buffer": 0, "byteOffset": len(data), "byteLength": array.nbytes})
+            data.extend(array.tobytes())
+            shape = "SCALAR" if array.ndim == 1 else f"VEC{array.shape[1]}"
+            number = {"<f4": 5126, "<u4": 5125}[kind]
+            accessors.append(
+                {"bufferView": len(views) - 1, "componentType": number, "count": len(array), "type": shape}
+            )
+            return len(views) - 1
+
+        def entry(given):
+            attributes = {name: accessor(values, "<f4") for name, values in given.items() if name.isupper()}
+            others = {name: value for name, value in given.items() if not name.isupper()}
+            return others | {"attributes": attributes, "indices": accessor(np.ravel(given["indices"]), "<u4")}
+
+        content = {"asset": {"version": "2.0"}, "meshes": [{"primitives": [entry(given) for given in primitives]}]}
+        content |= {"accessors": accessors, "bufferViews": views, "nodes": nodes}
+        content["buffers"] = [{"byteLength": len(data), "uri": data_uri(data)}]
+        children = {child for node in nodes for child in node.get("children", [])}
+        content["scenes"] = [{"nodes": [i for i in range(len(nodes)) if i not in children]}]
+        (tmp_path / "a.gltf").write_text(json.dumps(content | more))
+        return tmp_path / "a.gltf"
+
+    return write
+
+
+def quad(**more):
+    return {"POSITION": corners(), "indices": QUAD} | more
+
+
+def test_a_hidden_node_hides_its_children_and_keeps_their_ids(gltf):
+    hidden = {"children": [1], "extensions": {"KHR_node_visibility": {"visible": False}}}
+    nodes = [hidden, {"mesh": 0, "translation": [0, 0, -1]}, {"mesh": 0}]
+    required = dict.fromkeys(["extensionsUsed", "extensionsRequired"], ("KHR_node_visibility",))
+    scene = zw.load(gltf(quad(), nodes=nodes, **required))
+    assert [(thing.id, thing.visible) for thing in scene.objects] == [(1, False), (2, True)]
+    assert (scene.render(FLAT).depth == 2).all()
+
+
+def test_listed_points_are_drawn_beside_their_nodes_triangles(gltf):
+    points = {"POSITION": [[-0.5, 0, 1], [0.5, 0, 1]], "COLOR_0": [[1, 0, 0], [0, 1, 0]], "indices": [1], "mode": 0}
+    scene = zw.load(gltf(quad(), points, nodes=[{"mesh": 0}, {"mesh": 0, "translation": [9, 0, 0]}]))
+    frame = scene.render(FLAT, ["depth", "object_id", "albedo"])
+    assert [thing.id for thing in scene.objects] == [1, 2, 1, 2]
+    assert np.argwhere(frame.depth == 1).tolist() == [[15, 23], [15, 24], [16, 23], [16, 24]]
+    assert (frame.object_id == 1).all()
+    assert frame.albedo[15, 23].tolist() == [0, 255, 0, 255]
+
+
+@pytest.mark.parametrize("beside", [[], [quad(POSITION=corners(5), NORMAL=[[0, 0, -1]] * 4)]])
+def test_a_primitive_with_no_normals_is_flat(gltf, beside):
+    ridge = corners() + np.array([0, 0.3, 0, 0.3])[:, None] * [0, 0, 1]
+    frame = zw.load(gltf(quad(POSITION=ridge), *beside)).render(FLAT, ["normal", "shading_normal"])
+    assert np.allclose(frame.shading_normal, frame.normal, atol=1e-3)
+
+
+def textured(gltf, pixels, sampler, uv_set=0, **attributes):
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0, "texCoord": uv_set}}}
+    more = {"images": [image(pixels)], "samplers": [sampler], "textures": [{"source": 0, "sampler": 0}]}
+    return zw.load(gltf(quad(material=0, **attributes), materials=[material], **more))
+
+
+def test_nearest_filters_never_mix_texels_even_after_a_pickle(gltf):
+    labels = np.random.default_rng(0).integers(2, size=(256, 256, 1)) * [255, -255, 0] + [0, 255, 0]
+    scene = textured(gltf, labels, {"minFilter": NEAREST, "magFilter": NEAREST}, TEXCOORD_0=QUAD_UVS)
+    albedo = pickle.loads(pickle.dumps(scene)).render(zw.Camera.orthographic(36, 36, 2), "albedo").albedo
+    assert np.unique(albedo.reshape(-1, 4), axis=0).tolist() == [[0, 255, 0, 255], [255, 0, 0, 255]]
+
+
+@pytest.mark.parametrize("uv_set", [1, 2, 3])
+def test_a_texture_takes_any_set_of_uvs(gltf, uv_set):
+    sets = {f"TEXCOORD_{i}": [[(i + 0.5) / 4, 0.5]] * 4 for i in range(4)}
+    scene = textured(gltf, [[[60 * i, 0, 0] for i in range(4)]], {}, uv_set, **sets)
+    assert scene.render(FLAT, "albedo").albedo[9, 9, 0] == 60 * uv_set
+
+
+def test_a_camera_keeps_its_planes_and_its_view_under_any_scale(gltf):
+    camera = {"type": "orthographic", "orthographic": {"xmag": 2, "ymag": 1, "znear": 0.5, "zfar": 9}}
+    path = gltf(quad(), nodes=[{"camera": 0, "scale": [-2, 3, 1]}], cameras=[camera])
+    (camera,) = zw.read_cameras(path, size=(32, 32))
+    assert (camera.near, camera.far, camera.K[0, 0], camera.K[1, 1]) == (0.5, 9, 8, 8)
+    assert np.allclose(camera.cam_to_world, np.diag([1, -1, -1, 1]))
+
+
+def test_vertex_colours_are_the_same_through_trimesh(gltf):
+    path = gltf(quad(COLOR_0=[[0.2, 0.4, 0.6, 1]] * 4))
+    direct, through = (scene.render(FLAT, "albedo").albedo for scene in [zw.load(path), scene_of(trimesh.load(path))])
+    assert np.array_equal(direct, through)
