@@ -2,6 +2,7 @@
 
 mod archive;
 mod assets;
+mod binary;
 mod cameras;
 mod error;
 mod file;

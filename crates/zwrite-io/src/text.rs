@@ -1,6 +1,16 @@
 //! Words and numbers of a text file, line by line.
 
+use std::borrow::Cow;
+
 use crate::error::{Fault, Parsed};
+
+/// Whether numbers have no points, and commas between digits although something else parts them.
+pub(crate) fn has_decimal_commas(numbers: &[u8]) -> bool {
+    let between_digits = |marks: &[u8]| {
+        numbers.array_windows().any(|[a, mark, b]| a.is_ascii_digit() && marks.contains(mark) && b.is_ascii_digit())
+    };
+    !numbers.contains(&b'.') && between_digits(b",") && between_digits(b" \t;")
+}
 
 /// A place in a text. Lines end in LF, CR LF or CR.
 #[derive(Clone)]
@@ -75,6 +85,20 @@ impl<'a> Scanner<'a> {
             self.end_line();
         }
         self.at < self.end
+    }
+
+    /// Passes over the titles and names that stand above the first line of numbers, and gives them, comments included.
+    pub(crate) fn header(&mut self) -> Cow<'a, str> {
+        let start = self.at;
+        while self.more() && !self.starts_with_number() {
+            self.end_line();
+        }
+        String::from_utf8_lossy(&self.whole[start..self.at])
+    }
+
+    /// Whether the next word is a number, or is meant for one.
+    fn starts_with_number(&mut self) -> bool {
+        self.peek().is_some_and(|first| first.is_ascii_digit()) || self.clone().try_number().is_some()
     }
 
     /// Takes the next byte if it is this one.

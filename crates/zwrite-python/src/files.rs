@@ -16,7 +16,7 @@ use crate::guard::guarded;
 use crate::mesh::{Mesh, splat_size};
 use crate::scene::Scene;
 
-/// Read a glTF, GLB, OBJ, PLY, STL or OFF file, gzipped or not, as a Scene.
+/// Read a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D file, gzipped or not, as a Scene.
 ///
 /// It may read files under its own folder or under asset_root, and images in a sibling folder named images, textures or
 /// materials, unless that is in the home folder. Nothing hidden below these is read. A point cloud's squares are

@@ -18,7 +18,7 @@ use viewer::Viewer;
 #[derive(clap::Args)]
 #[command(after_help = viewer::KEYS.join("\n"))]
 pub(crate) struct Arguments {
-    /// glTF, GLB, OBJ, PLY, STL or OFF files, gzipped or not
+    /// glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D files, gzipped or not
     #[arg(required = true, value_name = "MODEL")]
     models: Vec<PathBuf>,
     #[command(flatten)]

@@ -7,8 +7,9 @@ use zwrite_scene::{Camera, Lens, PixelOrigin};
 
 use super::options::CameraOptions;
 use super::poses::from_quaternion;
+use crate::binary::Binary;
 use crate::error::{Parsed, fault};
-use crate::text::Scanner;
+use crate::text::{Scanner, has_decimal_commas};
 use crate::{CameraRecord, ReadError, file};
 
 /// Each model by its number: its name, and its counts of focal lengths and of distortion coefficients. Those with no
@@ -143,30 +144,6 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
         text.end_line();
     }
     Ok(images)
-}
-
-/// Whether numbers have no points, and commas between digits although something else parts them.
-fn has_decimal_commas(numbers: &[u8]) -> bool {
-    let between_digits = |marks: &[u8]| {
-        numbers.array_windows().any(|[a, mark, b]| a.is_ascii_digit() && marks.contains(mark) && b.is_ascii_digit())
-    };
-    !numbers.contains(&b'.') && between_digits(b",") && between_digits(b" \t;")
-}
-
-struct Binary<'a>(&'a [u8]);
-
-impl<'a> Binary<'a> {
-    fn bytes(&mut self, count: usize) -> Parsed<&'a [u8]> {
-        self.0.split_off(..count).ok_or_else(|| fault!("the file ends early: it is truncated"))
-    }
-
-    fn whole(&mut self, size: usize) -> Parsed<usize> {
-        Ok(self.bytes(size)?.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte)))
-    }
-
-    fn number(&mut self) -> Parsed<f64> {
-        Ok(f64::from_le_bytes(self.bytes(8)?.try_into()?))
-    }
 }
 
 fn binary_cameras(mut bytes: Binary, options: &CameraOptions) -> Parsed<Cameras> {

@@ -73,13 +73,8 @@ fn matrix(text: &str) -> Parsed<Option<Pose>> {
 fn is_prose(text: &str) -> bool {
     let mut text = Scanner::with_commas(text);
     let has_words = text.more();
-    while text.more() {
-        if text.peek().is_some_and(|first| first.is_ascii_digit()) || text.try_number().is_some() {
-            return false;
-        }
-        text.end_line();
-    }
-    has_words
+    text.header();
+    has_words && !text.more()
 }
 
 pub(super) fn read_matrices(

@@ -88,17 +88,12 @@ impl Layout {
 
 pub(super) fn read(whole: &str, options: &CameraOptions, warnings: &mut Vec<String>) -> Parsed<Vec<Camera>> {
     let mut text = Scanner::with_commas(whole);
-    // Titles and the columns' names may stand above the numbers.
-    while text.more() && text.clone().try_number().is_none() && !text.peek().is_some_and(|first| first.is_ascii_digit())
-    {
-        text.end_line();
-    }
+    let header = text.header();
     if !text.more() {
         return Err(text.fault("no line starts with a number, so this is no trajectory"));
     }
-    let header = &whole[..whole.len() - text.rest().len()];
     let count = numbers(&mut text.clone())?.len();
-    let layout = Layout::of(header, count, &text)?;
+    let layout = Layout::of(&header, count, &text)?;
     if header.contains("q_RS_") {
         warnings
             .push("these are EuRoC's poses of the body: the camera's T_BS in its sensor.yaml is not applied".into());

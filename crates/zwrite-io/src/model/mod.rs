@@ -6,6 +6,7 @@ mod obj;
 mod off;
 mod parts;
 mod ply;
+mod points;
 mod polygons;
 mod stl;
 
@@ -31,7 +32,8 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    /// Reads a glTF, GLB, OBJ, PLY, STL or OFF file, which may be gzipped. See the scene's `warnings` too.
+    /// Reads a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS or PCD file, or COLMAP's `points3D`, which may be gzipped. See
+    /// the scene's `warnings` too.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Scene, ReadError> {
         Ok(self.load_with_inputs(path.as_ref())?.0)
     }
@@ -60,10 +62,14 @@ impl LoadOptions {
             "ply" => ply::read(bytes, assets)?,
             "stl" => stl::read(bytes)?,
             "off" => off::read(bytes)?,
+            "xyz" | "xyzn" | "xyzrgb" | "pts" => points::table::read(bytes, &extension)?,
+            "pcd" => points::pcd::read(bytes)?,
+            "txt" if name.eq_ignore_ascii_case("points3D") => points::colmap::read_text(bytes)?,
+            "bin" if name.eq_ignore_ascii_case("points3D") => points::colmap::read_binary(bytes)?,
             _ => {
                 return Err(fault!(
-                    "this is no format that can be read: those are .glb, .gltf, .obj, .ply, .stl and .off, \
-                     gzipped or not"
+                    "this is no format that can be read: those are .glb, .gltf, .obj, .ply, .stl, .off, .xyz, .pts, \
+                     .pcd and COLMAP's points3D, gzipped or not"
                 ));
             }
         };

@@ -49,6 +49,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
             "ply\nformat {format} 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n"
         )
     };
+    let pcd = |data: &str| format!("FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nPOINTS 4\nDATA {data}\n");
     let json = format!("{GLTF:width$}", width = GLTF.len().next_multiple_of(4));
     let glb = [
         &words(&[0x4654_6c67, 2, json.len() as u32 + 80, json.len() as u32, 0x4e4f_534a]),
@@ -68,6 +69,13 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("b.stl", [&[1; 80], &words(&[1])[..], corners, &[0; 2]].concat()),
         ("a.off", b"COFF\n4 1 0\n0 0 2 9 9 9\n1 0 2 9 9 9\n1 1 2 9 9 9\n0 1 2 9 9 9\n4 0 1 2 3\n".to_vec()),
         ("a.glb", glb),
+        ("a.pts", b"2\n0 0 2 -9 1 2 3\n1 0 2 -9 4 5 6\n".to_vec()),
+        ("a.xyz", b"//X,Y,Z,Nx,Ny,Nz\n0,0,2,0,0,1\n1,0,2,0,1,0\n".to_vec()),
+        ("a.pcd", (pcd("ascii") + "0 0 2\n1 0 2\n1 1 2\n0 1 2\n").into()),
+        ("b.pcd", [pcd("binary").as_bytes(), corners].concat()),
+        ("c.pcd", [pcd("binary_compressed").as_bytes(), &words(&[16, 48]), &[11], &corners[..12], &[0xe0, 27, 11]].concat()),
+        ("points3D.txt", b"# p\n1 0 0 2 9 9 9 0.5 1 0\n".to_vec()),
+        ("points3D.bin", [words(&[1, 0, 7, 0]), colmap(&[0.0, 0.0, 2.0]), vec![9; 3], colmap(&[0.5]), words(&[1, 0, 1, 0])].concat()),
         ("text/cameras.txt", b"# c\n1 SIMPLE_RADIAL 40 30 50 20 15 0.1\n2 OPENCV_FISHEYE 40 30 20 20 20 15 0 0.1 0 0\n".to_vec()),
         ("text/images.txt", b"1 1 0 0 0 0 0 1 1 a b.jpg\n1 2 -1\n2 1 0 0 0 0 0 1 2 c.jpg\n\n".to_vec()),
         ("binary/cameras.bin", [words(&[1, 0, 1, 0, 40, 0, 30, 0]), colmap(&[50.0, 20.0, 15.0])].concat()),
@@ -124,7 +132,7 @@ fn damaged_files_give_an_error_or_a_result() {
         (Camera::perspective(12, 9, 70.0).unwrap(), zwrite::load(folder.path().join("a.ply")).unwrap());
     let options = CameraOptions { size: Some([12, 9]), intrinsics: Some([9.0; 4]), ..CameraOptions::default() };
     let reads = |name: &str| match name.split_once('.').unwrap() {
-        ("a" | "b", _) => zwrite::load(folder.path().join(name.replace("mtl", "obj")))
+        ("a" | "b" | "c" | "points3D", _) => zwrite::load(folder.path().join(name.replace("mtl", "obj")))
             .map(|scene| drop(scene.render(&camera, [Output::Color, Output::Normal]).unwrap()))
             .is_ok(),
         _ => zwrite::read_cameras(folder.path().join(name), &options)

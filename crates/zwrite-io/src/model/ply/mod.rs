@@ -29,6 +29,9 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets) -> Parsed<Parts> {
         Some(false) => read_elements(&header, Binary::<false>(text.rest())),
         Some(true) => read_elements(&header, Binary::<true>(text.rest())),
     }?;
+    if points.are_splats {
+        assets.warn("it holds Gaussian splats, which are drawn as points in their own colours".into());
+    }
     let vertices = match points.plain_vertices.take() {
         Some(vertices) => vertices,
         None => vertices(&header, std::mem::take(&mut points.positions)),

@@ -17,6 +17,9 @@ const UV: usize = 9;
 const TEXTURE: usize = 11;
 const UNUSED: usize = 12;
 
+/// The constant spherical harmonic, 1 / (2√π), by which a Gaussian splat's first coefficients give its colour.
+const CONSTANT_HARMONIC: f32 = 0.282_094_8;
+
 fn column(name: &str) -> usize {
     match name.trim_start_matches("diffuse_").trim_start_matches("texture_") {
         "x" => POSITION,
@@ -25,9 +28,9 @@ fn column(name: &str) -> usize {
         "nx" | "normal_x" => NORMAL,
         "ny" | "normal_y" => NORMAL + 1,
         "nz" | "normal_z" => NORMAL + 2,
-        "red" | "r" => COLOR,
-        "green" | "g" => COLOR + 1,
-        "blue" | "b" => COLOR + 2,
+        "red" | "r" | "f_dc_0" => COLOR,
+        "green" | "g" | "f_dc_1" => COLOR + 1,
+        "blue" | "b" | "f_dc_2" => COLOR + 2,
         "u" | "s" => UV,
         "v" | "t" => UV + 1,
         "texnumber" => TEXTURE,
@@ -44,6 +47,8 @@ pub(super) struct Rows {
     pub normals: Vec<[f32; 4]>,
     colors: Vec<[f32; 4]>,
     color_type: Option<Type>,
+    /// Whether they are Gaussian splats, whose colours are coefficients of spherical harmonics.
+    pub are_splats: bool,
     /// One a vertex, or one a face's corner.
     pub uvs: Vec<[f32; 4]>,
     pub textures: Vec<u32>,
@@ -81,7 +86,10 @@ impl Rows {
         let has = |first: usize, count: usize| (first..first + count).all(|wanted| columns.contains(&wanted));
         let (positions, normals, colors, uvs, textures) =
             (has(POSITION, 3), has(NORMAL, 3), has(COLOR, 3), has(UV, 2), has(TEXTURE, 1));
-        self.color_type = columns.iter().position(|&column| column == COLOR).map(|at| element.properties[at].kind);
+        // Of two properties for one column, the later is the one that is kept.
+        let red = columns.iter().rposition(|&column| column == COLOR).map(|at| &element.properties[at]);
+        self.color_type = red.map(|red| red.kind);
+        self.are_splats = red.is_some_and(|red| red.name == "f_dc_0");
         let list = |names: &[&str]| {
             let is_wanted = |property: &Property| property.length.is_some() && names.contains(&property.name.as_str());
             element.properties.iter().position(is_wanted)
@@ -163,7 +171,11 @@ impl Rows {
 
     /// Takes the colours out, if there are any.
     pub(super) fn colors(&mut self) -> Option<Attribute> {
-        let values = Some(std::mem::take(&mut self.colors)).filter(|values| !values.is_empty())?;
+        let mut values = Some(std::mem::take(&mut self.colors)).filter(|values| !values.is_empty())?;
+        if self.are_splats {
+            values.as_flattened_mut().iter_mut().for_each(|value| *value = 0.5 + CONSTANT_HARMONIC * *value);
+            return Some(linear_colors(values, 1.0));
+        }
         let full = match self.color_type? {
             Type::F32 | Type::F64 => brightest(&values),
             Type::U16 if values.as_flattened().iter().any(|&channel| channel > 255.0) => 65535.0,

@@ -1,0 +1,40 @@
+//! Files that hold only points.
+
+pub(super) mod colmap;
+mod lzf;
+pub(super) mod pcd;
+pub(super) mod table;
+
+use std::sync::Arc;
+
+use zwrite_raster::Vertices;
+use zwrite_scene::{Attribute, Surface};
+
+use super::parts::{Parts, linear_colors};
+
+/// What those files are read into. A list that the file lacks is empty.
+#[derive(Default)]
+struct Points {
+    positions: Vec<[f64; 3]>,
+    normals: Vec<[f32; 4]>,
+    /// sRGB.
+    colors: Vec<[f32; 4]>,
+}
+
+impl Points {
+    /// `full` is the value of a colour channel at its brightest.
+    fn parts(self, full: f32) -> Parts {
+        let Self { positions, normals, colors } = self;
+        let surface = Surface {
+            normals: (!normals.is_empty()).then(|| Arc::new(Attribute { values: normals, corners: None })),
+            colors: (!colors.is_empty()).then(|| Arc::new(linear_colors(colors, full))),
+            ..Surface::default()
+        };
+        Parts { vertices: Vertices::from(&positions), faces: Vec::new(), surface }
+    }
+}
+
+/// A normal or a colour as an attribute holds it.
+fn padded([a, b, c]: [f64; 3]) -> [f32; 4] {
+    [a as f32, b as f32, c as f32, 0.0]
+}

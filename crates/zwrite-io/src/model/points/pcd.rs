@@ -1,0 +1,174 @@
+//! The Point Cloud Library's PCD: text, binary, or compressed with LZF.
+//!
+//! As in that library's reader, `VIEWPOINT` says where the sensor stood, and does not move the points.
+
+use super::{Points, lzf, padded};
+use crate::binary::Binary;
+use crate::error::{Parsed, fault};
+use crate::model::parts::Parts;
+use crate::text::Scanner;
+
+/// A named run of numbers in each point.
+struct Field {
+    name: String,
+    is_float: bool,
+    is_signed: bool,
+    /// The bytes of one number, and how many numbers there are.
+    size: usize,
+    count: usize,
+}
+
+impl Field {
+    fn bytes(&self) -> usize {
+        self.size * self.count
+    }
+
+    /// A colour is four bytes, whatever type it claims.
+    fn is_color(&self) -> bool {
+        (self.name == "rgb" || self.name == "rgba") && self.size == 4
+    }
+
+    /// The number at the start of `bytes`.
+    #[inline]
+    fn decode(&self, bytes: &[u8]) -> f64 {
+        let bits = bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let unused = 64 - 8 * self.size;
+        match self.size {
+            _ if self.is_color() => bits as f64,
+            4 if self.is_float => f32::from_bits(bits as u32).into(),
+            8 if self.is_float => f64::from_bits(bits),
+            _ if self.is_signed => ((bits << unused) as i64 >> unused) as f64,
+            _ => bits as f64,
+        }
+    }
+}
+
+struct Header {
+    fields: Vec<Field>,
+    points: usize,
+    encoding: String,
+}
+
+impl Header {
+    /// Leaves `text` where the points start.
+    fn read(text: &mut Scanner) -> Parsed<Self> {
+        let words = |text: &mut Scanner| std::iter::from_fn(|| text.peek().map(|_| text.keyword())).collect();
+        let counts =
+            |text: &mut Scanner| std::iter::from_fn(|| text.peek().map(|_| text.count())).collect::<Parsed<_>>();
+        let [mut names, mut types]: [Vec<String>; 2] = Default::default();
+        let [mut sizes, mut lengths]: [Vec<usize>; 2] = Default::default();
+        let mut sides = [0, 1];
+        let mut points = None;
+        let encoding = loop {
+            if !text.more() {
+                return Err(fault!("the file ends before DATA: it is truncated, or is no PCD"));
+            }
+            match text.keyword().as_str() {
+                "fields" | "columns" => names = words(text),
+                "type" => types = words(text),
+                "size" => sizes = counts(text)?,
+                "count" => lengths = counts(text)?,
+                "width" => sides[0] = text.count()?,
+                "height" => sides[1] = text.count()?,
+                "points" => points = Some(text.count()?),
+                "data" => break text.keyword(),
+                _ => {}
+            }
+            text.end_line();
+        };
+        text.end_line();
+
+        let field = |(i, name): (usize, String)| {
+            let kind = types.get(i).map_or("f", String::as_str);
+            let size = sizes.get(i).copied().unwrap_or(4);
+            let count = lengths.get(i).copied().unwrap_or(1);
+            if !matches!((kind, size), ("f", 4 | 8) | ("i" | "u", 1 | 2 | 4 | 8)) || !(1..1 << 20).contains(&count) {
+                return Err(fault!(
+                    "the field {name} has {count} of the type {kind} and size {size}, which is no PCD's"
+                ));
+            }
+            Ok(Field { name, is_float: kind == "f", is_signed: kind == "i", size, count })
+        };
+        let fields = names.into_iter().enumerate().map(field).collect::<Parsed<_>>()?;
+        Ok(Self { fields, points: points.unwrap_or(sides[0].saturating_mul(sides[1])), encoding })
+    }
+
+    /// The points, from what gives a field's first number in a point.
+    fn points(&self, value: impl Fn(usize, usize) -> f64) -> Parsed<Points> {
+        let place = |name: &str| self.fields.iter().position(|field| field.name == name);
+        let triples = |names: [&str; 3]| {
+            let [a, b, c] = names.map(place);
+            let fields = [a?, b?, c?];
+            let value = &value;
+            Some((0..self.points).map(move |point| fields.map(|field| value(field, point))))
+        };
+        let unpacked = |field: usize| {
+            let value = &value;
+            (0..self.points).map(move |point| {
+                let [blue, green, red, _] = (value(field, point) as u32).to_le_bytes();
+                padded([red, green, blue].map(f64::from))
+            })
+        };
+        Ok(Points {
+            positions: triples(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?.collect(),
+            normals: triples(["normal_x", "normal_y", "normal_z"]).into_iter().flatten().map(padded).collect(),
+            colors: self.fields.iter().position(Field::is_color).into_iter().flat_map(unpacked).collect(),
+        })
+    }
+
+    fn read_text(&self, mut text: Scanner) -> Parsed<Points> {
+        let mut values = Vec::new();
+        for _ in 0..self.points {
+            text.more();
+            for field in &self.fields {
+                let first = text.number()?;
+                // A colour is written as a whole number, or as the float that has its bits.
+                let is_float_bits =
+                    field.is_color() && (first.fract() != 0.0 || !(0.0..=u32::MAX.into()).contains(&first));
+                values.push(if is_float_bits { (first as f32).to_bits().into() } else { first });
+                (1..field.count).try_for_each(|_| text.number().map(drop))?;
+            }
+            text.end_line();
+        }
+        self.points(|field, point| values[point * self.fields.len() + field])
+    }
+
+    /// A compressed file has all of one field and then all of the next, which is `by_field`.
+    fn read_binary(&self, bytes: &[u8], by_field: bool) -> Parsed<Points> {
+        let point_bytes: usize = self.fields.iter().map(Field::bytes).sum();
+        if self.points.saturating_mul(point_bytes) > bytes.len() {
+            return Err(fault!("it promises {} points, more than the file holds: it is truncated", self.points));
+        }
+        let before = |before: &mut usize, field: &Field| Some(std::mem::replace(before, *before + field.bytes()));
+        let offsets: Vec<usize> = self.fields.iter().scan(0, before).collect();
+        self.points(|index, point| {
+            let field = &self.fields[index];
+            let at = match by_field {
+                true => offsets[index] * self.points + point * field.bytes(),
+                false => point * point_bytes + offsets[index],
+            };
+            field.decode(&bytes[at..])
+        })
+    }
+}
+
+fn decompressed(mut bytes: Binary) -> Parsed<Vec<u8>> {
+    let packed_size = bytes.whole(4)?;
+    let size = bytes.whole(4)?;
+    lzf::decompress(Binary(bytes.bytes(packed_size)?), size)
+}
+
+pub(crate) fn read(bytes: &[u8]) -> Parsed<Parts> {
+    let mut text = Scanner::new(bytes);
+    let header = Header::read(&mut text)?;
+    if header.fields.is_empty() {
+        return Err(fault!("it has no FIELDS"));
+    }
+    let points = match header.encoding.as_str() {
+        "ascii" => header.read_text(text),
+        "binary" => header.read_binary(text.rest(), false),
+        "binary_compressed" => header.read_binary(&decompressed(Binary(text.rest()))?, true),
+        other => Err(fault!("{other:?} is no kind of PCD DATA")),
+    };
+    Ok(points?.parts(255.0))
+}
