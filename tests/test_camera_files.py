@@ -163,3 +163,31 @@ def test_bops_depth_scale_applies_to_every_kind_of_image(tmp_path, run, kind, st
     Image.fromarray(np.full((48, 64), steps, kind)).save(tmp_path / "scene/depth/000000.tif")
     run("bop", "scene", "--models", "models", "-o", "truth")
     assert json.loads((tmp_path / "truth/scene_gt_info.json").read_text())["0"][0]["visib_fract"] == visible
+
+
+def mvsnet_scene(folder, image_size):
+    for part in ("cams", "images"):
+        (folder / part).mkdir()
+    (folder / "cams/pair.txt").write_text("2\n0\n1 1 9.5\n1\n1 0 9.5\n")
+    for view, pose in enumerate(POSES):
+        extrinsic = "".join(map(line, np.linalg.inv(pose)))
+        text = f"extrinsic\n{extrinsic}\nintrinsic\n{50 + view} 0 32\n0 50 24\n0 0 1\n\n425 2.5\n"
+        (folder / f"cams/{view:08}_cam.txt").write_text(text)
+        Image.new("RGB", image_size).save(folder / f"images/{view:08}.jpg")
+
+
+@pytest.mark.parametrize("part", ["", "cams"])
+def test_mvsnets_cameras_have_their_own_intrinsics_and_their_images_size(tmp_path, part):
+    mvsnet_scene(tmp_path, (64, 48))
+    cameras = zw.read_cameras(tmp_path / part)
+    assert [camera.name for camera in cameras] == ["00000000", "00000001"]
+    for view, camera in enumerate(cameras):
+        assert np.allclose(camera.cam_to_world, POSES[view])
+        assert (camera.width, camera.height, camera.K[0, 0]) == (64, 48, 50 + view)
+
+
+def test_mvsnets_intrinsics_for_another_size_than_the_images_need_that_size(tmp_path):
+    mvsnet_scene(tmp_path, (256, 192))
+    with pytest.raises(zw.ReadError, match="not for the size of its image"):
+        zw.read_cameras(tmp_path)
+    assert zw.read_cameras(tmp_path, size=(64, 48))[0].K[0, 0] == 50

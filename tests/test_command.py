@@ -244,3 +244,9 @@ def test_version_1_of_zwrite_json_opens_and_a_newer_one_is_refused(tmp_path):
     assert (flat.is_orthographic, flat.far, wide.lens, wide.image) == (True, 9, zw.Lens.fisheye(0.1), "photos/b.jpg")
     with pytest.raises(zw.ReadError, match="version 2"):
         zw.read_cameras(write(tmp_path / "zwrite.json", stored.read_text().replace('"version": 1', '"version": 2')))
+
+
+@pytest.mark.parametrize(("degenerate", "warns"), [(1, False), (10, True)])
+def test_only_many_degenerate_triangles_give_a_warning(run, tmp_path, degenerate, warns):
+    (tmp_path / "a.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 1\n" + "f 1 2 3\n" * 40 + "f 1 1 2\n" * degenerate)
+    assert ("no area" in run("render", tmp_path / "a.obj", *SMALL).stderr) == warns

@@ -70,7 +70,7 @@ impl Assets {
         // A texture keeps its file's bytes, even if they cannot be decoded, and a pickled scene would carry them off.
         if found.must_be_image && !images::is_texture(&bytes) {
             return Err(fault!(
-                "it is no PNG, JPEG, WebP, BMP or TGA image, and a model gets nothing else from a sibling folder; \
+                "it is no PNG, JPEG, WebP, BMP, TIFF or TGA image, and a model gets nothing else from a sibling folder; \
                  --asset-root, or asset_root, can allow more"
             ));
         }

@@ -1,7 +1,7 @@
 //! A texture at every halved size, in linear values, so that filtering needs no decoding.
 
 use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::{MAX_IMAGE_SIZE, memory};
+use zwrite_raster::memory;
 
 use crate::{Picture, srgb};
 
@@ -25,7 +25,7 @@ impl Mipmaps {
     pub const ONE: f32 = 32640.0;
 
     pub(crate) fn new(picture: &Picture, srgb: bool) -> Self {
-        const _: () = assert!(MAX_IMAGE_SIZE < 1 << 16);
+        const _: () = assert!(Picture::MAX_SIDE < 1 << 16);
         let data: [i16; 256] = std::array::from_fn(|byte| byte as i16 * 128);
         let color = if srgb { srgb::byte_table().map(|value| (value * Self::ONE).round() as i16) } else { data };
         let (mut width, mut height) = (picture.width(), picture.height());

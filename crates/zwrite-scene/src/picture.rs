@@ -11,9 +11,14 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// The longest side. All the levels of a texture this wide and high can still be indexed by an `i32`.
+    pub const MAX_SIDE: usize = 32768;
+
     /// Checks that the pixels fill the size.
     pub fn new(width: usize, height: usize, pixels: Vec<[u8; 4]>) -> Result<Self, SceneError> {
-        crate::error::image_size(width, height)?;
+        for (name, side) in [("a picture's width", width), ("a picture's height", height)] {
+            crate::error::in_range(name, side as f64, (1..=Self::MAX_SIDE).contains(&side), "from 1 to 32768")?;
+        }
         if pixels.len() != width * height {
             return Err(SceneError::Length { name: "the image", given: pixels.len(), expected: width * height });
         }

@@ -5,6 +5,7 @@ mod bop;
 mod colmap;
 mod columns;
 mod gltf;
+mod mvsnet;
 mod nerf;
 mod options;
 mod poses;
@@ -31,8 +32,8 @@ pub struct CameraFile {
     pub inputs: Vec<PathBuf>,
 }
 
-/// Reads COLMAP's text or binary model, a `transforms.json`, a BOP scene, a trajectory, a folder of 4×4 matrices, a
-/// glTF file's cameras, or a `zwrite.json`. `path` is the file or its folder.
+/// Reads COLMAP's text or binary model, a `transforms.json`, a BOP scene, a trajectory, a folder of 4×4 matrices,
+/// MVSNet's `cams`, a glTF file's cameras, or a `zwrite.json`. `path` is the file or its folder.
 pub fn read_cameras(path: impl AsRef<Path>, options: &CameraOptions) -> Result<CameraFile, ReadError> {
     let path = path.as_ref();
     let mut notes = CameraFile::default();
@@ -47,7 +48,10 @@ fn in_folder(folder: &Path, options: &CameraOptions, notes: &mut CameraFile) -> 
     let within = ["", "sparse/0", "sparse"].map(|part| folder.join(part));
     match within.iter().find_map(|folder| known.iter().find_map(|name| file::entry(folder, name))) {
         Some(path) => in_file(&path, options, notes),
-        None => poses::read_matrices(&file::entry(folder, "pose").unwrap_or(folder.into()), options, notes),
+        None => {
+            let views = ["pose", "cams"].iter().find_map(|name| file::entry(folder, name));
+            poses::read_folder(views.as_deref().unwrap_or(folder), options, notes)
+        }
     }
 }
 
@@ -68,6 +72,9 @@ fn in_file(path: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Resu
         }
         _ => file::parse(path, |bytes| match extension.as_str() {
             "glb" | "gltf" => gltf::read(bytes, options),
+            "txt" if mvsnet::is_camera(&file::text(bytes)) => {
+                Ok(vec![mvsnet::read(&file::text(bytes), path, options)?])
+            }
             _ if extension != "json" && !file::text(bytes).trim_start().starts_with(['{', '[']) => {
                 trajectory::read(&file::text(bytes), options, warnings)
             }

@@ -5,8 +5,8 @@ use std::path::Path;
 use glam::{DAffine3, DQuat, DVec4};
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
-use super::CameraFile;
 use super::options::CameraOptions;
+use super::{CameraFile, mvsnet};
 use crate::error::{Fault, Parsed, fault};
 use crate::text::Scanner;
 use crate::{ReadError, file};
@@ -77,7 +77,8 @@ fn is_prose(text: &str) -> bool {
     has_words && !text.more()
 }
 
-pub(super) fn read_matrices(
+/// A folder with a text file for each view: a bare matrix, or MVSNet's camera.
+pub(super) fn read_folder(
     folder: &Path,
     options: &CameraOptions,
     notes: &mut CameraFile,
@@ -98,6 +99,14 @@ pub(super) fn read_matrices(
     // Shorter names first puts 2 before 10.
     paths.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));
     notes.inputs.extend(paths.iter().map(|(_, path)| path.clone()));
+    // Other files lie among MVSNet's, such as the list of pairs.
+    let cams: Vec<_> = paths.iter().filter(|(name, _)| name.ends_with("_cam")).map(|(_, path)| path).collect();
+    if let Some(first) = cams.first()
+        && mvsnet::is_camera(&file::text(&file::read(first)?))
+    {
+        let read = |path: &Path| file::parse(path, |bytes| mvsnet::read(&file::text(bytes), path, options));
+        return cams.into_iter().map(|path| read(path)).collect();
+    }
     let mut poses = Vec::new();
     for (name, path) in paths {
         let read = |text: &str| (!is_prose(text)).then(|| matrix(text)).transpose();

@@ -4,8 +4,8 @@ use std::io::Cursor;
 use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, ImageReader, Limits};
-use zwrite_raster::MAX_IMAGE_SIZE;
 use zwrite_raster::out_of_memory::unwind_if_to_blame;
+use zwrite_scene::Picture;
 
 use super::{Format, Image, Samples};
 use crate::error::{Parsed, fault};
@@ -26,20 +26,21 @@ fn picture_reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
     ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga))
 }
 
-/// Whether a file has the header of a PNG, JPEG, WebP, BMP or TGA image.
+/// Whether a file has the header of a PNG, JPEG, WebP, BMP, TIFF or TGA image.
 pub(crate) fn is_texture(bytes: &[u8]) -> bool {
     picture_reader(bytes).into_dimensions().is_ok_and(|(width, height)| width > 0 && height > 0)
 }
 
-/// A PNG, JPEG, WebP, BMP or TGA file.
+/// A PNG, JPEG, WebP, BMP, TIFF or TGA file.
 pub(super) fn decode(bytes: &[u8]) -> Parsed<DynamicImage> {
     let mut reader = picture_reader(bytes);
     let mut limits = Limits::no_limits();
-    (limits.max_image_width, limits.max_image_height) = (Some(MAX_IMAGE_SIZE as u32), Some(MAX_IMAGE_SIZE as u32));
+    limits.max_image_width = Some(Picture::MAX_SIDE as u32);
+    limits.max_image_height = Some(Picture::MAX_SIDE as u32);
     limits.max_alloc = Some((64 << 20) + 4096 * bytes.len() as u64);
     reader.limits(limits);
     unwind_if_to_blame(|| reader.decode())
-        .map_err(|error| fault!("it is no whole PNG, JPEG, WebP, BMP or TGA image: {error}"))
+        .map_err(|error| fault!("it is no whole PNG, JPEG, WebP, BMP, TIFF or TGA image: {error}"))
 }
 
 /// Reads an image as [`Image::save`] writes it. 16-bit grey becomes floats at `steps_per_unit`, and 8-bit grey a mask.

@@ -2,6 +2,7 @@
 
 mod animation;
 mod decode;
+mod derived;
 mod encode;
 mod texture;
 
@@ -12,8 +13,9 @@ use zwrite_raster::memory;
 pub use animation::Animation;
 pub use decode::read_image;
 pub(crate) use decode::{is_texture, size};
+pub(crate) use derived::{Derived, masked};
+pub(crate) use texture::lazy_texture;
 pub use texture::read_texture;
-pub(crate) use texture::{lazy_texture, masked};
 
 /// An image file's format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames, strum::Display)]

@@ -7,6 +7,7 @@ use zwrite_scene::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};
 
 use crate::assets::Assets;
 use crate::error::Parsed;
+use crate::images::Derived;
 use crate::reach::Reached;
 use crate::text::Scanner;
 use crate::{file, images};
@@ -47,13 +48,14 @@ pub(super) fn materials(
     let entries: HashMap<_, _> = files.iter().flat_map(|(text, library)| entries(text, library)).collect();
     let plain = if colored { Finish::white() } else { Finish::default() };
     let mut materials = Vec::new();
+    let mut derived = Derived::default();
     for name in names {
         let entry = entries.get(name);
         if entry.is_none() && !files.is_empty() && !NO_MATERIAL.contains(&name.as_str()) {
             assets.warn(format!("the material {name} is in no material library, and the plain colour is used"));
         }
         materials.push(Arc::new(match entry {
-            Some(entry) => entry.material(name, plain, colored, assets)?,
+            Some(entry) => entry.material(name, plain, colored, assets, &mut derived)?,
             None => Material::new(plain)?,
         }));
     }
@@ -132,7 +134,54 @@ impl Entry<'_> {
         Some(Map { texture: assets.texture(&name, Some(self.library))?, mapping })
     }
 
-    fn material(&self, name: &str, mut finish: Finish, colored: bool, assets: &mut Assets) -> Parsed<Material> {
+    /// The number after a texture statement's `-bm`.
+    fn bump_multiplier(&self, keyword: &str) -> Option<f32> {
+        let mut text = self.statements.get(keyword)?.clone();
+        std::iter::from_fn(|| text.peek().map(|_| text.keyword())).find(|word| word == "-bm")?;
+        text.try_number().map(|value| value as f32).filter(|value| value.is_finite())
+    }
+
+    /// The normal map and its strength. Blender writes it as a bump map, where others write heights.
+    fn normal_map(&self, assets: &mut Assets, derived: &mut Derived) -> Option<(Map, f32)> {
+        let keyword = ["norm", "map_bump", "bump"].into_iter().find(|&word| self.statements.contains_key(word))?;
+        let map = self.map(keyword, assets)?;
+        let holds_normals = if keyword == "norm" { Ok(true) } else { derived.holds_normals(&map.texture) };
+        match holds_normals {
+            Ok(true) => return Some((map, self.bump_multiplier(keyword).unwrap_or(1.0))),
+            Ok(false) => assets.warn("bump maps that hold heights, and not normals, are left out".into()),
+            Err(cause) => assets.warn(format!("a bump map is left out: {cause}")),
+        }
+        None
+    }
+
+    /// `map_Pr` and `map_Pm` as one map. Each replaces its number in `finish`.
+    fn metallic_roughness(&self, finish: &mut Finish, assets: &mut Assets, derived: &mut Derived) -> Option<Map> {
+        let roughness = self.map("map_pr", assets);
+        let metalness = self.map("map_pm", assets);
+        let mapping = roughness.as_ref().or(metalness.as_ref())?.mapping;
+        if metalness.as_ref().is_some_and(|map| map.mapping != mapping) {
+            assets.warn("a map_Pm is laid on like its material's map_Pr, and its own options are left out".into());
+        }
+        let greys = [&roughness, &metalness].map(|map| map.as_ref().map(|map| &map.texture));
+        let packed = derived.packed(greys);
+        let texture = packed.map_err(|cause| assets.warn(format!("map_Pr and map_Pm are left out: {cause}"))).ok()?;
+        if roughness.is_some() {
+            finish.roughness = 1.0;
+        }
+        if metalness.is_some() {
+            finish.metallic = 1.0;
+        }
+        Some(Map { texture, mapping })
+    }
+
+    fn material(
+        &self,
+        name: &str,
+        mut finish: Finish,
+        colored: bool,
+        assets: &mut Assets,
+        derived: &mut Derived,
+    ) -> Parsed<Material> {
         for (keyword, what) in NUMERIC {
             if self.statements.get(keyword).cloned().is_some_and(has_comma) {
                 assets.warn(format!(
@@ -164,9 +213,17 @@ impl Entry<'_> {
         finish.roughness = self.number("pr").or(from_shininess).unwrap_or(finish.roughness).min(1.0);
         finish.metallic = self.number("pm").unwrap_or(0.0).min(1.0);
         finish.emissive = if emissive.is_some() { [1.0; 3] } else { self.color("ke").unwrap_or_default() };
+        let metallic_roughness = self.metallic_roughness(&mut finish, assets, derived);
+        let (normal, strength) = self.normal_map(assets, derived).unzip();
+        finish.normal_scale = strength.unwrap_or(1.0);
+        let maps = [
+            (Slot::Color, color),
+            (Slot::Emissive, emissive),
+            (Slot::Normal, normal),
+            (Slot::MetallicRoughness, metallic_roughness),
+        ];
         let mut material = Material::new(finish)?;
-        for (slot, map) in [(Slot::Color, color), (Slot::Emissive, emissive), (Slot::Normal, self.map("norm", assets))]
-        {
+        for (slot, map) in maps {
             if let Some(map) = map {
                 material = material.with_map(slot, map);
             }

@@ -85,12 +85,15 @@ impl Batch {
             if frame[0].stats.covered_pixels == 0 && rendered.layer == 0 && rendered.backdrop.is_none() {
                 empty.get_or_init(|| explain_empty(scene, camera).map(|why| format!("view {view}: {why}")));
             }
-            skipped.get_or_init(|| frame[0].stats.skipped);
+            // Most real models have a few triangles with no area.
+            if frame[0].stats.skipped > frame[0].stats.triangles / 20 {
+                skipped.get_or_init(|| frame[0].stats.skipped);
+            }
             write_view(&folder, view, &frame[0], scale)
         });
         written.map_err(|error| for_all_views(error, scene, cameras))?;
         report.warnings.extend(empty.into_inner().flatten());
-        if let Some(count @ 1..) = skipped.into_inner() {
+        if let Some(count) = skipped.into_inner() {
             report.warnings.push(format!("triangles skipped for having no area or not being finite: {count}"));
         }
         self.animate(&folder, &snapshot, cameras, &rendered, scale)?;

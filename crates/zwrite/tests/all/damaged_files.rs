@@ -85,6 +85,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("named.csv", b"#time,x,y,z,qw,qx,qy,qz,speed\n1,0,0,0,1,0,0,0,2\n2,0,0,1,1,0,0,0,2\n".to_vec()),
         ("kitti.txt", b"1 0 0 0 0 1 0 0 0 0 1 0\n1 0 0 0 0 1 0 0 0 0 1 2\n".to_vec()),
         ("poses.log", b"0 0 1\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n".to_vec()),
+        ("cams/0_cam.txt", b"extrinsic\n1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n\nintrinsic\n9 0 6\n0 9 4\n0 0 1\n".to_vec()),
         ("pose/0.txt", b"1 0 0 0\n0 1 0 0\n0 0 1 0\n0 0 0 1\n".to_vec()),
         ("bop/scene_camera.json", br#"{"3":{"cam_K":[50,0,20,0,50,15,0,0,1],"cam_R_w2c":[1,0,0,0,1,0,0,0,1],"cam_t_w2c":[0,0,1]}}"#.to_vec()),
     ]
