@@ -191,3 +191,43 @@ def test_mvsnets_intrinsics_for_another_size_than_the_images_need_that_size(tmp_
     with pytest.raises(zw.ReadError, match="not for the size of its image"):
         zw.read_cameras(tmp_path)
     assert zw.read_cameras(tmp_path, size=(64, 48))[0].K[0, 0] == 50
+
+
+def test_a_bop_scene_may_name_its_files_after_sensors(tmp_path, run):
+    def add_sensor(name, width):
+        (tmp_path / f"scene/depth_{name}").mkdir(parents=True)
+        Image.fromarray(np.full((48, width), 1000, "u2")).save(tmp_path / f"scene/depth_{name}/000000.png")
+        camera = {"cam_K": [200, 0, 32, 0, 200, 24, 0, 0, 1], "cam_R_w2c": identity, "cam_t_w2c": [0, 0, 0]}
+        instance = {"cam_R_m2c": identity, "cam_t_m2c": [0, 0, 1000], "obj_id": 1}
+        (tmp_path / f"scene/scene_camera_{name}.json").write_text(json.dumps({"0": camera}))
+        (tmp_path / f"scene/scene_gt_{name}.json").write_text(json.dumps({"0": [instance]}))
+
+    identity = np.eye(3).ravel().tolist()
+    add_sensor("xyz", 64)
+    assert zw.read_cameras(tmp_path / "scene")[0].width == 64
+    add_sensor("cam1", 80)
+    with pytest.raises(zw.ReadError, match=r"scene_camera_cam1\.json, scene_camera_xyz\.json"):
+        zw.read_cameras(tmp_path / "scene")
+    assert zw.read_cameras(tmp_path / "scene/scene_camera_cam1.json")[0].width == 80
+
+    (tmp_path / "models").mkdir()
+    shapes.write_ply(tmp_path / "models/obj_000001.ply", (corners(0, half=50), np.array(QUAD)))
+    run("bop", "scene/scene_camera_cam1.json", "--models", "models", "-o", "truth")
+    assert json.loads((tmp_path / "truth/scene_gt_info.json").read_text())["0"][0]["px_count_visib"] == 400
+
+
+@pytest.mark.parametrize(
+    ("options", "width", "focal"), [({}, 64, 50), ({"size": (130, 96)}, 130, 117), ({"size": (32, 24)}, 32, 25)]
+)
+def test_a_scannet_export_needs_no_intrinsics_from_the_user(tmp_path, options, width, focal):
+    for folder in "pose", "intrinsic", "depth", "color":
+        (tmp_path / folder).mkdir()
+    for kind, extension, size, length in ("depth", "png", (64, 48), 50), ("color", "jpg", (130, 96), 117):
+        matrix = [[length, 0, size[0] / 2, 0], [0, length, size[1] / 2, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+        (tmp_path / f"intrinsic/intrinsic_{kind}.txt").write_text("".join(map(line, matrix)))
+        Image.new("L", size).save(tmp_path / f"{kind}/0.{extension}")
+    for view, pose in enumerate(POSES):
+        (tmp_path / f"pose/{view}.txt").write_text("".join(map(line, pose)))
+    camera = zw.read_cameras(tmp_path, **options)[1]
+    assert (camera.width, camera.K[0, 0], camera.K[1, 1]) == (width, focal, focal)
+    assert np.allclose(camera.cam_to_world, POSES[1])

@@ -9,7 +9,7 @@ use crate::{parse, report};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// The folder with scene_camera.json and scene_gt.json
+    /// The folder with scene_camera.json and scene_gt.json, or one sensor's scene_camera file in it
     #[arg(value_name = "SCENE_DIR")]
     scene: PathBuf,
     /// The folder with obj_000001.ply and the others

@@ -8,16 +8,11 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
+use super::CameraFile;
+use super::bop_files::{SceneFiles, bop_scene_files};
 use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
-use crate::{ReadError, file, images};
-
-const CAMERAS: &str = "scene_camera.json";
-const TRUTH: &str = "scene_gt.json";
-/// The data set's own file, from a scene's folder.
-const DATA_SET: &str = "../../camera.json";
-/// The subfolders that hold a scene's images.
-const IMAGE_KINDS: [&str; 3] = ["depth", "rgb", "gray"];
+use crate::{ReadError, file};
 
 /// One image of a scene.
 #[derive(Clone, Debug)]
@@ -45,7 +40,8 @@ pub struct BopInstance {
 #[derive(Deserialize)]
 #[allow(non_snake_case)]
 struct CameraEntry {
-    cam_K: [f64; 9],
+    cam_K: Option<[f64; 9]>,
+    cam_model: Option<serde::de::IgnoredAny>,
     depth_scale: Option<f64>,
     cam_R_w2c: Option<[f64; 9]>,
     cam_t_w2c: Option<[f64; 3]>,
@@ -82,35 +78,26 @@ fn pose(rotation: &[f64; 9], translation: [f64; 3]) -> Parsed<Pose> {
         .try_into()?)
 }
 
-/// Reads a scene's folder. Of the options, the size, the pixel origin and the views count.
-pub fn read_bop_scene(folder: &Path, options: &CameraOptions) -> Result<Vec<BopView>, ReadError> {
-    let mut views = views(folder, options, true)?;
+/// Reads a scene's folder, or one sensor's `scene_camera` file in it. Of the options, the size, the pixel origin and the
+/// views count.
+pub fn read_bop_scene(scene: &Path, options: &CameraOptions) -> Result<Vec<BopView>, ReadError> {
+    let mut views = views(&SceneFiles::find(scene)?, options, true)?;
     let names: Vec<_> = views.iter().map(|view| view.camera.name().unwrap_or_default()).collect();
-    let mut picked = options.pick(&names).map_err(|fault| fault.of(folder))?.into_iter();
+    let mut picked = options.pick(&names).map_err(|fault| fault.of(scene))?.into_iter();
     views.retain(|_| picked.next() == Some(true));
     Ok(views)
 }
 
-/// The files that describe a scene, and its images.
-pub fn bop_scene_files(folder: &Path) -> Vec<PathBuf> {
-    let images = IMAGE_KINDS.iter().flat_map(|kind| std::fs::read_dir(folder.join(kind))).flatten().flatten();
-    [CAMERAS, TRUTH, DATA_SET]
-        .map(|name| folder.join(name))
-        .into_iter()
-        .chain(images.map(|image| image.path()))
-        .collect()
-}
-
-fn views(folder: &Path, options: &CameraOptions, with_instances: bool) -> Result<Vec<BopView>, ReadError> {
-    let (path, truth_path) = (folder.join(CAMERAS), folder.join(TRUTH));
+fn views(files: &SceneFiles, options: &CameraOptions, with_instances: bool) -> Result<Vec<BopView>, ReadError> {
+    let (path, truth_path) = (files.cameras(), files.truth());
     let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, by_image)?;
     let truth: BTreeMap<u32, Vec<TruthEntry>> =
         if with_instances { file::parse(&truth_path, by_image)? } else { BTreeMap::new() };
-    let size = image_size(folder, entries.keys().copied(), options).map_err(|fault| fault.of(&path))?;
+    let size = image_size(files, entries.keys().copied(), options).map_err(|fault| fault.of(&path))?;
     let mut views = Vec::new();
     for (&id, entry) in &entries {
         let in_file = |fault: Fault, path| fault.within(format!("image {id}")).of(path);
-        let mut view = view(folder, id, entry, size, options).map_err(|fault| in_file(fault, &path))?;
+        let mut view = view(files, id, entry, size, options).map_err(|fault| in_file(fault, &path))?;
         for entry in truth.get(&id).into_iter().flatten() {
             let pose = pose(&entry.cam_R_m2c, entry.cam_t_m2c).map_err(|fault| in_file(fault, &truth_path))?;
             view.instances.push(BopInstance { model: entry.obj_id, pose });
@@ -121,31 +108,34 @@ fn views(folder: &Path, options: &CameraOptions, with_instances: bool) -> Result
 }
 
 /// A view with no instances yet.
-fn view(folder: &Path, id: u32, entry: &CameraEntry, size: [usize; 2], options: &CameraOptions) -> Parsed<BopView> {
-    let camera = Camera::from_intrinsics(bytemuck::cast(entry.cam_K), size[0], size[1])?
+fn view(
+    files: &SceneFiles,
+    id: u32,
+    entry: &CameraEntry,
+    size: [usize; 2],
+    options: &CameraOptions,
+) -> Parsed<BopView> {
+    let Some(intrinsics) = entry.cam_K else {
+        let instead = if entry.cam_model.is_some() { ", and its cam_model cannot be read" } else { "" };
+        return Err(fault!("it has no cam_K{instead}"));
+    };
+    let camera = Camera::from_intrinsics(bytemuck::cast(intrinsics), size[0], size[1])?
         .with_pixel_origin(options.pixel_origin.unwrap_or(PixelOrigin::Corner))
         .with_name(format!("{id:06}"));
     let world_to_cam = match (&entry.cam_R_w2c, entry.cam_t_w2c) {
         (Some(rotation), Some(translation)) => Some(pose(rotation, translation)?),
         _ => None,
     };
-    let depth = image(folder, "depth", id).map(|path| (path, entry.depth_scale.unwrap_or(1.0)));
+    let depth = files.image("depth", id).map(|path| (path, entry.depth_scale.unwrap_or(1.0)));
     Ok(BopView { id, camera, depth, instances: Vec::new(), world_to_cam })
 }
 
-/// A view's file in the subfolder `kind`.
-fn image(folder: &Path, kind: &str, id: u32) -> Option<PathBuf> {
-    let paths = ["png", "jpg", "tif"].map(|extension| folder.join(format!("{kind}/{id:06}.{extension}")));
-    paths.into_iter().find(|path| path.is_file())
-}
-
 /// From the scene's images, or else the data set's `camera.json`, or else the options.
-fn image_size(folder: &Path, mut ids: impl Iterator<Item = u32>, options: &CameraOptions) -> Parsed<[usize; 2]> {
-    let size = |id| IMAGE_KINDS.iter().find_map(|kind| images::size(&image(folder, kind, id)?));
-    if let Some(size) = ids.find_map(size) {
+fn image_size(files: &SceneFiles, mut ids: impl Iterator<Item = u32>, options: &CameraOptions) -> Parsed<[usize; 2]> {
+    if let Some(size) = ids.find_map(|id| files.image_size(id)) {
         return Ok(size);
     }
-    match file::parse(&folder.join(DATA_SET), file::json) {
+    match file::parse(&files.data_set(), file::json) {
         Ok(DataSet { width, height }) => Ok([width, height]),
         Err(_) => options.needed_size(),
     }
@@ -153,11 +143,12 @@ fn image_size(folder: &Path, mut ids: impl Iterator<Item = u32>, options: &Camer
 
 /// The scene's cameras in its own world, or in one object's coordinates.
 pub(super) fn read_cameras(
-    folder: &Path,
+    scene: &Path,
     options: &CameraOptions,
-    warnings: &mut Vec<String>,
+    notes: &mut CameraFile,
 ) -> Result<Vec<Camera>, ReadError> {
-    let mut views = views(folder, options, options.object.is_some())?;
+    notes.inputs.extend(bop_scene_files(scene));
+    let mut views = views(&SceneFiles::find(scene)?, options, options.object.is_some())?;
     if let Some(model) = options.object {
         for view in &mut views {
             let instance = view.instances.iter().find(|instance| instance.model == model);
@@ -165,7 +156,7 @@ pub(super) fn read_cameras(
         }
         views.retain(|view| view.world_to_cam.is_some());
     } else if views.iter().any(|view| view.world_to_cam.is_none()) {
-        warnings.push(
+        notes.warnings.push(
             "this BOP scene gives its cameras no poses in a world, so they stand at the origin: \
              --bop-object, or bop_object, puts them round one object"
                 .into(),
@@ -174,7 +165,7 @@ pub(super) fn read_cameras(
     let posed = |view: BopView| {
         view.camera
             .with_pose(view.world_to_cam.unwrap_or_default().inverse())
-            .map_err(|error| fault!("image {}: {error}", view.id).of(folder))
+            .map_err(|error| fault!("image {}: {error}", view.id).of(scene))
     };
     views.into_iter().map(posed).collect()
 }

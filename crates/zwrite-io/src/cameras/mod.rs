@@ -2,6 +2,7 @@
 //! the images beside it, never from a guess.
 
 mod bop;
+mod bop_files;
 mod colmap;
 mod columns;
 mod gltf;
@@ -9,6 +10,7 @@ mod mvsnet;
 mod nerf;
 mod options;
 mod poses;
+mod scannet;
 mod trajectory;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +20,8 @@ use zwrite_scene::Camera;
 use crate::error::fault;
 use crate::names::name_after_images;
 use crate::{Manifest, ReadError, file};
-pub use bop::{BopInstance, BopView, bop_scene_files, read_bop_scene};
+pub use bop::{BopInstance, BopView, read_bop_scene};
+pub use bop_files::bop_scene_files;
 pub use options::{CameraOptions, World};
 
 /// What a camera file holds.
@@ -48,6 +51,7 @@ fn in_folder(folder: &Path, options: &CameraOptions, notes: &mut CameraFile) -> 
     let within = ["", "sparse/0", "sparse"].map(|part| folder.join(part));
     match within.iter().find_map(|folder| known.iter().find_map(|name| file::entry(folder, name))) {
         Some(path) => in_file(&path, options, notes),
+        None if !bop_files::sensors(folder).is_empty() => bop::read_cameras(folder, options, notes),
         None => {
             let views = ["pose", "cams"].iter().find_map(|name| file::entry(folder, name));
             poses::read_folder(views.as_deref().unwrap_or(folder), options, notes)
@@ -66,10 +70,7 @@ fn in_file(path: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Resu
         "cameras" | "images" if extension == "bin" || extension == "txt" => {
             colmap::read(folder, &extension, options, inputs)
         }
-        "scene_camera" | "scene_gt" => {
-            inputs.extend(bop_scene_files(folder));
-            bop::read_cameras(folder, options, warnings)
-        }
+        _ if bop_files::is_scene_file(path)? => bop::read_cameras(path, options, notes),
         _ => file::parse(path, |bytes| match extension.as_str() {
             "glb" | "gltf" => gltf::read(bytes, options),
             "txt" if mvsnet::is_camera(&file::text(bytes)) => {

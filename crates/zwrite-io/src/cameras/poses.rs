@@ -6,7 +6,7 @@ use glam::{DAffine3, DQuat, DVec4};
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
 use super::options::CameraOptions;
-use super::{CameraFile, mvsnet};
+use super::{CameraFile, mvsnet, scannet};
 use crate::error::{Fault, Parsed, fault};
 use crate::text::Scanner;
 use crate::{ReadError, file};
@@ -56,7 +56,7 @@ pub(super) fn from_matrix(values: &[f64]) -> Parsed<Option<Pose>> {
 }
 
 /// A file that holds one 4×4 matrix.
-fn matrix(text: &str) -> Parsed<Option<Pose>> {
+pub(super) fn sixteen_numbers(text: &str) -> Parsed<[f64; 16]> {
     let mut text = Scanner::with_commas(text);
     let mut values = [0.0; 16];
     for value in &mut values {
@@ -66,7 +66,7 @@ fn matrix(text: &str) -> Parsed<Option<Pose>> {
     if text.more() {
         return Err(text.fault("a 4x4 matrix has sixteen numbers, with decimal points, and this has more"));
     }
-    from_matrix(&values)
+    Ok(values)
 }
 
 /// Whether a text is notes of some kind: no line of it starts with a number.
@@ -109,8 +109,10 @@ pub(super) fn read_folder(
     }
     let mut poses = Vec::new();
     for (name, path) in paths {
-        let read = |text: &str| (!is_prose(text)).then(|| matrix(text)).transpose();
+        let read = |text: &str| (!is_prose(text)).then(|| from_matrix(&sixteen_numbers(text)?)).transpose();
         poses.extend(file::parse(&path, |bytes| read(&file::text(bytes)))?.map(|pose| (name, pose)));
     }
-    cameras(poses, options, &mut notes.warnings).map_err(|fault| fault.of(folder))
+    let first_view = poses.first().map_or("", |(name, _)| name);
+    let options = scannet::completed(options, folder, first_view, &mut notes.inputs)?;
+    cameras(poses, &options, &mut notes.warnings).map_err(|fault| fault.of(folder))
 }

@@ -28,7 +28,7 @@ pub enum Visibility {
 /// The job of making a BOP scene's masks and counts.
 #[derive(Clone, Debug)]
 pub struct Bop {
-    /// The scene's folder.
+    /// The scene's folder, or one sensor's `scene_camera` file in it.
     pub scene: PathBuf,
     /// The folder of `obj_000001.ply` and the others.
     pub models: PathBuf,
