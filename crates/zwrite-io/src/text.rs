@@ -87,6 +87,11 @@ impl<'a> Scanner<'a> {
         self.at < self.end
     }
 
+    /// What `read` makes of each word that is left in the line.
+    pub(crate) fn each_word<T>(&mut self, mut read: impl FnMut(&mut Self) -> T) -> impl Iterator<Item = T> {
+        std::iter::from_fn(move || self.peek().map(|_| read(self)))
+    }
+
     /// Passes over the titles and names that stand above the first line of numbers, and gives them, comments included.
     pub(crate) fn header(&mut self) -> Cow<'a, str> {
         let start = self.at;

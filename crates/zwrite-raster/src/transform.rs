@@ -226,7 +226,7 @@ impl Transform {
     ) -> [Point<L::F>; 3] {
         let mut corners = packet.load(l, first);
         if !self.needs_f64 {
-            let anchor = if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor };
+            let anchor = self.anchor_of_gathered(geometry);
             corners = three!(i => self.project_in_f32::<L>(three!(axis => corners[i][axis] - anchor[axis])));
         }
         three!(i => self.homogeneous(l, corners[i]))
@@ -242,7 +242,7 @@ impl Transform {
             );
         }
         let picked = three!(i => geometry.vertices().pick(l, &faces[i], self.exact_anchor()));
-        let anchor = if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor };
+        let anchor = self.anchor_of_gathered(geometry);
         let offsets = three!(i => three!(axis => picked[i][axis] - anchor[axis]));
         Projected {
             corners: three!(i => self.homogeneous(l, self.project_in_f32::<L>(offsets[i]))),
@@ -288,6 +288,12 @@ impl Transform {
             corners: self.corners(l, geometry, &packet, 0),
             edges: crate::unrolled!(0 1, edge => three!(axis => l.floats(&edges[edge][axis], 0))),
         }
+    }
+
+    /// What to take from gathered vertices to measure them from the anchor. Those kept in `f64` already are.
+    #[inline(always)]
+    fn anchor_of_gathered(&self, geometry: &Geometry) -> [f32; 3] {
+        if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
     }
 
     /// The (x, y, depth) of points that are measured from the anchor.

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use zwrite_scene::{Camera, PixelOrigin, Pose};
 
 use super::CameraFile;
-use super::bop_files::{SceneFiles, bop_scene_files};
+use super::bop_files::SceneFiles;
 use super::options::CameraOptions;
 use crate::error::{Fault, Parsed, fault};
 use crate::{ReadError, file};
@@ -147,8 +147,9 @@ pub(super) fn read_cameras(
     options: &CameraOptions,
     notes: &mut CameraFile,
 ) -> Result<Vec<Camera>, ReadError> {
-    notes.inputs.extend(bop_scene_files(scene));
-    let mut views = views(&SceneFiles::find(scene)?, options, options.object.is_some())?;
+    let files = SceneFiles::find(scene)?;
+    notes.inputs.extend(files.all());
+    let mut views = views(&files, options, options.object.is_some())?;
     if let Some(model) = options.object {
         for view in &mut views {
             let instance = view.instances.iter().find(|instance| instance.model == model);

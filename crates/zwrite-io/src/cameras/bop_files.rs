@@ -97,7 +97,8 @@ impl SceneFiles {
         IMAGE_KINDS.iter().find_map(|kind| images::size(&self.image(kind, id)?))
     }
 
-    fn all(&self) -> Vec<PathBuf> {
+    /// Its JSON files and its images.
+    pub(super) fn all(&self) -> Vec<PathBuf> {
         let images = IMAGE_KINDS.iter().flat_map(|kind| std::fs::read_dir(self.images(kind))).flatten().flatten();
         [self.cameras(), self.truth(), self.data_set()].into_iter().chain(images.map(|image| image.path())).collect()
     }

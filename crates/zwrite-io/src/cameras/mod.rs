@@ -71,13 +71,11 @@ fn in_file(path: &Path, options: &CameraOptions, notes: &mut CameraFile) -> Resu
             colmap::read(folder, &extension, options, inputs)
         }
         _ if bop_files::is_scene_file(path)? => bop::read_cameras(path, options, notes),
-        _ => file::parse(path, |bytes| match extension.as_str() {
-            "glb" | "gltf" => gltf::read(bytes, options),
-            "txt" if mvsnet::is_camera(&file::text(bytes)) => {
-                Ok(vec![mvsnet::read(&file::text(bytes), path, options)?])
-            }
-            _ if extension != "json" && !file::text(bytes).trim_start().starts_with(['{', '[']) => {
-                trajectory::read(&file::text(bytes), options, warnings)
+        _ if extension == "glb" || extension == "gltf" => file::parse(path, |bytes| gltf::read(bytes, options)),
+        _ => file::parse(path, |bytes| match file::text(bytes) {
+            text if extension == "txt" && mvsnet::is_camera(&text) => Ok(vec![mvsnet::read(&text, path, options)?]),
+            text if extension != "json" && !text.trim_start().starts_with(['{', '[']) => {
+                trajectory::read(&text, options, warnings)
             }
             _ => match file::json::<serde_json::Value>(bytes)? {
                 json if json.get("frames").is_some() => nerf::read(json, folder, options, inputs),

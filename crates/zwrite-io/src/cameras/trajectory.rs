@@ -23,7 +23,7 @@ enum Layout {
 
 /// All the numbers of a line.
 fn numbers(text: &mut Scanner) -> Parsed<Vec<f64>> {
-    std::iter::from_fn(|| text.peek().map(|_| text.number())).collect()
+    text.each_word(Scanner::number).collect()
 }
 
 /// The next line that has anything, which must be `count` numbers.

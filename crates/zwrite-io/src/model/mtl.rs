@@ -91,7 +91,7 @@ fn entries<'a>(text: &'a str, library: &'a Reached) -> Vec<(String, Entry<'a>)> 
 
 /// Whether there is a comma in the rest of a line, before any comment.
 fn has_comma(mut text: Scanner) -> bool {
-    std::iter::from_fn(|| text.peek().map(|_| text.word())).any(|word| word.contains(&b','))
+    text.each_word(Scanner::word).any(|word| word.contains(&b','))
 }
 
 impl Entry<'_> {
@@ -137,7 +137,7 @@ impl Entry<'_> {
     /// The number after a texture statement's `-bm`.
     fn bump_multiplier(&self, keyword: &str) -> Option<f32> {
         let mut text = self.statements.get(keyword)?.clone();
-        std::iter::from_fn(|| text.peek().map(|_| text.keyword())).find(|word| word == "-bm")?;
+        text.each_word(Scanner::keyword).find(|word| word == "-bm")?;
         text.try_number().map(|value| value as f32).filter(|value| value.is_finite())
     }
 

@@ -11,6 +11,8 @@ use crate::text::Scanner;
 /// A named run of numbers in each point.
 struct Field {
     name: String,
+    /// A colour is four bytes, whatever type it claims.
+    is_color: bool,
     is_float: bool,
     is_signed: bool,
     /// The bytes of one number, and how many numbers there are.
@@ -23,18 +25,13 @@ impl Field {
         self.size * self.count
     }
 
-    /// A colour is four bytes, whatever type it claims.
-    fn is_color(&self) -> bool {
-        (self.name == "rgb" || self.name == "rgba") && self.size == 4
-    }
-
     /// The number at the start of `bytes`.
     #[inline]
     fn decode(&self, bytes: &[u8]) -> f64 {
         let bits = bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let unused = 64 - 8 * self.size;
         match self.size {
-            _ if self.is_color() => bits as f64,
+            _ if self.is_color => bits as f64,
             4 if self.is_float => f32::from_bits(bits as u32).into(),
             8 if self.is_float => f64::from_bits(bits),
             _ if self.is_signed => ((bits << unused) as i64 >> unused) as f64,
@@ -52,9 +49,6 @@ struct Header {
 impl Header {
     /// Leaves `text` where the points start.
     fn read(text: &mut Scanner) -> Parsed<Self> {
-        let words = |text: &mut Scanner| std::iter::from_fn(|| text.peek().map(|_| text.keyword())).collect();
-        let counts =
-            |text: &mut Scanner| std::iter::from_fn(|| text.peek().map(|_| text.count())).collect::<Parsed<_>>();
         let [mut names, mut types]: [Vec<String>; 2] = Default::default();
         let [mut sizes, mut lengths]: [Vec<usize>; 2] = Default::default();
         let mut sides = [0, 1];
@@ -64,10 +58,10 @@ impl Header {
                 return Err(fault!("the file ends before DATA: it is truncated, or is no PCD"));
             }
             match text.keyword().as_str() {
-                "fields" | "columns" => names = words(text),
-                "type" => types = words(text),
-                "size" => sizes = counts(text)?,
-                "count" => lengths = counts(text)?,
+                "fields" | "columns" => names = text.each_word(Scanner::keyword).collect(),
+                "type" => types = text.each_word(Scanner::keyword).collect(),
+                "size" => sizes = text.each_word(Scanner::count).collect::<Parsed<_>>()?,
+                "count" => lengths = text.each_word(Scanner::count).collect::<Parsed<_>>()?,
                 "width" => sides[0] = text.count()?,
                 "height" => sides[1] = text.count()?,
                 "points" => points = Some(text.count()?),
@@ -87,7 +81,8 @@ impl Header {
                     "the field {name} has {count} of the type {kind} and size {size}, which is no PCD's"
                 ));
             }
-            Ok(Field { name, is_float: kind == "f", is_signed: kind == "i", size, count })
+            let is_color = (name == "rgb" || name == "rgba") && size == 4;
+            Ok(Field { name, is_color, is_float: kind == "f", is_signed: kind == "i", size, count })
         };
         let fields = names.into_iter().enumerate().map(field).collect::<Parsed<_>>()?;
         Ok(Self { fields, points: points.unwrap_or(sides[0].saturating_mul(sides[1])), encoding })
@@ -112,7 +107,7 @@ impl Header {
         Ok(Points {
             positions: triples(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?.collect(),
             normals: triples(["normal_x", "normal_y", "normal_z"]).into_iter().flatten().map(padded).collect(),
-            colors: self.fields.iter().position(Field::is_color).into_iter().flat_map(unpacked).collect(),
+            colors: self.fields.iter().position(|field| field.is_color).into_iter().flat_map(unpacked).collect(),
         })
     }
 
@@ -124,7 +119,7 @@ impl Header {
                 let first = text.number()?;
                 // A colour is written as a whole number, or as the float that has its bits.
                 let is_float_bits =
-                    field.is_color() && (first.fract() != 0.0 || !(0.0..=u32::MAX.into()).contains(&first));
+                    field.is_color && (first.fract() != 0.0 || !(0.0..=u32::MAX.into()).contains(&first));
                 values.push(if is_float_bits { (first as f32).to_bits().into() } else { first });
                 (1..field.count).try_for_each(|_| text.number().map(drop))?;
             }

@@ -17,7 +17,6 @@ const NORMAL_ROUNDING: f64 = 0.02;
 /// The places of some three columns.
 type Triple = [usize; 3];
 
-#[derive(Default)]
 struct Columns {
     position: Triple,
     normal: Option<Triple>,
