@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::error::{Fault, Parsed};
 
 /// Whether numbers have no points, and commas between digits although something else parts them.
-pub(crate) fn has_decimal_commas(numbers: &[u8]) -> bool {
+fn has_decimal_commas(numbers: &[u8]) -> bool {
     let between_digits = |marks: &[u8]| {
         numbers.array_windows().any(|[a, mark, b]| a.is_ascii_digit() && marks.contains(mark) && b.is_ascii_digit())
     };
@@ -90,6 +90,14 @@ impl<'a> Scanner<'a> {
     /// What `read` makes of each word that is left in the line.
     pub(crate) fn each_word<T>(&mut self, mut read: impl FnMut(&mut Self) -> T) -> impl Iterator<Item = T> {
         std::iter::from_fn(move || self.peek().map(|_| read(self)))
+    }
+
+    /// Checks that the numbers read since [`rest`](Self::rest) gave `start` had no decimal commas.
+    pub(crate) fn check_decimal_points(&self, start: &[u8]) -> Parsed<()> {
+        if has_decimal_commas(&start[..start.len() - self.rest().len()]) {
+            return Err(self.fault("these numbers have decimal commas: use decimal points"));
+        }
+        Ok(())
     }
 
     /// Passes over the titles and names that stand above the first line of numbers, and gives them, comments included.

@@ -9,7 +9,7 @@ use super::options::CameraOptions;
 use super::poses::from_quaternion;
 use crate::binary::Binary;
 use crate::error::{Parsed, fault};
-use crate::text::{Scanner, has_decimal_commas};
+use crate::text::Scanner;
 use crate::{CameraRecord, ReadError, file};
 
 /// Each model by its number: its name, and its counts of focal lengths and of distortion coefficients. Those with no
@@ -132,9 +132,7 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
             let start = text.rest();
             let (id, pose, camera) = (text.count()?, text.numbers()?, text.count()?);
             // The name would take up the numbers that they leave over.
-            if has_decimal_commas(&start[..start.len() - text.rest().len()]) {
-                return Err(text.fault("these numbers have decimal commas: use decimal points"));
-            }
+            text.check_decimal_points(start)?;
             let name = text.name();
             if name.is_empty() {
                 return Err(text.expected("the image's name"));

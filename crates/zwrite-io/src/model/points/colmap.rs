@@ -5,7 +5,7 @@ use crate::binary::Binary;
 use crate::error::Parsed;
 use crate::file;
 use crate::model::parts::Parts;
-use crate::text::{Scanner, has_decimal_commas};
+use crate::text::Scanner;
 
 /// A track's element is an image's ID and a keypoint's, of four bytes each.
 const TRACK_ELEMENT_BYTES: usize = 8;
@@ -17,9 +17,7 @@ pub(crate) fn read_text(bytes: &[u8]) -> Parsed<Parts> {
     while text.more() {
         let start = text.rest();
         let [_id, x, y, z, red, green, blue] = text.numbers()?;
-        if has_decimal_commas(&start[..start.len() - text.rest().len()]) {
-            return Err(text.fault("these numbers have decimal commas: use decimal points"));
-        }
+        text.check_decimal_points(start)?;
         points.positions.push([x, y, z]);
         points.colors.push(padded([red, green, blue]));
         text.end_line();

@@ -9,7 +9,7 @@ use super::{Points, padded};
 use crate::error::{Parsed, fault};
 use crate::file;
 use crate::model::parts::{Parts, brightest};
-use crate::text::{Scanner, has_decimal_commas};
+use crate::text::Scanner;
 
 /// How far the squared length of a normal that was written with few digits may be from 1.
 const NORMAL_ROUNDING: f64 = 0.02;
@@ -104,9 +104,7 @@ fn first_width(mut text: Scanner) -> Parsed<usize> {
     while text.more() {
         let start = text.rest();
         let width = std::iter::from_fn(|| text.try_number()).count();
-        if has_decimal_commas(&start[..start.len() - text.rest().len()]) {
-            return Err(text.fault("these numbers have decimal commas: use decimal points"));
-        }
+        text.check_decimal_points(start)?;
         match width {
             1 if text.peek().is_none() => {}
             3.. => return Ok(width),
