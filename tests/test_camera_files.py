@@ -135,6 +135,74 @@ def test_the_lens_keys_of_a_transforms_json_are_applied(tmp_path):
     assert transforms(tmp_path, rolling_shutter=[0, 0, 0], latlong=False)[0].lens is None
 
 
+def test_the_wide_models_of_a_transforms_json_are_applied(tmp_path):
+    terms = list(np.arange(1, 13) / 1000)
+    aria = transforms(tmp_path, camera_model="FISHEYE624", distortion_params=terms)
+    assert aria[0].lens == zw.Lens("fisheye624", terms)
+    prism = transforms(tmp_path, camera_model="THIN_PRISM_FISHEYE", k3=0.1, sy1=0.2)
+    assert prism[0].lens == zw.Lens("thin_prism_fisheye", [0, 0, 0, 0, 0.1, 0, 0, 0.2])
+    panorama = transforms(tmp_path, camera_model="EQUIRECTANGULAR", fl_x=32, fl_y=48)[0]
+    right, half_up = panorama.project([[1, 0, 0], [0, 1, -1]])[:, :2] + 0.5
+    assert np.allclose([right, half_up], [[48, 24], [32, 12]])
+
+
+@pytest.mark.parametrize("spelling", ["NaN", "-nan", "Infinity", "-Infinity", "inf", "null", '"NaN"'])
+def test_a_number_that_is_not_finite_costs_a_transforms_json_only_its_frame(tmp_path, spelling):
+    good = {"file_path": 'a NaN \\" nan.png', "sharpness": "?", "transform_matrix": np.eye(4).tolist()}
+    lost = {"file_path": "b.png", "transform_matrix": [["?"] * 4] * 4}
+    text = json.dumps({"fl_x": 50, "w": 64, "h": 48, "frames": [lost, good]}).replace('"?"', spelling)
+    with pytest.warns(UserWarning, match=r"1 lost frames.*b\.png"):
+        cameras = read(tmp_path, text, "transforms.json")
+    assert [camera.image for camera in cameras] == [good["file_path"]]
+
+
+def test_a_lens_term_that_is_not_finite_is_refused(tmp_path):
+    with pytest.raises(zw.ReadError, match="not finite"):
+        transforms(tmp_path, k1=float("nan"))
+
+
+def test_a_sensor_past_the_limit_of_an_image_is_read_when_it_is_scaled_down(tmp_path):
+    (tmp_path / "cameras.txt").write_text("1 PINHOLE 20010 13080 15000 15000 10005 6540\n")
+    (tmp_path / "images.txt").write_text("1 1 0 0 0 0 0 0 1 a.tif\n\n")
+    for options in {"scale": 0.1}, {"size": (2001, 1308)}:
+        camera = zw.read_cameras(tmp_path, **options)[0]
+        assert (camera.width, camera.height) == (2001, 1308)
+        assert np.allclose(camera.K, [[1500, 0, 1000], [0, 1500, 653.5], [0, 0, 1]])
+    with pytest.raises(zw.ReadError, match=r"20010x13080.*scale"):
+        zw.read_cameras(tmp_path)
+
+
+def bop_camera(folder, kind, parameters, options=(), **more):
+    model = {"image_width": 64.0, "image_height": 48, "projection_model_type": kind, "projection_params": parameters}
+    entry = {"cam_model": model, "cam_R_w2c": np.eye(3).ravel().tolist(), "cam_t_w2c": [0, 0, 0]} | more
+    return read(folder, json.dumps({"0": entry}), "scene_camera_rgb.json", **dict(options))[0]
+
+
+def test_bops_cam_model_is_applied(tmp_path):
+    terms = list(np.arange(1, 13) / 1000)
+    aria = bop_camera(tmp_path, "CameraModelType.FISHEYE624", [30, 31, 22, *terms])
+    assert (aria.width, aria.height, aria.lens) == (64, 48, zw.Lens("fisheye624", terms))
+    assert aria.K.tolist() == [[30, 0, 31], [0, 30, 22], [0, 0, 1]]
+    quest = bop_camera(tmp_path, "CameraModelType.FISHEYE624", [30, 40, 31, 22, *terms], {"scale": 0.5})
+    assert (quest.width, quest.K[1, 1], quest.lens) == (32, 20, aria.lens)
+    assert bop_camera(tmp_path, "OpenCV", [30, 30, 31, 22, 1, 2, 3, 4, 5]).lens == zw.Lens.opencv([1, 2, 4, 5, 3])
+    assert bop_camera(tmp_path, "PinholePlane", [30, 30, 31, 22], cam_K=[30, 0, 31, 0, 30, 22, 0, 0, 1]).lens is None
+
+
+def test_a_lost_pose_costs_a_bop_scene_only_its_image(tmp_path):
+    good = {"cam_K": [50, 0, 20, 0, 50, 15, 0, 0, 1], "cam_R_w2c": np.eye(3).ravel().tolist(), "cam_t_w2c": [0, 0, 4]}
+    text = json.dumps({"1": good | {"cam_t_w2c": [np.nan] * 3}, "2": good})
+    with pytest.warns(UserWarning, match=r"1 lost frames.*000001"):
+        assert [camera.name for camera in read(tmp_path, text, "scene_camera.json", size=(40, 30))] == ["000002"]
+
+
+def test_a_cam_model_that_cannot_be_applied_is_refused_by_name(tmp_path):
+    with pytest.raises(zw.ReadError, match="Cubic"):
+        bop_camera(tmp_path, "Cubic", [30, 30, 31, 22])
+    with pytest.raises(zw.ReadError, match="cam_K and its cam_model"):
+        bop_camera(tmp_path, "OpenCV", [30, 30, 31, 22, 1, 0, 0, 0, 0], cam_K=[30, 0, 31, 0, 30, 22, 0, 0, 1])
+
+
 @pytest.mark.parametrize(
     "fields",
     [
@@ -142,6 +210,7 @@ def test_the_lens_keys_of_a_transforms_json_are_applied(tmp_path):
         {"ftheta_p1": 0.001},
         {"rolling_shutter": [0, 0, 1]},
         {"s1": 0.01},
+        {"sx1": 0.01},
         {"p1": 0.1, "is_fisheye": 1},
     ],
 )

@@ -320,13 +320,13 @@ def test_a_sparse_gltf_accessor_replaces_elements(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"view": {"byteLength": 75}}, "accessor range is out of bounds"),
-        ({"view": {"byteLength": 200}}, "bufferView range is out of bounds"),
-        ({"view": {"byteStride": 8}}, "byteStride is too small"),
-        ({"type": "VEC2"}, "has 2 components"),
-        ({"indices": (0, 1, 4)}, "index 4 is outside vertex count 4"),
-        ({"indices": (0, 1, 2, 3)}, "element count 4"),
-        ({"kind": "<i2"}, "index component type"),
+        ({"view": {"byteLength": 75}}, "past the end of its buffer view"),
+        ({"view": {"byteLength": 200}}, "past the end of its buffer,"),
+        ({"view": {"byteStride": 8}}, "wider than their stride"),
+        ({"type": "VEC2"}, "VEC2"),
+        ({"indices": (0, 1, 4)}, "vertex 4, but there are only 4"),
+        ({"indices": (0, 1, 2, 3)}, "4 corners"),
+        ({"kind": "<i2"}, "unsigned integers"),
     ],
 )
 def test_an_unsound_gltf_accessor_is_refused_with_its_cause(tmp_path, change, words):
@@ -391,6 +391,6 @@ def test_bop_keys_may_have_leading_zeros_and_bad_json_is_quoted(tmp_path):
     path = write(tmp_path / "scene_camera.json", json.dumps({"000012": entry, "3": entry}))
     cameras = zw.read_cameras(path, size=(40, 30))
     assert [(camera.name, camera.cam_to_world[2, 3]) for camera in cameras] == [("000003", -4), ("000012", -4)]
-    for content, words in (json.dumps({"3": entry | {"depth_scale": np.nan}}), 'JSON at "NaN'), ("", "empty"):
+    for content, words in ('{"3": None}', 'JSON at "None'), ("", "empty"):
         with pytest.raises(zw.ReadError, match=words):
             zw.read_cameras(write(path, content), size=(40, 30))

@@ -123,3 +123,90 @@ def test_vertex_colours_are_the_same_through_trimesh(gltf):
     path = gltf(quad(COLOR_0=[[0.2, 0.4, 0.6, 1]] * 4))
     direct, through = (scene.render(FLAT, "albedo").albedo for scene in [zw.load(path), scene_of(trimesh.load(path))])
     assert np.array_equal(direct, through)
+
+
+def edited(path, edit):
+    content = json.loads(path.read_text())
+    edit(content)
+    path.write_text(json.dumps(content))
+    return path
+
+
+def with_decimal_points(content):
+    content |= json.loads(json.dumps(content), parse_int=float)
+
+
+def with_no_positions(content):
+    content["meshes"][0]["primitives"].insert(0, {"attributes": {"NORMAL": 0}})
+
+
+def with_a_target_of_zeros(content):
+    content["accessors"].append({"componentType": 5126, "count": 4, "type": "VEC3"})
+    content["meshes"][0]["primitives"][0]["targets"] = [{"POSITION": 2}]
+    content["meshes"][0]["weights"] = [1]
+
+
+def with_a_buffer_that_only_reserves_room(content):
+    content["buffers"].append({"byteLength": 48})
+
+
+def with_bounds_that_are_not_finite(content):
+    content["accessors"][0] |= {"min": [np.nan, -np.inf, None], "max": [np.inf] * 3}
+
+
+def with_every_position_sparse(content):
+    content["buffers"].append({"byteLength": 4, "uri": "data:,%00%01%02%03"})
+    content["bufferViews"].append({"buffer": 1, "byteLength": 4})
+    values = {"bufferView": content["accessors"][0].pop("bufferView")}
+    indices = {"bufferView": 2, "componentType": 5121}
+    content["accessors"][0]["sparse"] = {"count": 4, "indices": indices, "values": values}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        with_decimal_points,
+        with_no_positions,
+        with_a_target_of_zeros,
+        with_a_buffer_that_only_reserves_room,
+        with_bounds_that_are_not_finite,
+        with_every_position_sparse,
+    ],
+)
+def test_an_unusual_file_gives_the_same_mesh(gltf, edit):
+    mesh = zw.load_mesh(edited(gltf({"POSITION": corners(), "indices": QUAD}), edit))
+    assert np.array_equal(mesh.vertices, corners())
+    assert np.array_equal(mesh.faces, QUAD)
+
+
+def test_a_glb_may_be_padded_in_any_way_or_not_at_all(gltf, tmp_path):
+    content = json.loads(gltf({"POSITION": corners(), "indices": QUAD}).read_text())
+    data = base64.b64decode(content["buffers"][0].pop("uri").split(",")[1])
+    for padding in b"", b"\0", b"  ":
+        text = json.dumps(content).encode() + padding
+        head = np.array([2, 28 + len(text) + len(data), len(text)], "<u4").tobytes()
+        binary = np.array(len(data), "<u4").tobytes() + b"BIN\0" + data
+        (tmp_path / "a.glb").write_bytes(b"glTF" + head + b"JSON" + text + binary + padding)
+        assert np.array_equal(zw.load_mesh(tmp_path / "a.glb").vertices, corners())
+
+
+def test_what_cannot_be_drawn_is_reported_and_costs_nothing_else(gltf):
+    quad = {"POSITION": corners(), "indices": QUAD}
+    nodes = [{"mesh": 0, "translation": [0, np.nan, None]}, {"mesh": 0, "camera": 0}, {"camera": 0, "scale": [0, 0, 0]}]
+    path = gltf(quad, quad | {"mode": 1}, nodes=nodes, cameras=[{"perspective": {"yfov": 1}}])
+    with pytest.warns(UserWarning, match="node 0 is left out"), pytest.warns(UserWarning, match="lines are left out"):
+        assert zw.load(path).triangle_count == 2
+    with pytest.warns(UserWarning, match="scaled to nothing"):
+        assert len(zw.read_cameras(path, size=(8, 8))) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"count": 5}, "accessor 0.*past the end"), ({"count": 3.5}, "whole number"), ({"count": 2**40}, "limit")],
+)
+def test_a_broken_accessor_is_named(gltf, change, words):
+    path = edited(
+        gltf({"POSITION": corners(), "indices": QUAD}), lambda content: content["accessors"][0].update(change)
+    )
+    with pytest.raises(zw.ReadError, match=words):
+        zw.load(path)

@@ -115,3 +115,40 @@ def test_colmaps_text_and_binary_points_agree(data):
     )
     assert len(text) == 2122
     assert np.array_equal(np.unique(text, axis=0), np.unique(binary, axis=0))
+
+
+def write_las(path, point_format, colors, count=120_000):
+    laspy = pytest.importorskip("laspy")
+    header = laspy.LasHeader(point_format=point_format, version="1.2" if point_format < 4 else "1.4")
+    header.add_extra_dim(laspy.ExtraBytesParams("label", "u2"))
+    header.offsets, header.scales = [500_000, 5_000_000, 100], [0.001, 0.001, 0.01]
+    points = laspy.LasData(header)
+    points.xyz = np.random.default_rng(point_format).uniform(0, 900, (count, 3)) + header.offsets
+    if colors is not None:
+        points.red, points.green, points.blue = np.tile(colors, (count, 1)).T
+    points.write(path)
+    return laspy.read(path).xyz
+
+
+@pytest.mark.parametrize("extension", ["las", "LAZ"])
+@pytest.mark.parametrize("point_format", range(11))
+def test_las_and_laz_keep_map_coordinates_exactly(tmp_path, extension, point_format):
+    expected = write_las(tmp_path / f"a.{extension}", point_format, None)
+    assert np.array_equal(zw.load_mesh(tmp_path / f"a.{extension}").vertices, expected)
+
+
+@pytest.mark.parametrize("name", ["a.las", "a.laz"])
+@pytest.mark.parametrize("point_format", [2, 8])
+@pytest.mark.parametrize("step", [1, 256, 257])
+def test_las_colours_may_have_eight_bits_or_sixteen(tmp_path, name, point_format, step):
+    (point,) = write_las(tmp_path / name, point_format, np.array([255, 128, 3]) * step, count=1)
+    camera = zw.Camera.orthographic(1, 1, cam_to_world=zw.look_at(point - [0, 0, 1], point))
+    assert zw.load(tmp_path / name).render(camera, "albedo").albedo[0, 0, :3].tolist() == [255, 128, 3]
+
+
+@pytest.mark.parametrize("name", ["a.las", "a.laz"])
+def test_a_las_file_that_is_cut_short_says_so(tmp_path, name):
+    write_las(tmp_path / name, 6, None)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-5000])
+    with pytest.raises(zw.ReadError, match="truncated"):
+        zw.load(tmp_path / name)

@@ -14,6 +14,8 @@ _TEXTURES = {
     "emissiveTexture": "emissive_texture",
 }
 
+_PLACEHOLDER = np.full((2, 2, 4), (100, 100, 100, 255))
+
 # What has been converted, by the id of trimesh's own object, so that what it shares stays shared.
 _Made = dict[int, Any]
 
@@ -28,9 +30,16 @@ def convert(value: Any) -> Mesh | Scene | None:
 def _scene(given: Any) -> Scene:
     scene = Scene()
     made: _Made = {}
+    # An id is only unique while its object lives.
+    copies = []
     for node in given.graph.nodes_geometry:
         pose, name = given.graph[node]
         geometry = given.geometry[name]
+        if np.linalg.matrix_rank(pose[:3, :3]) < 3:
+            # A node that is scaled flat has no inverse, and so gets its own flattened copy.
+            geometry = geometry.copy().apply_transform(pose)
+            pose = None
+            copies.append(geometry)
         if id(geometry) not in made:
             made[id(geometry)] = _mesh(geometry, made)
         if made[id(geometry)] is not None:
@@ -58,7 +67,8 @@ def _mesh(given: Any, made: _Made) -> Mesh | None:
         if textured:
             looks["uvs"] = np.asarray(visual.uv)[:, :2] * (1, -1) + (0, 1)
         materials = getattr(visual.material, "materials", [visual.material])
-        looks["material"] = [_material(material, textured, made) for material in materials]
+        if not _is_placeholder(visual.material):
+            looks["material"] = [_material(material, textured, made) for material in materials]
         if len(materials) > 1:
             looks["face_materials"] = visual.face_materials
         # These are glTF's, which are linear even as integers.
@@ -68,19 +78,48 @@ def _mesh(given: Any, made: _Made) -> Mesh | None:
     return Mesh(given.vertices, given.faces, **looks)
 
 
+def _is_placeholder(material: Any) -> bool:
+    """Tell whether this is the grey that trimesh makes up for a mesh with uvs and no material."""
+    image = getattr(material, "image", None)
+    return getattr(image, "size", None) == (2, 2) and np.array_equal(np.asarray(image), _PLACEHOLDER)
+
+
 def _material(given: Any, textured: bool, made: _Made) -> Material:
     if textured and id(given) in made:
         shared: Material = made[id(given)]
         return shared
     if hasattr(given, "baseColorFactor"):
         material = _metallic_roughness(given, textured)
-    elif textured and given.image is not None:
-        material = Material(texture=given.image)
     else:
-        material = Material(np.asarray(given.diffuse) / 255)
+        material = _simple(given, textured)
     if textured:
         made[id(given)] = material
     return material
+
+
+def _simple(given: Any, textured: bool) -> Material:
+    """Give what `zw.load` gives for the statements of an MTL file, as far as trimesh keeps them."""
+    statements = getattr(given, "kwargs", {})
+    image = given.image if textured else None
+
+    def numbers(keyword: str, default: float) -> Any:
+        try:
+            return np.ravel(np.asarray(statements.get(keyword, default), float))
+        except ValueError:
+            return np.array([default])
+
+    color = np.ones(4) if image is not None else np.asarray(given.diffuse) / 255
+    opacity = numbers("d", 1 - numbers("tr", 0)[0])[0]
+    if 0 < opacity < 1:
+        color[3] = opacity
+    from_shininess = (2 / (max(numbers("ns", 0)[0], 0) + 2)) ** 0.25 if "ns" in statements else 0.5
+    return Material(
+        color,
+        image,
+        float(np.clip(numbers("pm", 0)[0], 0, 1)),
+        float(np.clip(numbers("pr", from_shininess)[0], 0, 1)),
+        emissive=np.resize(numbers("ke", 0), 3).clip(min=0),
+    )
 
 
 def _metallic_roughness(given: Any, textured: bool) -> Material:

@@ -128,14 +128,29 @@ class _State(TypedDict, total=False):
 class ReadError(OSError): ...
 class ZwriteWarning(UserWarning): ...
 
+_LensModel: TypeAlias = Literal[
+    "opencv",
+    "fisheye",
+    "thin_prism_fisheye",
+    "fisheye624",
+    "fov",
+    "division",
+    "eucm",
+    "equirectangular",
+    "metashape",
+    "metashape_fisheye",
+    "metashape_equisolid",
+]
+
 @final
 class Lens:
+    def __new__(cls, model: _LensModel, coefficients: ArrayLike | None = None) -> Self: ...
     @staticmethod
     def opencv(coefficients: ArrayLike) -> Lens: ...
     @staticmethod
     def fisheye(k1: float = 0.0, k2: float = 0.0, k3: float = 0.0, k4: float = 0.0) -> Lens: ...
     @property
-    def model(self) -> Literal["opencv", "fisheye"]: ...
+    def model(self) -> _LensModel: ...
     @property
     def coefficients(self) -> tuple[float, ...]: ...
     def __eq__(self, other: object, /) -> bool: ...

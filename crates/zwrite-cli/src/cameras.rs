@@ -18,7 +18,8 @@ pub(crate) struct Cameras {
     /// The world axis that points up
     #[arg(long, default_value = "y", value_parser = parse::choice::<Up>())]
     pub up: Up,
-    /// COLMAP's model, transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, glTF or zwrite.json
+    /// A camera file or its folder: COLMAP, transforms.json, Metashape, BOP, EuRoC, MVSNet, ScanNet, a trajectory,
+    /// glTF or zwrite.json
     #[arg(long, value_name = "PATH", conflicts_with_all = ["orbit", "eye", "fov", "orthographic"])]
     cameras: Option<PathBuf>,
     /// So many views round the model [default: 1]
@@ -42,8 +43,8 @@ pub(crate) struct Cameras {
     /// Parallel rays, seeing this much from top to bottom
     #[arg(long, value_name = "HEIGHT", value_parser = parse::positive)]
     orthographic: Option<f64>,
-    /// OpenCV's distortion coefficients
-    #[arg(long, value_name = "K1,K2,P1,P2,...", allow_hyphen_values = true, value_parser = opencv_lens)]
+    /// OpenCV's distortion coefficients, or another model's after its name, as in eucm:0.6,1.1
+    #[arg(long, value_name = "[MODEL:]K1,K2,...", allow_hyphen_values = true, value_parser = lens)]
     #[arg(conflicts_with = "fisheye")]
     lens: Option<Lens>,
     /// OpenCV's fisheye coefficients
@@ -64,7 +65,7 @@ pub(crate) struct Cameras {
     /// Keep only these views of a camera file: names, or slices of places such as 0:100:10
     #[arg(long, value_name = "VIEW,...", value_delimiter = ',', requires = "cameras")]
     views: Vec<String>,
-    /// The world that the mesh is in, where nerfstudio has moved the poses
+    /// The world that the mesh is in, where nerfstudio or Metashape has moved the poses
     #[arg(long, value_parser = parse::choice::<World>(), requires = "cameras")]
     world: Option<World>,
     /// Put a BOP scene's cameras round the object with this number
@@ -72,8 +73,10 @@ pub(crate) struct Cameras {
     bop_object: Option<u32>,
 }
 
-fn opencv_lens(text: &str) -> Result<Lens, String> {
-    Lens::opencv(&parse::list(text)?).map_err(|error| error.to_string())
+fn lens(text: &str) -> Result<Lens, String> {
+    let (model, listed) = text.split_once(':').unwrap_or(("opencv", text));
+    let coefficients = if listed.is_empty() { Vec::new() } else { parse::list(listed)? };
+    Lens::named(model, &coefficients).map_err(|error| error.to_string())
 }
 
 impl Cameras {

@@ -12,7 +12,7 @@ use crate::{parse, report};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D file
+    /// A glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD, LAS, LAZ or COLMAP points3D file
     model: PathBuf,
     /// Where the sheet, compare.png, goes
     #[arg(short, long, value_name = "DIR", default_value = "zwrite-compare")]

@@ -13,7 +13,7 @@ const LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D file
+    /// A glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD, LAS, LAZ or COLMAP points3D file
     model: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]

@@ -13,7 +13,7 @@ use crate::{parse, report};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D files, gzipped or not
+    /// glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD, LAS, LAZ or COLMAP points3D files, gzipped or not
     #[arg(required = true, value_name = "MODEL")]
     models: Vec<PathBuf>,
     /// Files go to DIR/<output>/<view>.<extension>

@@ -5,7 +5,6 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use serde_json::error::Category;
 use zwrite_raster::out_of_memory::unwind_if_to_blame;
 
 use crate::ReadError;
@@ -52,21 +51,6 @@ pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// A JSON file.
-pub(crate) fn json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Parsed<T> {
-    let text = text(bytes);
-    serde_json::from_str(&text).map_err(|error| match error.classify() {
-        Category::Eof => fault!("{error}: it is empty or truncated"),
-        Category::Syntax => {
-            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-            let start = line.floor_char_boundary(error.column().saturating_sub(1));
-            let found: String = line[start..].chars().take(20).collect();
-            fault!("{error}: it is not valid JSON at {found:?}")
-        }
-        _ => error.into(),
-    })
-}
-
 /// A file's name, parted into its stem and its extension in lower case. `.gz` does not count.
 pub(crate) fn stem_and_extension(path: &Path) -> (String, String) {
     let is_gzipped = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
@@ -78,6 +62,11 @@ pub(crate) fn stem_and_extension(path: &Path) -> (String, String) {
 /// A path's extension in lower case, not counting `.gz`.
 pub(crate) fn extension(path: &Path) -> String {
     stem_and_extension(path).1
+}
+
+/// The folder that a file is in.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
 }
 
 /// The entry of `folder` that is called `name`, in whatever case, as it would be on Windows.

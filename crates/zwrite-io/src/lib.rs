@@ -8,6 +8,7 @@ mod error;
 mod file;
 mod folder;
 mod images;
+mod json;
 mod manifest;
 mod model;
 mod names;

@@ -87,18 +87,15 @@ pub struct CameraRecord {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "model", content = "coefficients", rename_all = "lowercase")]
-enum LensRecord {
-    Opencv(Vec<f64>),
-    Fisheye([f64; 4]),
+struct LensRecord {
+    model: String,
+    coefficients: Vec<f64>,
 }
 
 impl From<&Camera> for CameraRecord {
     fn from(camera: &Camera) -> Self {
-        let lens = |lens: &Lens| match *lens.coefficients() {
-            [k1, k2, k3, k4] if lens.is_fisheye() => LensRecord::Fisheye([k1, k2, k3, k4]),
-            _ => LensRecord::Opencv(lens.coefficients().into()),
-        };
+        let lens =
+            |lens: &Lens| LensRecord { model: lens.model().to_string(), coefficients: lens.coefficients().into() };
         Self {
             name: camera.name().map(Into::into),
             image: camera.image().map(Into::into),
@@ -128,8 +125,7 @@ impl CameraRecord {
             camera = camera.with_image(image);
         }
         match &self.lens {
-            Some(LensRecord::Opencv(coefficients)) => camera.with_lens(Lens::opencv(coefficients)?),
-            Some(LensRecord::Fisheye(coefficients)) => camera.with_lens(Lens::fisheye(*coefficients)?),
+            Some(lens) => camera.with_lens(Lens::named(&lens.model, &lens.coefficients)?),
             None => Ok(camera),
         }
     }
@@ -185,8 +181,8 @@ impl Manifest {
             format: String,
             version: u32,
         }
-        match file::json(bytes)? {
-            Head { format, version: 1..=VERSION } if format == "zwrite" => file::json(bytes),
+        match crate::json::parse(bytes)? {
+            Head { format, version: 1..=VERSION } if format == "zwrite" => crate::json::parse(bytes),
             Head { format, version } => Err(fault!(
                 "it is version {version} of the format {format:?}, \
                  and this zwrite reads its own up to version {VERSION}"

@@ -197,6 +197,41 @@ impl<'a> Scanner<'a> {
         Ok(values)
     }
 
+    /// The numbers of the next line that has anything, which must be `count` of them.
+    pub(crate) fn row(&mut self, count: usize) -> Parsed<Vec<f64>> {
+        self.more();
+        let values = self.each_word(Self::number).collect::<Parsed<Vec<_>>>()?;
+        if values.len() < count {
+            return Err(self.expected("a number"));
+        }
+        if values.len() > count {
+            return Err(self.fault(format!("expected {count} numbers, with decimal points, and this line has more")));
+        }
+        Ok(values)
+    }
+
+    /// A square matrix that has a line for each row.
+    pub(crate) fn matrix<const SIDE: usize>(&mut self) -> Parsed<[[f64; SIDE]; SIDE]> {
+        let mut rows = [[0.0; SIDE]; SIDE];
+        for row in &mut rows {
+            row.copy_from_slice(&self.row(SIDE)?);
+        }
+        Ok(rows)
+    }
+
+    /// All that is left of the text, which must be `N` numbers on any lines.
+    pub(crate) fn only_numbers<const N: usize>(mut self) -> Parsed<[f64; N]> {
+        let mut values = [0.0; N];
+        for value in &mut values {
+            self.more();
+            *value = self.number()?;
+        }
+        if self.more() {
+            return Err(self.fault(format!("expected {N} numbers, with decimal points, and there are more")));
+        }
+        Ok(values)
+    }
+
     /// The digits that come next, with any sign.
     #[inline(always)]
     pub(crate) fn try_integer(&mut self) -> Option<i64> {

@@ -16,7 +16,7 @@ use crate::guard::guarded;
 use crate::mesh::{Mesh, splat_size};
 use crate::scene::Scene;
 
-/// Read a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD or COLMAP points3D file, gzipped or not, as a Scene.
+/// Read a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD, LAS, LAZ or COLMAP points3D file, gzipped or not, as a Scene.
 ///
 /// It may read files under its own folder or under asset_root, and images in a sibling folder named images, textures or
 /// materials, unless that is in the home folder. Nothing hidden below these is read. A point cloud's squares are
@@ -54,8 +54,9 @@ pub(crate) fn load_mesh(
     })
 }
 
-/// Read the cameras of COLMAP's model, a transforms.json, a BOP scene, a TUM trajectory, a folder of 4x4 matrices, a
-/// glTF file or a zwrite.json. path is the file or its folder.
+/// Read the cameras of COLMAP's model, a transforms.json, Metashape's XML, a BOP scene, a EuRoC sequence, MVSNet's
+/// cams, ScanNet's export, a trajectory, a folder of 4x4 matrices, a glTF file or a zwrite.json.
+/// path is the file or its folder.
 ///
 /// Keywords give what a file does not say: size as (width, height), which also resizes; intrinsics as (fx, fy, cx, cy)
 /// or a 3x3 K; pixel_origin; world ("original" or "transformed"); and bop_object. scale multiplies the images' sides.

@@ -7,16 +7,30 @@ use crate::arrays::Numbers;
 use crate::errors::OrRaise;
 
 /// How a real lens bends rays. Pass one to a camera as lens.
+///
+/// model is "opencv", "fisheye", "thin_prism_fisheye", "fisheye624", "fov", "division", "eucm", "equirectangular",
+/// "metashape", "metashape_fisheye" or "metashape_equisolid". The coefficients are in the order of the program that
+/// defines the model.
 #[pyclass(module = "zwrite", frozen, eq)]
 #[derive(PartialEq)]
 pub(crate) struct Lens(pub zwrite::Lens);
 
 #[pymethods]
 impl Lens {
-    /// OpenCV's distortion coefficients, in its order: k1, k2, p1, p2[, k3[, k4, k5, k6[, s1, s2, s3, s4]]].
+    #[new]
+    #[pyo3(signature = (model, coefficients = None))]
+    fn new(model: &str, coefficients: Option<&Any>) -> PyResult<Self> {
+        let lens = match coefficients {
+            Some(given) => Numbers::new("coefficients", given)?.with(|values| zwrite::Lens::named(model, values))?,
+            None => zwrite::Lens::named(model, &[]),
+        };
+        lens.map(Self).or_raise()
+    }
+
+    /// OpenCV's distortion coefficients: k1, k2, p1, p2[, k3[, k4, k5, k6[, s1, s2, s3, s4[, tau_x, tau_y]]]].
     #[staticmethod]
     fn opencv(coefficients: &Any) -> PyResult<Self> {
-        Numbers::new("coefficients", coefficients)?.with(zwrite::Lens::opencv)?.map(Self).or_raise()
+        Self::new("opencv", Some(coefficients))
     }
 
     /// OpenCV's fisheye model, which here goes on past 180 degrees.
@@ -26,10 +40,10 @@ impl Lens {
         zwrite::Lens::fisheye([k1, k2, k3, k4]).map(Self).or_raise()
     }
 
-    /// "opencv" or "fisheye".
+    /// The name of its model.
     #[getter]
-    fn model(&self) -> &str {
-        if self.0.is_fisheye() { "fisheye" } else { "opencv" }
+    fn model(&self) -> String {
+        self.0.model().to_string()
     }
 
     /// Its coefficients, as they were given.
@@ -39,15 +53,10 @@ impl Lens {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<crate::pickle::Reduced<'py>> {
-        crate::pickle::reduce(py, "lens", (self.0.is_fisheye(), self.0.coefficients()))
+        crate::pickle::reduce(py, "named_lens", (self.model(), self.0.coefficients()))
     }
 
     fn __repr__(&self) -> String {
-        let listed = format!("{:?}", self.0.coefficients());
-        format!(
-            "zwrite.Lens.{}({})",
-            self.model(),
-            if self.0.is_fisheye() { listed.trim_matches(['[', ']']) } else { &listed }
-        )
+        format!("zwrite.Lens({:?}, {:?})", self.model(), self.0.coefficients())
     }
 }

@@ -7,9 +7,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
-use zwrite::Slot;
 use zwrite::internal::interrupt::abandonable;
 use zwrite::internal::{CameraRecord, unpack_scene};
+use zwrite::{LensModel, Slot};
 
 use crate::Any;
 use crate::camera::Camera;
@@ -32,7 +32,8 @@ pub(crate) fn _restore<'py>(py: Python<'py>, kind: &str, state: &Any<'py>) -> Py
         "texture" => Texture(present(material(state)?.map(Slot::Color))?.clone()).into_bound_py_any(py),
         "light" => Light::wrap(py, present(unpacked(state)?.lighting.lights.pop())?),
         "camera" => camera(state)?.into_bound_py_any(py),
-        "lens" => lens(state)?.into_bound_py_any(py),
+        "lens" => opencv_lens(state)?.into_bound_py_any(py),
+        "named_lens" => named_lens(state)?.into_bound_py_any(py),
         "scene" => scene(state)?.into_bound_py_any(py),
         "object" => object(state)?.into_bound_py_any(py),
         "stats" => Stats::from(state.extract::<[u64; 4]>()?).into_bound_py_any(py),
@@ -63,14 +64,16 @@ fn camera(state: &Any) -> PyResult<Camera> {
     record.camera().map(Camera).or_raise()
 }
 
-fn lens(state: &Any) -> PyResult<Lens> {
+/// Version 1 of the pickles stores a flag for which of OpenCV's two models a lens has.
+fn opencv_lens(state: &Any) -> PyResult<Lens> {
     let (is_fisheye, coefficients): (bool, Vec<f64>) = state.extract()?;
-    let lens = if is_fisheye {
-        zwrite::Lens::fisheye(present(coefficients.try_into().ok())?)
-    } else {
-        zwrite::Lens::opencv(&coefficients)
-    };
-    lens.map(Lens).or_raise()
+    let model = if is_fisheye { LensModel::Fisheye } else { LensModel::OpenCv };
+    zwrite::Lens::new(model, &coefficients).map(Lens).or_raise()
+}
+
+fn named_lens(state: &Any) -> PyResult<Lens> {
+    let (model, coefficients): (String, Vec<f64>) = state.extract()?;
+    zwrite::Lens::named(&model, &coefficients).map(Lens).or_raise()
 }
 
 fn scene(state: &Any) -> PyResult<Scene> {

@@ -1,6 +1,9 @@
 //! What can be wrong with a scene's parts, and the checks that they share.
 
+use strum::VariantNames;
 use zwrite_raster::{GeometryError, MAX_IMAGE_SIZE};
+
+use crate::LensModel;
 
 /// Why a mesh, pose, camera or object cannot be made.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -27,8 +30,10 @@ pub enum SceneError {
     Row { name: &'static str, row: u32, rows: usize },
     #[error("an orthographic camera cannot have a lens")]
     OrthographicLens,
-    #[error("coefficients must be OpenCV's 4, 5, 8 or 12 (or 14 with no tilt), not {0} of them")]
-    Coefficients(usize),
+    #[error("the lens model {model} takes {} coefficients, not {given}", alternatives(model.counts()))]
+    Coefficients { model: LensModel, given: usize },
+    #[error("a lens's model must be one of {}, not {:?}", LensModel::VARIANTS.join(", "), .0)]
+    UnknownLensModel(String),
     #[error("the scene has both point clouds and triangles, which cannot be one object: add its objects one by one")]
     PointsAmongTriangles,
     #[error("direction is zero")]
@@ -41,6 +46,10 @@ pub enum SceneError {
     UpAlongView,
     #[error("the scene has no visible, finite triangle or point to frame")]
     NothingToFrame,
+}
+
+fn alternatives(counts: &[usize]) -> String {
+    counts.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ")
 }
 
 /// Passes `value` on if it is `good`.

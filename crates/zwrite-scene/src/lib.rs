@@ -19,7 +19,7 @@ pub mod srgb;
 mod surface;
 mod texture;
 
-pub use camera::{Axes, Camera, Lens, PixelOrigin, Up, look_at, orbit};
+pub use camera::{Axes, Camera, Lens, LensModel, PixelOrigin, Up, look_at, orbit};
 pub use error::SceneError;
 pub use light::{Background, Emitter, Light, Lighting};
 pub use material::{AlphaMode, Finish, Map, Mapping, Material, Slot, Wrap};

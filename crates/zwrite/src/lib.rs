@@ -34,9 +34,9 @@ pub use zwrite_render::{
     Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
 };
 pub use zwrite_scene::{
-    AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, Light, Lighting, Map, Mapping, Material,
-    Mesh, Object, ObjectKey, Picture, PixelOrigin, Pose, Scene, SceneError, Shape, Slot, Smoothing, Surface, Texture,
-    Up, Wrap, look_at, orbit, srgb,
+    AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting, Map, Mapping,
+    Material, Mesh, Object, ObjectKey, Picture, PixelOrigin, Pose, Scene, SceneError, Shape, Slot, Smoothing, Surface,
+    Texture, Up, Wrap, look_at, orbit, srgb,
 };
 
 /// The depth pipeline, directly: a framebuffer with a GPU's depth state, blending and shaders.

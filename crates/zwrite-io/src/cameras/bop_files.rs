@@ -41,7 +41,7 @@ pub(super) fn is_scene_file(path: &Path) -> Result<bool, ReadError> {
     if SceneFiles::of_file(path).is_none() {
         return Ok(false);
     }
-    let keys: BTreeMap<String, IgnoredAny> = file::parse(path, file::json)?;
+    let keys: BTreeMap<String, IgnoredAny> = file::parse(path, crate::json::parse)?;
     Ok(!keys.contains_key("frames") && !keys.contains_key("format"))
 }
 

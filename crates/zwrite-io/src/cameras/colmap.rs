@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use zwrite_scene::{Camera, Lens, PixelOrigin};
+use zwrite_scene::{Camera, Lens, LensModel, PixelOrigin};
 
 use super::options::CameraOptions;
 use super::poses::from_quaternion;
@@ -12,27 +12,35 @@ use crate::error::{Parsed, fault};
 use crate::text::Scanner;
 use crate::{CameraRecord, ReadError, file};
 
-/// Each model by its number: its name, and its counts of focal lengths and of distortion coefficients. Those with no
-/// focal length cannot be read.
-const MODELS: [(&str, usize, usize); 18] = [
-    ("SIMPLE_PINHOLE", 1, 0),
-    ("PINHOLE", 2, 0),
-    ("SIMPLE_RADIAL", 1, 1),
-    ("RADIAL", 1, 2),
-    ("OPENCV", 2, 4),
-    ("OPENCV_FISHEYE", 2, 4),
-    ("FULL_OPENCV", 2, 8),
-    ("FOV", 0, 0),
-    ("SIMPLE_RADIAL_FISHEYE", 1, 1),
-    ("RADIAL_FISHEYE", 1, 2),
-    ("THIN_PRISM_FISHEYE", 0, 0),
-    ("RAD_TAN_THIN_PRISM_FISHEYE", 0, 0),
-    ("SIMPLE_DIVISION", 0, 0),
-    ("DIVISION", 0, 0),
-    ("SIMPLE_FISHEYE", 1, 0),
-    ("FISHEYE", 2, 0),
-    ("EUCM", 0, 0),
-    ("EQUIRECTANGULAR", 0, 0),
+/// One of COLMAP's camera models.
+struct Model {
+    name: &'static str,
+    /// How many focal lengths come before the principal point. A panorama has none.
+    focals: usize,
+    /// The lens, and how many of its first coefficients come after the principal point.
+    lens: Option<(LensModel, usize)>,
+}
+
+/// The models, each at the place of its number.
+const MODELS: [Model; 18] = [
+    Model { name: "SIMPLE_PINHOLE", focals: 1, lens: None },
+    Model { name: "PINHOLE", focals: 2, lens: None },
+    Model { name: "SIMPLE_RADIAL", focals: 1, lens: Some((LensModel::OpenCv, 1)) },
+    Model { name: "RADIAL", focals: 1, lens: Some((LensModel::OpenCv, 2)) },
+    Model { name: "OPENCV", focals: 2, lens: Some((LensModel::OpenCv, 4)) },
+    Model { name: "OPENCV_FISHEYE", focals: 2, lens: Some((LensModel::Fisheye, 4)) },
+    Model { name: "FULL_OPENCV", focals: 2, lens: Some((LensModel::OpenCv, 8)) },
+    Model { name: "FOV", focals: 2, lens: Some((LensModel::Fov, 1)) },
+    Model { name: "SIMPLE_RADIAL_FISHEYE", focals: 1, lens: Some((LensModel::Fisheye, 1)) },
+    Model { name: "RADIAL_FISHEYE", focals: 1, lens: Some((LensModel::Fisheye, 2)) },
+    Model { name: "THIN_PRISM_FISHEYE", focals: 2, lens: Some((LensModel::ThinPrismFisheye, 8)) },
+    Model { name: "RAD_TAN_THIN_PRISM_FISHEYE", focals: 2, lens: Some((LensModel::Fisheye624, 12)) },
+    Model { name: "SIMPLE_DIVISION", focals: 1, lens: Some((LensModel::Division, 1)) },
+    Model { name: "DIVISION", focals: 2, lens: Some((LensModel::Division, 1)) },
+    Model { name: "SIMPLE_FISHEYE", focals: 1, lens: Some((LensModel::Fisheye, 0)) },
+    Model { name: "FISHEYE", focals: 2, lens: Some((LensModel::Fisheye, 0)) },
+    Model { name: "EUCM", focals: 2, lens: Some((LensModel::Eucm, 2)) },
+    Model { name: "EQUIRECTANGULAR", focals: 0, lens: None },
 ];
 
 type Cameras = HashMap<usize, Camera>;
@@ -67,25 +75,27 @@ fn camera(
     options: &CameraOptions,
     mut next: impl FnMut() -> Parsed<f64>,
 ) -> Parsed<Camera> {
-    let Some(&(name, focals @ 1.., coefficients)) = MODELS.iter().find(|model| model.0.eq_ignore_ascii_case(name))
-    else {
+    let Some(model) = MODELS.iter().find(|model| model.name.eq_ignore_ascii_case(name)) else {
         return Err(fault!(
             "the camera model {} cannot be read: undistort the images with colmap image_undistorter",
             name.to_uppercase()
         ));
     };
-    let values = (0..focals + 2 + coefficients).map(|_| next()).collect::<Parsed<Vec<_>>>()?;
-    let camera = options.pinhole(
-        [values[0], values[focals - 1], values[focals], values[focals + 1]],
-        size,
-        PixelOrigin::Corner,
-    )?;
-    let k: [f64; 8] = std::array::from_fn(|i| values.get(focals + 2 + i).copied().unwrap_or(0.0));
-    Ok(match coefficients {
-        _ if name.contains("FISHEYE") => camera.with_lens(Lens::fisheye([k[0], k[1], k[2], k[3]])?)?,
-        0 => camera,
-        _ => camera.with_lens(Lens::opencv(&k[..coefficients.max(4)])?)?,
-    })
+    if model.focals == 0 {
+        // A panorama's parameters are its size again.
+        let repeated = [next()?, next()?];
+        if repeated != size.map(|side| side as f64) {
+            return Err(fault!("a panorama's parameters must be its width and height"));
+        }
+        return options.panorama(size);
+    }
+    let fx = next()?;
+    let fy = if model.focals == 2 { next()? } else { fx };
+    let camera = options.pinhole([fx, fy, next()?, next()?], size, PixelOrigin::Corner)?;
+    let Some((lens, given)) = model.lens else { return Ok(camera) };
+    let mut coefficients = (0..given).map(|_| next()).collect::<Parsed<Vec<_>>>()?;
+    coefficients.resize(given.max(lens.counts()[0]), 0.0);
+    Ok(camera.with_lens(Lens::new(lens, &coefficients)?)?)
 }
 
 fn add_image(
@@ -148,7 +158,7 @@ fn binary_cameras(mut bytes: Binary, options: &CameraOptions) -> Parsed<Cameras>
     let count = bytes.whole(8)?;
     let next = |_| {
         let (id, model, size) = (bytes.whole(4)?, bytes.whole(4)?, [bytes.whole(8)?, bytes.whole(8)?]);
-        let name = MODELS.get(model).map_or(format!("number {model}"), |model| model.0.into());
+        let name = MODELS.get(model).map_or(format!("number {model}"), |model| model.name.into());
         Ok((id, camera(&name, size, options, || bytes.number())?))
     };
     (0..count).map(next).collect()

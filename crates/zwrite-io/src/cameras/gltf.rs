@@ -4,11 +4,16 @@ use glam::DAffine3;
 use zwrite_scene::{Axes, Camera};
 
 use super::options::CameraOptions;
+use super::poses::skipped;
 use crate::error::{Parsed, fault};
-use crate::model::gltf::schema::{Placed, Root, entry};
+use crate::model::gltf::container::Container;
+use crate::model::gltf::nodes::Placed;
+use crate::model::gltf::schema::entry;
 
-pub(super) fn read(bytes: &[u8], options: &CameraOptions) -> Parsed<Vec<Camera>> {
-    let (root, mut cameras) = (Root::read(bytes)?, Vec::new());
+pub(super) fn read(bytes: &[u8], options: &CameraOptions, warnings: &mut Vec<String>) -> Parsed<Vec<Camera>> {
+    let root = Container::read(bytes)?.root;
+    let mut cameras = Vec::new();
+    let mut lost = Vec::new();
     for (node, Placed { world, .. }) in root.nodes.iter().zip(root.placed_nodes()?).filter(|(_, placed)| placed.shown) {
         let Some(index) = node.camera else { continue };
         let (given, [width, height]) = (entry(&root.cameras, index, "camera")?, options.needed_size()?);
@@ -27,8 +32,12 @@ pub(super) fn read(bytes: &[u8], options: &CameraOptions) -> Parsed<Vec<Camera>>
         let back = world.matrix3.z_axis.normalize_or_zero();
         let right = world.matrix3.y_axis.cross(back).normalize_or_zero();
         let pose = DAffine3::from_cols(right, back.cross(right), back, world.translation);
-        let camera = camera.with_pose_in(Axes::OpenGl, pose.try_into()?)?;
-        cameras.push(camera.with_name(if node.name.is_empty() { &given.name } else { &node.name }));
+        let name = if node.name.is_empty() { &given.name } else { &node.name };
+        match pose.try_into() {
+            Ok(pose) => cameras.push(options.resize(camera)?.with_pose_in(Axes::OpenGl, pose)?.with_name(name)),
+            Err(_) => lost.push(if name.is_empty() { format!("camera {index}") } else { name.clone() }),
+        }
     }
+    warnings.extend(skipped(&lost, "cameras whose nodes are scaled to nothing or are not finite"));
     Ok(cameras)
 }

@@ -1,7 +1,7 @@
 //! MVSNet's `cams` folder, as DTU and BlendedMVS have it: a file for each view, with a world-to-camera matrix after the
 //! word `extrinsic` and K after the word `intrinsic`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use zwrite_scene::{Camera, PixelOrigin};
 
@@ -9,7 +9,7 @@ use super::options::CameraOptions;
 use super::poses::from_matrix;
 use crate::error::{Parsed, fault};
 use crate::text::Scanner;
-use crate::{file, images};
+use crate::{ReadError, file, images};
 
 /// Whether a line is just this word.
 fn has_line(text: &str, word: &str) -> bool {
@@ -26,15 +26,7 @@ fn block<const SIDE: usize>(text: &mut Scanner, word: &str) -> Parsed<[[f64; SID
     if !has_line(&text.header(), word) {
         return Err(text.expected(word));
     }
-    let mut rows = [[0.0; SIDE]; SIDE];
-    for row in &mut rows {
-        text.more();
-        *row = text.numbers()?;
-        if text.peek().is_some() {
-            return Err(text.fault(format!("a row of the {word} matrix has {SIDE} numbers, and this has more")));
-        }
-    }
-    Ok(rows)
+    text.matrix()
 }
 
 /// The size of the view's image, in a folder beside `cams`.
@@ -56,11 +48,21 @@ pub(super) fn read(text: &str, path: &Path, options: &CameraOptions) -> Parsed<C
 
     // DTU's training set keeps K for depth maps a quarter as wide as its images.
     let is_near_centre = |size: &[usize; 2]| (0.3..0.7).contains(&(intrinsic[0][2] / size[0] as f64));
-    let [width, height] = match (image_size(path, name), options.size) {
+    let size = match (image_size(path, name), options.size) {
         (Some(size), _) if is_near_centre(&size) => size,
         (Some(_), None) => return Err(fault!("its K is not for the size of its image: give K's --size, or size")),
         _ => options.needed_size()?,
     };
-    let camera = Camera::from_intrinsics(intrinsic, width, height)?;
-    Ok(camera.with_pixel_origin(options.pixel_origin.unwrap_or(PixelOrigin::Corner)).with_pose(pose)?.with_name(name))
+    Ok(options.camera(intrinsic, size, PixelOrigin::Corner)?.with_pose(pose)?.with_name(name))
+}
+
+/// The cameras of a folder's text files, if those are MVSNet's. Other files lie among them, such as the list of pairs.
+pub(super) fn read_all(files: &[(String, PathBuf)], options: &CameraOptions) -> Result<Option<Vec<Camera>>, ReadError> {
+    let paths: Vec<_> = files.iter().filter(|(name, _)| name.ends_with("_cam")).map(|(_, path)| path).collect();
+    let Some(first) = paths.first() else { return Ok(None) };
+    if !is_camera(&file::text(&file::read(first)?)) {
+        return Ok(None);
+    }
+    let camera = |path: &&PathBuf| file::parse(path, |bytes| read(&file::text(bytes), path, options));
+    paths.iter().map(camera).collect::<Result<_, _>>().map(Some)
 }

@@ -1,16 +1,19 @@
 //! What the user adds to a camera file: what it does not say, which views are wanted, and at what size.
 
-use zwrite_scene::{Camera, PixelOrigin};
+use std::f64::consts::{PI, TAU};
+
+use zwrite_raster::MAX_IMAGE_SIZE;
+use zwrite_scene::{Camera, Lens, LensModel, PixelOrigin};
 
 use crate::error::{Parsed, fault};
 
-/// Which world a nerfstudio file's poses are wanted in, when it has moved them.
+/// Which world the poses are wanted in, when nerfstudio's or Metashape's file holds a transform between two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum World {
-    /// The one that they had before, as in COLMAP's model.
+    /// The one before the transform: COLMAP's for nerfstudio, and the chunk's own for Metashape.
     Original,
-    /// The one that the file has them in.
+    /// The one after the transform.
     Transformed,
 }
 
@@ -23,7 +26,7 @@ pub struct CameraOptions {
     pub intrinsics: Option<[f64; 4]>,
     /// Replaces the format's own.
     pub pixel_origin: Option<PixelOrigin>,
-    /// For a nerfstudio file with an `applied_transform`.
+    /// For a nerfstudio file with an `applied_transform`, and a Metashape chunk with a `transform`.
     pub world: Option<World>,
     /// For a BOP scene: the object whose coordinates are the world's.
     pub object: Option<u32>,
@@ -33,37 +36,63 @@ pub struct CameraOptions {
     pub views: Vec<String>,
 }
 
+/// K from fx, fy, cx and cy.
+pub(super) fn without_skew([fx, fy, cx, cy]: [f64; 4]) -> [[f64; 3]; 3] {
+    [[fx, 0.0, cx], [0.0, fy, cy], [0.0, 0.0, 1.0]]
+}
+
 impl CameraOptions {
     /// The size, where a file does not give one.
     pub(super) fn needed_size(&self) -> Parsed<[usize; 2]> {
         self.size.ok_or_else(|| fault!("it gives no image size, and no image beside it does: give --size, or size"))
     }
 
-    /// A camera from fx, fy, cx and cy, whose format has this pixel origin.
-    pub(super) fn pinhole(
-        &self,
-        [fx, fy, cx, cy]: [f64; 4],
-        [width, height]: [usize; 2],
-        origin: PixelOrigin,
-    ) -> Parsed<Camera> {
-        let camera = Camera::from_intrinsics([[fx, 0.0, cx], [0.0, fy, cy], [0.0, 0.0, 1.0]], width, height)?;
-        Ok(camera.with_pixel_origin(self.pixel_origin.unwrap_or(origin)))
-    }
-
-    /// The cameras that are wanted, at the size that is wanted.
-    pub(super) fn select(&self, cameras: Vec<Camera>) -> Parsed<Vec<Camera>> {
-        let picked = self.pick(&cameras.iter().map(|camera| camera.name().unwrap_or_default()).collect::<Vec<_>>())?;
-        cameras.into_iter().zip(picked).filter(|(_, picked)| *picked).map(|(camera, _)| self.resize(camera)).collect()
-    }
-
-    fn resize(&self, camera: Camera) -> Parsed<Camera> {
+    /// The size at which the images of a sensor are wanted.
+    fn wanted_size(&self, sensor: [usize; 2]) -> Parsed<[usize; 2]> {
         let scale = self.scale.unwrap_or(1.0);
         if !(scale > 0.0 && scale.is_finite()) {
             return Err(fault!("scale must be finite and above 0, not {scale}"));
         }
-        let own = camera.projection().size;
-        let [width, height] = self.size.unwrap_or(own).map(|side| (side as f64 * scale).round().max(1.0) as usize);
-        Ok(if [width, height] == own { camera } else { camera.resized(width, height)? })
+        let [width, height] = self.size.unwrap_or(sensor).map(|side| (side as f64 * scale).round().max(1.0) as usize);
+        if width.max(height) > MAX_IMAGE_SIZE {
+            return Err(fault!(
+                "its images would be {width}x{height}, and a side may be at most {MAX_IMAGE_SIZE}: \
+                 give a smaller --scale, or scale"
+            ));
+        }
+        Ok([width, height])
+    }
+
+    /// A camera of the wanted size, from a sensor's K and size. `origin` is the pixel origin of the file's format.
+    pub(super) fn camera(&self, intrinsics: [[f64; 3]; 3], sensor: [usize; 2], origin: PixelOrigin) -> Parsed<Camera> {
+        let [width, height] = self.wanted_size(sensor)?;
+        let camera = Camera::from_intrinsics(intrinsics, width, height)?;
+        Ok(camera.with_pixel_origin(self.pixel_origin.unwrap_or(origin)).scaled_from(sensor[0], sensor[1])?)
+    }
+
+    /// [`camera`](Self::camera) for a K with no skew, given as fx, fy, cx and cy.
+    pub(super) fn pinhole(&self, intrinsics: [f64; 4], sensor: [usize; 2], origin: PixelOrigin) -> Parsed<Camera> {
+        self.camera(without_skew(intrinsics), sensor, origin)
+    }
+
+    /// A camera of the wanted size whose sensor is an equirectangular panorama of the whole sphere.
+    pub(super) fn panorama(&self, sensor: [usize; 2]) -> Parsed<Camera> {
+        let [width, height] = sensor.map(|side| side as f64);
+        let camera =
+            self.pinhole([width / TAU, height / PI, width / 2.0, height / 2.0], sensor, PixelOrigin::Corner)?;
+        Ok(camera.with_lens(Lens::new(LensModel::Equirectangular, &[])?)?)
+    }
+
+    /// A camera that was made at its sensor's size, at the wanted size.
+    pub(super) fn resize(&self, camera: Camera) -> Parsed<Camera> {
+        let [width, height] = self.wanted_size([camera.width(), camera.height()])?;
+        Ok(camera.resized(width, height)?)
+    }
+
+    /// The cameras that are wanted.
+    pub(super) fn select(&self, cameras: Vec<Camera>) -> Parsed<Vec<Camera>> {
+        let picked = self.pick(&cameras.iter().map(|camera| camera.name().unwrap_or_default()).collect::<Vec<_>>())?;
+        Ok(cameras.into_iter().zip(picked).filter_map(|(camera, picked)| picked.then_some(camera)).collect())
     }
 
     /// Which of the views with these names are wanted.

@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use zwrite_scene::{Camera, PixelOrigin};
+
 use super::options::CameraOptions;
-use super::poses::sixteen_numbers;
+use crate::text::Scanner;
 use crate::{ReadError, file, images};
 
 /// A sensor's matrix file, and the size of its images.
@@ -14,20 +16,22 @@ fn sensor(scene: &Path, kind: &str, view: &str) -> Option<(PathBuf, [usize; 2])>
     Some((matrix, size_as("png").or_else(|| size_as("jpg"))?))
 }
 
-/// The options with the intrinsics and size of the sensor whose size they ask for, or else of the depth sensor.
-/// Intrinsics that the user gave stay. `view` is the name of any pose in `poses`.
-pub(super) fn completed(
+/// The camera of the sensor whose size the options ask for, or else of the depth sensor. There is none if the user gave
+/// intrinsics. `view` is the name of any pose in the folder `poses`.
+pub(super) fn camera(
     options: &CameraOptions,
     poses: &Path,
     view: &str,
     inputs: &mut Vec<PathBuf>,
-) -> Result<CameraOptions, ReadError> {
+) -> Result<Option<Camera>, ReadError> {
     let sensors: Vec<_> = ["depth", "color"].iter().filter_map(|kind| sensor(&poses.join(".."), kind, view)).collect();
     let chosen = sensors.iter().find(|(_, size)| options.size == Some(*size)).or(sensors.first());
     let (None, Some((path, size))) = (options.intrinsics, chosen) else {
-        return Ok(options.clone());
+        return Ok(None);
     };
     inputs.push(path.clone());
-    let [fx, _, cx, _, _, fy, cy, ..] = file::parse(path, |bytes| sixteen_numbers(&file::text(bytes)))?;
-    Ok(CameraOptions { intrinsics: Some([fx, fy, cx, cy]), size: Some(*size), ..options.clone() })
+    file::parse(path, |bytes| {
+        let [fx, _, cx, _, _, fy, cy, ..] = Scanner::with_commas(&file::text(bytes)).only_numbers::<16>()?;
+        options.pinhole([fx, fy, cx, cy], *size, PixelOrigin::Center).map(Some)
+    })
 }

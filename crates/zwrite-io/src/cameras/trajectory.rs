@@ -1,10 +1,9 @@
 //! Text files of many camera-to-world poses, told apart by how many numbers their lines have.
 
-use zwrite_scene::{Camera, Pose};
+use zwrite_scene::Pose;
 
 use super::columns::Columns;
-use super::options::CameraOptions;
-use super::poses::{cameras, from_matrix, from_quaternion};
+use super::poses::{NamedPose, from_matrix, from_quaternion};
 use crate::error::Parsed;
 use crate::text::Scanner;
 
@@ -19,28 +18,6 @@ enum Layout {
     MatrixRows,
     /// A line of three numbers and then four lines of a matrix, as Redwood's and Tanks and Temples' `.log` has it.
     Log,
-}
-
-/// All the numbers of a line.
-fn numbers(text: &mut Scanner) -> Parsed<Vec<f64>> {
-    text.each_word(Scanner::number).collect()
-}
-
-/// The next line that has anything, which must be `count` numbers.
-fn row(text: &mut Scanner, count: usize) -> Parsed<Vec<f64>> {
-    text.more();
-    let values = numbers(text)?;
-    if values.len() < count {
-        return Err(text.expected("a number"));
-    }
-    if values.len() > count {
-        return Err(text.fault(format!("expected {count} numbers, with decimal points, and this line has more")));
-    }
-    Ok(values)
-}
-
-fn matrix_rows(text: &mut Scanner) -> Parsed<Vec<f64>> {
-    Ok((0..4).map(|_| row(text, 4)).collect::<Parsed<Vec<_>>>()?.concat())
 }
 
 impl Layout {
@@ -68,41 +45,37 @@ impl Layout {
         let first_word = text.clone().keyword();
         let (name, pose) = match self {
             Self::Quaternion(columns) => {
-                let values = row(text, count)?;
+                let values = text.row(count)?;
                 let position = columns.position.map(|place| values[place]);
                 let quaternion = columns.quaternion.map(|place| values[place]);
                 let is_finite = position.iter().chain(&quaternion).all(|value| value.is_finite());
                 let pose = (is_finite && quaternion != [0.0; 4]).then(|| from_quaternion(quaternion, position));
                 (columns.has_name().then_some(first_word), pose.transpose())
             }
-            Self::MatrixLine => (None, from_matrix(&row(text, count)?)),
-            Self::MatrixRows => (None, from_matrix(&matrix_rows(text)?)),
+            Self::MatrixLine => (None, from_matrix(&text.row(count)?)),
+            Self::MatrixRows => (None, from_matrix(text.matrix::<4>()?.as_flattened())),
             Self::Log => {
-                row(text, count)?;
-                (None, from_matrix(&matrix_rows(text)?))
+                text.row(count)?;
+                (None, from_matrix(text.matrix::<4>()?.as_flattened()))
             }
         };
         Ok((name, pose.map_err(|fault| text.fault(fault.cause))?))
     }
 }
 
-pub(super) fn read(whole: &str, options: &CameraOptions, warnings: &mut Vec<String>) -> Parsed<Vec<Camera>> {
+/// The poses of a text, each named after its time or else its place.
+pub(super) fn poses(whole: &str) -> Parsed<Vec<NamedPose>> {
     let mut text = Scanner::with_commas(whole);
     let header = text.header();
     if !text.more() {
         return Err(text.fault("no line starts with a number, so this is no trajectory"));
     }
-    let count = numbers(&mut text.clone())?.len();
+    let count = text.clone().each_word(Scanner::number).collect::<Parsed<Vec<_>>>()?.len();
     let layout = Layout::of(&header, count, &text)?;
-    if header.contains("q_RS_") {
-        warnings
-            .push("these are EuRoC's poses of the body: the camera's T_BS in its sensor.yaml is not applied".into());
-    }
-
     let mut poses = Vec::new();
     while text.more() {
         let (name, pose) = layout.pose(&mut text, count)?;
         poses.push((name.unwrap_or_else(|| format!("{:04}", poses.len())), pose));
     }
-    cameras(poses, options, warnings)
+    Ok(poses)
 }

@@ -45,7 +45,7 @@ impl Folder {
         arriving.sort_by_key(|file| file == Manifest::FILE);
         let list = swapping.join(TO_DELETE);
         let mut leaving: Vec<String> = match list.symlink_metadata() {
-            Ok(_) => file::parse(&list, file::json).map_err(|error| WriteError::Refused(error.to_string()))?,
+            Ok(_) => file::parse(&list, crate::json::parse).map_err(|error| WriteError::Refused(error.to_string()))?,
             Err(_) => Vec::new(),
         };
         // The folder may be a stranger's, so the list is trusted no more than a zwrite.json is.

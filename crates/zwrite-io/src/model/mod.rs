@@ -32,8 +32,8 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    /// Reads a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS or PCD file, or COLMAP's `points3D`, which may be gzipped. See
-    /// the scene's `warnings` too.
+    /// Reads a glTF, GLB, OBJ, PLY, STL, OFF, XYZ, PTS, PCD, LAS or LAZ file, or COLMAP's `points3D`, which may be
+    /// gzipped. See the scene's `warnings` too.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Scene, ReadError> {
         Ok(self.load_with_inputs(path.as_ref())?.0)
     }
@@ -63,13 +63,14 @@ impl LoadOptions {
             "stl" => stl::read(bytes)?,
             "off" => off::read(bytes)?,
             "xyz" | "xyzn" | "xyzrgb" | "pts" => points::table::read(bytes, &extension)?,
+            "las" | "laz" => points::las::read(bytes)?,
             "pcd" => points::pcd::read(bytes)?,
             "txt" if name.eq_ignore_ascii_case("points3D") => points::colmap::read_text(bytes)?,
             "bin" if name.eq_ignore_ascii_case("points3D") => points::colmap::read_binary(bytes)?,
             _ => {
                 return Err(fault!(
                     "this is no format that can be read: those are .glb, .gltf, .obj, .ply, .stl, .off, .xyz, .pts, \
-                     .pcd and COLMAP's points3D, gzipped or not"
+                     .pcd, .las, .laz and COLMAP's points3D, gzipped or not"
                 ));
             }
         };

@@ -2,8 +2,6 @@
 
 mod framing;
 mod lens;
-mod polynomial;
-mod radial;
 
 use glam::{DAffine3, DMat3, DVec2, DVec3};
 use zwrite_raster::interrupt::checkpoint;
@@ -13,7 +11,7 @@ use crate::error::in_range;
 use crate::{Pose, SceneError};
 
 pub use framing::{Up, look_at, orbit};
-pub use lens::Lens;
+pub use lens::{Lens, LensModel};
 
 const DEFAULT_NEAR: f64 = 1e-9;
 
@@ -146,9 +144,19 @@ impl Camera {
     /// The same view at another image size.
     pub fn resized(mut self, width: usize, height: usize) -> Result<Self, SceneError> {
         crate::error::image_size(width, height)?;
-        let scale = DVec3::new(width as f64 / self.width() as f64, height as f64 / self.height() as f64, 1.0);
+        let [old_width, old_height] = std::mem::replace(&mut self.projection.size, [width, height]);
+        self.scaled_from(old_width, old_height)
+    }
+
+    /// Takes K to have been calibrated for an image of this size, and scales it to the camera's own size. That image
+    /// may be larger than any that can be rendered.
+    pub fn scaled_from(mut self, width: usize, height: usize) -> Result<Self, SceneError> {
+        if width == 0 || height == 0 {
+            return Err(SceneError::ImageSize { width, height });
+        }
+        let scale = DVec3::new(self.width() as f64 / width as f64, self.height() as f64 / height as f64, 1.0);
         let resize = DMat3 { z_axis: ((scale - 1.0) / 2.0).with_z(1.0), ..DMat3::from_diagonal(scale) };
-        (self.projection.size, self.projection.intrinsics) = ([width, height], resize * self.projection.intrinsics);
+        self.projection.intrinsics = resize * self.projection.intrinsics;
         Ok(self)
     }
 
@@ -186,7 +194,7 @@ impl Camera {
     #[inline]
     pub fn ray(&self, rays: &Rays, u: f64, v: f64) -> Option<DVec3> {
         let on_plane = rays.through(u, v);
-        self.distorting_lens().map_or(Some(on_plane), |lens| lens.undistort(on_plane.truncate()))
+        self.distorting_lens().map_or(Some(on_plane), |lens| lens.unproject(on_plane.truncate()))
     }
 
     /// The same camera under a name, which the files of its view get.
@@ -272,7 +280,7 @@ impl Camera {
     #[inline]
     pub fn image_point(&self, point: DVec3) -> DVec2 {
         let on_plane = match self.distorting_lens() {
-            Some(lens) => lens.distort(point).unwrap_or(DVec2::NAN),
+            Some(lens) => lens.project(point).unwrap_or(DVec2::NAN),
             None if self.is_orthographic() => point.truncate(),
             None => point.truncate() / point.z,
         };

@@ -3,19 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use draco_gltf::Import;
 use zwrite_scene::{Finish, Map, Mapping, Material, Slot, Texture, Wrap};
 
-use super::schema::{self, Root, TextureUse, entry, reference};
+use super::buffers::{Buffers, inline_data, reference};
+use super::schema::{self, Root, TextureUse, entry};
 use crate::assets::Assets;
 use crate::error::Parsed;
 use crate::images;
 
 // OpenGL's numbers for a sampler's modes.
-const NEAREST: u32 = 9728;
-const LINEAR: u32 = 9729;
-const CLAMP_TO_EDGE: u32 = 33071;
-const MIRRORED_REPEAT: u32 = 33648;
+const NEAREST: usize = 9728;
+const LINEAR: usize = 9729;
+const CLAMP_TO_EDGE: usize = 33071;
+const MIRRORED_REPEAT: usize = 33648;
 
 /// A material, and the file's sets of uvs that a mesh with it takes as its first and its second.
 pub(super) struct MaterialUvs {
@@ -41,8 +41,8 @@ fn chosen_uv_sets(used: impl Iterator<Item = usize>) -> [usize; 2] {
 }
 
 /// The file's materials, and after them those for a primitive with none: without vertex colours, and with.
-pub(super) fn read(root: &Root, import: &Import, assets: &mut Assets) -> Parsed<Vec<MaterialUvs>> {
-    let mut reader = Reader { root, import, assets, images: HashMap::new() };
+pub(super) fn read(root: &Root, buffers: &Buffers, assets: &mut Assets) -> Parsed<Vec<MaterialUvs>> {
+    let mut reader = Reader { root, buffers, assets, images: HashMap::new() };
     let own = root
         .materials
         .iter()
@@ -57,7 +57,7 @@ pub(super) fn read(root: &Root, import: &Import, assets: &mut Assets) -> Parsed<
 
 struct Reader<'a> {
     root: &'a Root,
-    import: &'a Import,
+    buffers: &'a Buffers<'a>,
     assets: &'a mut Assets,
     /// Those that have been looked for.
     images: HashMap<usize, Option<Texture>>,
@@ -150,9 +150,9 @@ impl Reader<'_> {
         let name = image.name.clone().unwrap_or_else(|| format!("in image {index}"));
         let uri = image.uri.as_deref().unwrap_or_default();
         let texture = if let Some(view) = image.buffer_view {
-            Some(images::lazy_texture(name, self.import.accessor_source().read_buffer_view(view)?))
-        } else if uri.starts_with("data:") {
-            Some(images::lazy_texture(name, draco_gltf::decode_data_uri(uri, None).unwrap_or_default()))
+            Some(images::lazy_texture(name, self.buffers.view(view)?.to_vec()))
+        } else if let Some(bytes) = inline_data(uri) {
+            Some(images::lazy_texture(name, bytes.unwrap_or_default()))
         } else {
             self.assets.texture(&reference(uri), None)
         };

@@ -1,26 +1,30 @@
 //! glTF and GLB to a scene: an object for each node with a mesh, and the lights.
 
 mod accessors;
+mod buffers;
+mod compression;
+pub(crate) mod container;
+mod elements;
 mod materials;
 mod meshes;
+pub(crate) mod nodes;
+mod primitive;
 pub(crate) mod schema;
 
 use std::collections::HashMap;
 
-use draco_gltf::{GltfError, Import, ImportOptions};
 use glam::{DAffine3, DVec3};
 use zwrite_raster::SplatSize;
 use zwrite_scene::{Emitter, Light, Mesh, Object, Pose, Scene};
 
 use crate::assets::Assets;
 use crate::error::{Parsed, fault};
-use crate::file;
-use accessors::accessor;
+use buffers::Buffers;
+use container::Container;
 use meshes::Meshes;
-use schema::{Node, Placed, Root, entry, reference};
+use nodes::Placed;
+use schema::{Node, Root, entry};
 
-/// The most that compressed or sparse data may grow to: by this factor, beyond a first 16 MiB.
-const MOST_GROWTH: u64 = 256;
 /// The most objects that a file may make by instancing.
 const MOST_OBJECTS: usize = 20_000_000;
 /// Parts of the names of the extensions that a file may require. The last three change only how a surface looks.
@@ -36,21 +40,27 @@ const UNDERSTOOD: [&str; 8] = [
 ];
 
 pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> Parsed<Scene> {
-    let root = Root::read(bytes)?;
+    let container = Container::read(bytes)?;
+    let root = &container.root;
     let is_understood = |name: &str| UNDERSTOOD.iter().any(|part| name.contains(part));
     if let Some(name) = root.extensions_required.iter().find(|name| !is_understood(name)) {
         return Err(fault!("it needs the extension {name}, which cannot be read"));
     }
     let placed = root.placed_nodes()?;
-    let import = import(bytes, &root, assets)?;
-    let materials = materials::read(&root, &import, assets)?;
-    let meshes = Meshes { root: &root, import: &import, materials, placed: &placed, splat_size };
+    let buffers = Buffers::read(&container, bytes.len(), assets)?;
+    let materials = materials::read(root, &buffers, assets)?;
+    let meshes = Meshes { root, buffers: &buffers, materials, placed: &placed, splat_size, has_lines: false };
 
     let mut builder = Builder { meshes, shared: HashMap::new(), scene: Scene::new(), clouds: Vec::new() };
     for (index, (node, placed)) in root.nodes.iter().zip(&placed).enumerate() {
-        if placed.shown {
+        if placed.shown && !placed.world.is_finite() {
+            assets.warn(format!("node {index} is left out: its transform is not finite"));
+        } else if placed.shown {
             builder.add(node, placed).map_err(|fault| fault.within(format!("node {index}")))?;
         }
+    }
+    if builder.meshes.has_lines {
+        assets.warn("its lines are left out: only triangles and points are drawn".into());
     }
     // These come last, so that the IDs count the nodes.
     for cloud in builder.clouds {
@@ -76,7 +86,7 @@ impl Builder<'_> {
         let meshes = self.meshes_of(node, index)?;
         let Some((mesh, cloud)) = meshes.split_first() else { return Ok(()) };
         let name = if node.name.is_empty() { &root.meshes[index].name } else { &node.name };
-        for instance in instances(self.meshes.import, node)? {
+        for instance in instances(self.meshes.buffers, node)? {
             if self.scene.objects().len() + self.clouds.len() >= MOST_OBJECTS {
                 return Err(fault!("it makes more than {MOST_OBJECTS} objects"));
             }
@@ -112,40 +122,13 @@ impl Builder<'_> {
     }
 }
 
-/// Reads the buffers, if what the file promises is in proportion to its size.
-fn import(bytes: &[u8], root: &Root, assets: &Assets) -> Parsed<Import> {
-    let mut size = bytes.len() as u64;
-    for uri in root.buffers.iter().filter_map(|buffer| buffer.uri.as_deref()) {
-        if !uri.starts_with("data:") {
-            let buffer = assets.find(&reference(uri)).map_err(|fault| fault.within(format!("the buffer {uri}")))?;
-            size += buffer.real.metadata()?.len();
-        }
-    }
-    let limit = (16 << 20) + MOST_GROWTH * size;
-    let declared = root.buffers.iter().fold(0, |sum: u64, buffer| sum.saturating_add(buffer.byte_length));
-    if declared > limit || root.accessors.iter().any(|accessor| accessor.count > limit / 16) {
-        return Err(fault!("it promises more than {limit} bytes of data, the limit for its size"));
-    }
-    let resolve = |uri: &str| assets.read(&reference(uri)).map_err(|fault| GltfError::InvalidGltf(fault.cause));
-    let options = ImportOptions { resolver: Some(&resolve), ..ImportOptions::default() };
-    let text = (!bytes.starts_with(b"glTF")).then(|| file::text(bytes));
-    Ok(draco_gltf::import_slice_with_options(text.as_deref().map_or(bytes, str::as_bytes), &options)?)
-}
-
 /// The maps of a node's instances within it.
-fn instances(import: &Import, node: &Node) -> Parsed<Vec<DAffine3>> {
+fn instances(buffers: &Buffers, node: &Node) -> Parsed<Vec<DAffine3>> {
     let Some(instancing) = &node.extensions.instancing else { return Ok(vec![DAffine3::IDENTITY]) };
-    let read =
-        |name: &str| instancing.attributes.get(name).map_or(Ok(Vec::new()), |&index| accessor::<4>(import, index));
+    let read = |name: &str| instancing.attributes.get(name).map_or(Ok(Vec::new()), |&index| buffers.floats::<4>(index));
     let (moves, turns, scales) = (read("TRANSLATION")?, read("ROTATION")?, read("SCALE")?);
     let three = |values: &Vec<[f32; 4]>, i: usize| values.get(i).map(|&[x, y, z, _]| [x, y, z].map(f64::from));
-    let map = |i| {
-        schema::affine(
-            three(&moves, i).unwrap_or_default(),
-            turns.get(i).map(|turn| turn.map(f64::from)),
-            three(&scales, i),
-        )
-    };
+    let map = |i| nodes::affine(three(&moves, i), turns.get(i).map(|turn| turn.map(f64::from)), three(&scales, i));
     Ok((0..moves.len().max(turns.len()).max(scales.len())).map(map).collect())
 }
 

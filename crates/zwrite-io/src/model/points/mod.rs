@@ -1,6 +1,8 @@
 //! Files that hold only points.
 
 pub(super) mod colmap;
+pub(super) mod las;
+mod laz;
 mod lzf;
 pub(super) mod pcd;
 pub(super) mod table;

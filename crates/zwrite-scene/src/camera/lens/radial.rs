@@ -1,14 +1,13 @@
 //! The radial part of a lens: how far from the centre a ray lands, and the inverse of that.
 //!
-//! A ray's *spread* is its angle from the axis for a fisheye, and otherwise the tangent of that. It lands at the
+//! A ray's *spread* is how far from the centre the lens's ideal mapping puts it. Distortion moves it to the
 //! *radius* spread × N(spread²) / D(spread²), for two polynomials N and D.
 //!
 //! Such a curve mostly turns back on itself somewhere. Only the part up to that turn is a lens. But calibration often
 //! gives N and D nearly the same root inside the image, where the curve makes a narrow spike and then goes on as if
 //! nothing had happened. The lens goes on too, so it is made of one or more rising *branches*.
 
-use std::sync::Arc;
-
+use super::padded;
 use super::polynomial::Polynomial;
 
 /// A break in the curve is a spike only if it is narrower than this share of its spread.
@@ -17,15 +16,19 @@ const WIDEST_SPIKE: f64 = 0.15;
 const SPIKE_MARGINS: [f64; 4] = [0.02, 0.05, 0.1, 0.2];
 /// A branch stops short of its ends by this share, since there may be a pole there.
 const CLEARANCE: f64 = 1e-10;
+/// Aria's fisheye has the most coefficients.
+const MOST_TERMS: usize = 6;
+
+/// The coefficients of a polynomial after its constant term, which is 1.
+type Terms = [f64; MOST_TERMS];
 
 /// A radial distortion.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 pub(super) struct Radial {
-    /// The coefficients of N and D after their constant term, which is 1.
-    numerator: [f64; 4],
-    denominator: [f64; 4],
+    numerator: Terms,
+    denominator: Terms,
     /// From the centre outwards. There is at least one.
-    branches: Arc<[Branch]>,
+    branches: Vec<Branch>,
 }
 
 /// A stretch over which the radius rises with the spread.
@@ -39,14 +42,15 @@ struct Branch {
 
 /// A polynomial whose constant term is 1, and its slope.
 #[inline]
-fn series([a, b, c, d]: [f64; 4], x: f64) -> (f64, f64) {
-    (1.0 + x * (a + x * (b + x * (c + x * d))), a + x * (2.0 * b + x * (3.0 * c + x * 4.0 * d)))
+fn series(terms: &Terms, x: f64) -> (f64, f64) {
+    let horner = |(value, slope): (f64, f64), term: &f64| (value * x + term, slope * x + value);
+    horner(terms.iter().rev().fold((0.0, 0.0), horner), &1.0)
 }
 
 impl Radial {
     /// The lens ends at `most_spread`, if it has not turned back before.
-    pub(super) fn new(numerator: [f64; 4], denominator: [f64; 4], most_spread: f64) -> Self {
-        let mut radial = Self { numerator, denominator, branches: Arc::default() };
+    pub(super) fn new(numerator: &[f64], denominator: &[f64], most_spread: f64) -> Self {
+        let mut radial = Self { numerator: padded(numerator), denominator: padded(denominator), branches: Vec::new() };
         let mut branches: Vec<Branch> = Vec::new();
         for spreads in radial.rising_stretches(most_spread) {
             let radii = spreads.map(|spread| radial.radius(spread).0);
@@ -60,7 +64,7 @@ impl Radial {
             // The coefficients are so large that they overflow, and only the centre is formed.
             branches.push(Branch { spreads: [0.0; 2], radii: [0.0; 2], handover: f64::INFINITY });
         }
-        radial.branches = branches.into();
+        radial.branches = branches;
         radial
     }
 
@@ -102,7 +106,12 @@ impl Radial {
 
     /// Whether the curve can have no spike, not even one that is too slight to break it.
     pub(super) fn is_smooth(&self) -> bool {
-        self.denominator == [0.0; 4] && self.branches.len() == 1
+        self.denominator == [0.0; MOST_TERMS] && self.branches.len() == 1
+    }
+
+    /// Whether every spread is its own radius.
+    pub(super) fn is_identity(&self) -> bool {
+        self.numerator == self.denominator
     }
 
     /// The greatest spread that is imaged.
@@ -118,8 +127,8 @@ impl Radial {
     /// N / D at a squared spread, and its slope.
     #[inline]
     pub(super) fn factor(&self, squared_spread: f64) -> (f64, f64) {
-        let (above, above_slope) = series(self.numerator, squared_spread);
-        let (below, below_slope) = series(self.denominator, squared_spread);
+        let (above, above_slope) = series(&self.numerator, squared_spread);
+        let (below, below_slope) = series(&self.denominator, squared_spread);
         let factor = above / below;
         (factor, (above_slope - factor * below_slope) / below)
     }
