@@ -75,6 +75,13 @@ def test_the_ground_truth_gives_the_first_camera_unless_the_user_gives_another(s
     assert np.allclose(cameras[4].cam_to_world, marker_pose(30))
 
 
+def test_the_list_of_images_may_come_from_a_spreadsheet(sequence):
+    (sequence / "mav0/cam0/data.csv").write_text(f'"filename";"time"\r\n"7.png";"{START + STEP}"\r\n')
+    (camera,) = zw.read_cameras(sequence)
+    assert camera.name == "7"
+    assert np.allclose(camera.cam_to_world, camera_pose(1))
+
+
 @pytest.mark.parametrize(("old", "new"), [("pinhole", "omni"), ("radial-tangential", "cubic")])
 def test_a_model_that_cannot_be_applied_is_refused_by_name(sequence, old, new):
     (sequence / "mav0/cam0/sensor.yaml").write_text(sensor_text(CAMERA_TO_BODY) + CAMERA.replace(old, new))

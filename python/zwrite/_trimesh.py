@@ -88,10 +88,7 @@ def _material(given: Any, textured: bool, made: _Made) -> Material:
     if textured and id(given) in made:
         shared: Material = made[id(given)]
         return shared
-    if hasattr(given, "baseColorFactor"):
-        material = _metallic_roughness(given, textured)
-    else:
-        material = _simple(given, textured)
+    material = _metallic_roughness(given, textured) if hasattr(given, "baseColorFactor") else _simple(given, textured)
     if textured:
         made[id(given)] = material
     return material

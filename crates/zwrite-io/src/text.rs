@@ -18,7 +18,7 @@ pub(crate) struct Scanner<'a> {
     whole: &'a [u8],
     at: usize,
     end: usize,
-    /// Whether commas and semicolons part fields too.
+    /// Whether commas, semicolons and quotes part fields too.
     commas: bool,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn is_gap(&self, byte: u8) -> bool {
-        byte <= b' ' || self.commas && matches!(byte, b',' | b';')
+        byte <= b' ' || self.commas && matches!(byte, b',' | b';' | b'"')
     }
 
     /// Passes over spaces, and gives the next byte of this line unless a comment starts there.

@@ -107,13 +107,22 @@ impl Track {
         DAffine3::from_rotation_translation(first.slerp(last, share), translation).try_into().ok()
     }
 
-    /// The pose of each image in a camera's `data.csv`, which is named after its time.
+    /// The pose of each image in a camera's `data.csv`, whose lines hold a time and a file's name.
     fn of_images(&self, list: &str) -> Parsed<Vec<NamedPose>> {
         let mut text = Scanner::with_commas(list);
         text.header();
         let mut poses = Vec::new();
         while text.more() {
-            poses.push((text.clone().keyword(), self.at(text.number()?)));
+            let line = text.clone();
+            let (times, files): (Vec<_>, Vec<_>) = text
+                .each_word(Scanner::word)
+                .map(String::from_utf8_lossy)
+                .partition(|word| word.parse::<f64>().is_ok());
+            let ([time], [] | [_]) = (&times[..], &files[..]) else {
+                return Err(line.fault("expected a time in nanoseconds and a file's name"));
+            };
+            let stem = files.first().and_then(|file| file.rsplit_once('.')).map(|(stem, _)| stem);
+            poses.push((stem.unwrap_or(time).into(), self.at(time.parse()?)));
             text.end_line();
         }
         Ok(poses)

@@ -49,6 +49,9 @@ pub fn read_cameras(path: impl AsRef<Path>, options: &CameraOptions) -> Result<C
     let mut notes = CameraFile::default();
     let read = if path.is_dir() { in_folder } else { in_file };
     let cameras = name_after_images(unwind_if_to_blame(|| read(path, options, &mut notes))?);
+    if cameras.is_empty() && !notes.warnings.is_empty() {
+        return Err(fault!("it has no cameras that can be used: {}", notes.warnings.join("; ")).of(path));
+    }
     Ok(CameraFile { cameras: options.select(cameras).map_err(|fault| fault.of(path))?, ..notes })
 }
 

@@ -2,6 +2,8 @@
 //!
 //! As in that library's reader, `VIEWPOINT` says where the sensor stood, and does not move the points.
 
+use zwrite_raster::memory;
+
 use super::{Points, lzf, padded};
 use crate::binary::Binary;
 use crate::error::{Parsed, fault};
@@ -28,11 +30,13 @@ impl Field {
     /// The number at the start of `bytes`.
     #[inline]
     fn decode(&self, bytes: &[u8]) -> f64 {
+        if let (true, 4, false, Some(&float)) = (self.is_float, self.size, self.is_color, bytes.first_chunk()) {
+            return f32::from_le_bytes(float).into();
+        }
         let bits = bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let unused = 64 - 8 * self.size;
         match self.size {
             _ if self.is_color => bits as f64,
-            4 if self.is_float => f32::from_bits(bits as u32).into(),
             8 if self.is_float => f64::from_bits(bits),
             _ if self.is_signed => ((bits << unused) as i64 >> unused) as f64,
             _ => bits as f64,
@@ -89,25 +93,24 @@ impl Header {
     }
 
     /// The points, from what gives a field's first number in a point.
-    fn points(&self, value: impl Fn(usize, usize) -> f64) -> Parsed<Points> {
-        let place = |name: &str| self.fields.iter().position(|field| field.name == name);
-        let triples = |names: [&str; 3]| {
-            let [a, b, c] = names.map(place);
-            let fields = [a?, b?, c?];
-            let value = &value;
-            Some((0..self.points).map(move |point| fields.map(|field| value(field, point))))
+    fn points(&self, value: impl Fn(usize, usize) -> f64 + Sync) -> Parsed<Points> {
+        let places = |names: [&str; 3]| {
+            let [a, b, c] = names.map(|name| self.fields.iter().position(|field| field.name == name));
+            Some([a?, b?, c?])
         };
-        let unpacked = |field: usize| {
-            let value = &value;
-            (0..self.points).map(move |point| {
-                let [blue, green, red, _] = (value(field, point) as u32).to_le_bytes();
-                padded([red, green, blue].map(f64::from))
-            })
+        let triple = |[a, b, c]: [usize; 3], point: usize| [value(a, point), value(b, point), value(c, point)];
+        let unpacked = |field: usize, point: usize| {
+            let [blue, green, red, _] = (value(field, point) as u32).to_le_bytes();
+            padded([red, green, blue].map(f64::from))
         };
+        let position = places(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?;
+        let normal = places(["normal_x", "normal_y", "normal_z"]);
+        let color = self.fields.iter().position(|field| field.is_color);
         Ok(Points {
-            positions: triples(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?.collect(),
-            normals: triples(["normal_x", "normal_y", "normal_z"]).into_iter().flatten().map(padded).collect(),
-            colors: self.fields.iter().position(|field| field.is_color).into_iter().flat_map(unpacked).collect(),
+            positions: memory::made(self.points, |point| triple(position, point)),
+            normals: normal
+                .map_or(Vec::new(), |normal| memory::made(self.points, |point| padded(triple(normal, point)))),
+            colors: color.map_or(Vec::new(), |color| memory::made(self.points, |point| unpacked(color, point))),
         })
     }
 
