@@ -13,7 +13,7 @@ mod report;
 mod view;
 
 use clap::{CommandFactory, Parser};
-use zwrite::internal::out_of_memory;
+use zwrite_core::out_of_memory;
 
 /// Exact depth maps, IDs, normals and colour from meshes, on the CPU.
 #[derive(Parser)]

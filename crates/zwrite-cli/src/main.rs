@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use zwrite::internal::out_of_memory::{Allocator, OutOfMemory};
+use zwrite_core::out_of_memory::{Allocator, OutOfMemory};
 
 #[global_allocator]
 static ALLOCATOR: Allocator = Allocator { on_failure: exit_for_lack_of_memory };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 use strum::VariantArray;
-use zwrite_raster::{SplatSize, Vertices};
+use zwrite_core::geometry::{SplatSize, Vertices};
 use zwrite_scene::{
     Attribute, Background, Emitter, Finish, Light, Map, Mapping, Material, Mesh, Object, Picture, Pose, Scene, Shape,
     Slot, Smoothing, Surface, Texture, TextureSource,

@@ -1,11 +1,12 @@
 //! Reading whole files.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use zwrite_raster::out_of_memory::unwind_if_to_blame;
+use zwrite_core::out_of_memory::unwind_if_to_blame;
 
 use crate::ReadError;
 use crate::error::{Fault, Parsed, fault};
@@ -26,7 +27,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
     if !about.is_file() {
         return Err(fault!("this is not a regular file").of(path));
     }
-    let mut bytes = zwrite_raster::memory::reserve(about.len() as usize);
+    let mut bytes = zwrite_core::memory::reserve(about.len() as usize);
     File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(failed)?;
     if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
         return Ok(bytes);

@@ -1,12 +1,13 @@
 //! Writing a file so that it is there whole or not at all: the bytes go to a temporary file beside it, which is then
 //! renamed. Each writer has a temporary file of its own, so of several that write to one path the last wins whole.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::fs::{File, Metadata};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use tempfile::NamedTempFile;
-use zwrite_raster::interrupt;
+use zwrite_core::interrupt;
 
 use crate::WriteError;
 

@@ -1,13 +1,14 @@
 //! NumPy arrays in and out. Any numeric type, order and stride is accepted.
 
 use bytemuck::Pod;
-use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDyn, PyUntypedArray, prelude::*};
+use numpy::prelude::*;
+use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyModule, PyTuple};
-use zwrite::internal::memory;
+use zwrite_core::memory;
 
 use crate::errors::bad_value;
 

@@ -2,16 +2,16 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use zwrite::internal::memory;
 use zwrite::{Pose, SceneError, Up};
+use zwrite_core::memory;
 
 use crate::arguments::{choice, each_keyword, number, pose, whole};
-use crate::arrays::{self, ANY, Numbers};
+use crate::arrays::{ANY, Numbers};
 use crate::errors::{OrRaise, bad_type, bad_value};
 use crate::guard::guarded;
 use crate::lens::Lens;
 use crate::scene::Scene;
-use crate::{Any, pickle};
+use crate::{Any, arrays, pickle};
 
 /// A pinhole or orthographic camera with an image size and a rigid pose. It cannot be changed.
 ///
@@ -213,7 +213,7 @@ impl Camera {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<pickle::Reduced<'py>> {
-        let record = zwrite::internal::CameraRecord::from(&self.0);
+        let record = zwrite_io::CameraRecord::from(&self.0);
         pickle::reduce(py, "camera", serde_json::to_string(&record).or_raise()?)
     }
 

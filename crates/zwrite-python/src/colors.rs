@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use zwrite::internal::memory;
 use zwrite::{Picture, srgb};
+use zwrite_core::memory;
 
 use crate::Any;
 use crate::arrays::{ANY, Numbers};

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use zwrite::internal::out_of_memory::OutOfMemory;
+use zwrite_core::out_of_memory::OutOfMemory;
 
 /// Turns an error about a value into a `ValueError`.
 pub(crate) trait OrRaise<T> {
@@ -37,8 +37,6 @@ macro_rules! bad_type {
         )))
     };
 }
-
-pub(crate) use {bad_type, bad_value};
 
 pyo3::create_exception!(
     zwrite,
@@ -90,3 +88,5 @@ pub(crate) fn warn(py: Python, warnings: &[String]) -> PyResult<()> {
     }
     Ok(())
 }
+
+pub(crate) use {bad_type, bad_value};

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
-use zwrite::internal::interrupt::abandonable;
 use zwrite::{CameraOptions, Image, LoadOptions};
+use zwrite_core::interrupt::abandonable;
 
 use crate::Any;
 use crate::arguments::{choice, each_keyword, number, whole};

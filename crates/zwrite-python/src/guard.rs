@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use pyo3::prelude::*;
-use zwrite::internal::{interrupt, out_of_memory};
+use zwrite_core::{interrupt, out_of_memory};
 
 use crate::errors::memory_error;
 

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
 use zwrite::Surface;
-use zwrite::internal::interrupt::abandonable;
-use zwrite::internal::pack_scene;
+use zwrite_core::interrupt::abandonable;
+use zwrite_io::pack_scene;
 
 use crate::errors::OrRaise;
 use crate::guard::guarded;

@@ -7,9 +7,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
-use zwrite::internal::interrupt::abandonable;
-use zwrite::internal::{CameraRecord, unpack_scene};
 use zwrite::{LensModel, Slot};
+use zwrite_core::interrupt::abandonable;
+use zwrite_io::{CameraRecord, unpack_scene};
 
 use crate::Any;
 use crate::camera::Camera;

@@ -2,13 +2,14 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arc_swap::ArcSwapOption;
+use zwrite_core::geometry::{GeometryError, Primitives, SplatSize, Vertices};
 
-use crate::primitives::{GeometryError, Primitives, SplatSize};
-use crate::tree::{Order, Tree};
-use crate::vertices::Vertices;
+use crate::bvh::Bvh;
+use crate::bvh::order::Order;
 
 /// A mesh gets the better, slower-built tree once it has been drawn this often. Building it costs about as much as
 /// the quick tree loses in a few dozen views, and a mesh that gets this far is usually drawn for much longer.
@@ -21,9 +22,9 @@ pub struct Geometry {
     /// The order of the tree that these faces had with earlier vertices.
     inherited: Option<Order>,
     /// That tree itself, until its memory is taken for this one.
-    outdated: ArcSwapOption<Tree>,
+    outdated: ArcSwapOption<Bvh>,
     /// Built without a lock and published whole, so that a `fork` can come at any time.
-    tree: ArcSwapOption<Tree>,
+    bvh: ArcSwapOption<Bvh>,
     /// Draws of these faces, with any vertices.
     draws: AtomicUsize,
 }
@@ -39,7 +40,7 @@ impl Deref for Geometry {
 
 impl Geometry {
     fn of(primitives: Primitives) -> Self {
-        Self { primitives, inherited: None, outdated: None.into(), tree: None.into(), draws: 0.into() }
+        Self { primitives, inherited: None, outdated: None.into(), bvh: None.into(), draws: 0.into() }
     }
 
     /// Checks that every face refers to existing vertices.
@@ -55,8 +56,8 @@ impl Geometry {
     /// The same faces between other vertices. Its tree is refitted, not rebuilt, unless the shape has changed much.
     pub fn with_vertices(&self, vertices: Vertices) -> Result<Self, GeometryError> {
         let primitives = self.primitives.with_vertices(vertices)?;
-        let outdated = self.tree.load_full().or_else(|| self.outdated.load_full());
-        let inherited = outdated.as_ref().map(|tree| tree.order().clone()).or_else(|| self.inherited.clone());
+        let outdated = self.bvh.load_full().or_else(|| self.outdated.load_full());
+        let inherited = outdated.as_ref().map(|bvh| bvh.order().clone()).or_else(|| self.inherited.clone());
         Ok(Self {
             inherited,
             outdated: outdated.into(),
@@ -66,33 +67,33 @@ impl Geometry {
     }
 
     /// The tree, if it is built and is the right one for `draws` more draws.
-    pub fn ready_tree(&self, draws: usize) -> Option<Arc<Tree>> {
+    pub fn ready_bvh(&self, draws: usize) -> Option<Arc<Bvh>> {
         let often = self.draws.load(Relaxed).saturating_add(draws) >= DRAWS_FOR_BEST_TREE;
-        let tree = self.tree.load_full().filter(|tree| tree.order().is_best() || !often)?;
-        if !tree.order().is_best() {
+        let bvh = self.bvh.load_full().filter(|bvh| bvh.order().is_best() || !often)?;
+        if !bvh.order().is_best() {
             self.draws.fetch_add(draws, Relaxed);
         }
-        Some(tree)
+        Some(bvh)
     }
 
     /// The tree for `draws` more draws, built now if need be. Every tree gives the same picture.
-    pub fn tree(&self, draws: usize) -> Arc<Tree> {
-        if let Some(tree) = self.ready_tree(draws) {
-            return tree;
+    pub fn bvh(&self, draws: usize) -> Arc<Bvh> {
+        if let Some(bvh) = self.ready_bvh(draws) {
+            return bvh;
         }
         let often = self.draws.fetch_add(draws, Relaxed).saturating_add(draws) >= DRAWS_FOR_BEST_TREE;
         let refitted = self.inherited.clone().filter(|order| order.is_best() || !often);
         let outdated = self.outdated.swap(None).and_then(Arc::into_inner);
-        let refitted = refitted.map(|order| Tree::fit(self, order, outdated)).filter(|tree| !tree.has_decayed());
-        let tree = Arc::new(refitted.unwrap_or_else(|| {
+        let refitted = refitted.map(|order| Bvh::fit(self, order, outdated)).filter(|bvh| !bvh.has_decayed());
+        let bvh = Arc::new(refitted.unwrap_or_else(|| {
             // A shape that has just torn its tree apart may well do so again: it must earn the best one anew.
             let torn = self.inherited.as_ref().is_some_and(Order::is_best) && draws < DRAWS_FOR_BEST_TREE;
             if torn {
                 self.draws.store(draws, Relaxed);
             }
-            Tree::fit(self, if often && !torn { Order::best(self) } else { Order::quick(self) }, None)
+            Bvh::fit(self, if often && !torn { Order::best(self) } else { Order::quick(self) }, None)
         }));
-        self.tree.store(Some(tree.clone()));
-        tree
+        self.bvh.store(Some(bvh.clone()));
+        bvh
     }
 }

@@ -2,17 +2,17 @@
 
 use glam::DAffine3;
 
-use crate::cull::Cull;
-use crate::geometry::Geometry;
-use crate::tree::Tree;
+use crate::bvh::Bvh;
+use crate::screen::cull::Cull;
+use zwrite_core::geometry::Primitives;
 
 /// A mesh in a pose.
 #[derive(Clone, Copy)]
 pub struct Instance<'a> {
     /// The mesh.
-    pub geometry: &'a Geometry,
+    pub geometry: &'a Primitives,
     /// Its tree.
-    pub tree: &'a Tree,
+    pub bvh: &'a Bvh,
     /// From the mesh's coordinates to the camera's; invertible.
     pub to_camera: DAffine3,
     /// The groups that its triangles are in.

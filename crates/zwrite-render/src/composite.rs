@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::parallel;
+use zwrite_core::interrupt::checkpoint;
+use zwrite_core::parallel;
 
-use crate::{Frame, Output, RenderError};
+use crate::request::error::RenderError;
+use crate::request::frame::Frame;
+use crate::request::output::Output;
 
 /// Pixels that a thread takes at a time.
 const CHUNK: usize = 1 << 15;

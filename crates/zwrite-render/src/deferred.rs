@@ -1,49 +1,56 @@
 //! Draws one view, tile by tile: first what each sample sees, then every output from that.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use zwrite_raster::{Rect, Tile, parallel};
+use zwrite_core::parallel;
+use zwrite_raster::{Rect, Tile};
 
-use crate::light::Illumination;
-use crate::optics::{Optics, Sights};
-use crate::prepared::group;
-use crate::stage::Stage;
-use crate::target::TargetTile;
-use crate::visibility::{self, Purpose};
-use crate::{Output, Stats, Target, color, resolve};
+use crate::camera::optics::{Optics, TileViews};
+use crate::gbuffer::resolve;
+use crate::lighting::Illumination;
+use crate::request::frame::Stats;
+use crate::request::output::Output;
+use crate::request::target::{Target, TargetTile};
+use crate::view::prepared::group;
+use crate::view::view_scene::ViewScene;
+use crate::visibility::Purpose;
+use crate::{color, visibility};
 
 /// A view with fewer pixels and triangles together is done before another thread would wake.
 const WORTH_SHARING: u64 = 20_000;
 
-pub(crate) fn render(stage: &Stage, target: Target) -> Stats {
-    let work = (stage.camera.width() * stage.camera.height()) as u64 + 8 * stage.prepared.counts.triangles;
-    let passes = if target.outputs().any(|output| output == Output::Color) { 2 * stage.options.samples() } else { 1 };
+pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Stats {
+    let work =
+        (view_scene.camera.width() * view_scene.camera.height()) as u64 + 8 * view_scene.prepared.counts.triangles;
+    let passes =
+        if target.outputs().any(|output| output == Output::Color) { 2 * view_scene.options.samples() } else { 1 };
     if work * passes as u64 > WORTH_SHARING {
-        render_tiles(stage, target)
+        render_tiles(view_scene, target)
     } else {
-        parallel::alone(|| render_tiles(stage, target))
+        parallel::alone(|| render_tiles(view_scene, target))
     }
 }
 
-fn render_tiles(stage: &Stage, target: Target) -> Stats {
+fn render_tiles(view_scene: &ViewScene, target: Target) -> Stats {
     let lit = target.outputs().any(|output| output == Output::Color);
     let geometric = target.outputs().any(|output| output != Output::Color);
     let sources = target.outputs().any(Output::needs_source);
-    let illumination = lit.then(|| Illumination::new(stage));
-    let samples = if lit { color::sample_offsets(stage.options.samples()) } else { &[] };
+    let illumination = lit.then(|| Illumination::new(view_scene));
+    let samples = if lit { color::sample_offsets(view_scene.options.samples()) } else { &[] };
     // The words that a pixel takes: a key and a source, since each sample is drawn alone, and blending's lists.
-    let blends = lit && stage.groups & (group::BLENDED | group::STATEFUL_BLENDED) != 0;
+    let blends = lit && view_scene.groups & (group::BLENDED | group::STATEFUL_BLENDED) != 0;
     let planes = 1 + 2 * usize::from(sources) + 3 * usize::from(blends);
-    let optics = Optics::new(stage, samples, geometric, planes);
+    let optics = Optics::new(view_scene, samples, geometric, planes);
 
     let (covered, shaded) = (AtomicU64::new(0), AtomicU64::new(0));
-    let draw = |Sights { centre, samples }: Sights, target: &mut TargetTile, tile: &mut Tile| {
-        if let Some(sight) = centre {
-            visibility::draw(stage, sight, tile, Purpose::Geometry { sources });
-            covered.fetch_add(resolve::draw(stage, sight, tile, target), Relaxed);
+    let draw = |TileViews { centre, samples }: TileViews, target: &mut TargetTile, tile: &mut Tile| {
+        if let Some(tile_view) = centre {
+            visibility::draw(view_scene, tile_view, tile, Purpose::Geometry { sources });
+            covered.fetch_add(resolve::draw(view_scene, tile_view, tile, target), Relaxed);
         }
         if let Some(illumination) = &illumination {
-            let counts = color::draw(stage, illumination, samples, centre.map(|_| &*tile), target);
+            let counts = color::draw(view_scene, illumination, samples, centre.map(|_| &*tile), target);
             covered.fetch_add(if centre.is_some() { 0 } else { counts.covered }, Relaxed);
             shaded.fetch_add(counts.shaded, Relaxed);
         }
@@ -55,22 +62,22 @@ fn render_tiles(stage: &Stage, target: Target) -> Stats {
     tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.offset_from_middle(tile.0)));
     parallel::for_each(tiles, |(index, mut target)| {
         let whole = optics.tiling.rect(index);
-        optics.each_part(stage, index, |pixels, sights| {
+        optics.each_part(view_scene, index, |pixels, tile_views| {
             let mut part = target.part(Rect { x: pixels.x - whole.x, y: pixels.y - whole.y, ..pixels });
-            match sights {
-                Some(sights) => Tile::with(|tile| draw(sights, &mut part, tile)),
-                None => blank(stage, pixels, &mut part),
+            match tile_views {
+                Some(tile_views) => Tile::with(|tile| draw(tile_views, &mut part, tile)),
+                None => blank(view_scene, pixels, &mut part),
             }
         });
     });
-    Stats { covered_pixels: covered.into_inner(), shaded: shaded.into_inner(), ..stage.prepared.counts.clone() }
+    Stats { covered_pixels: covered.into_inner(), shaded: shaded.into_inner(), ..view_scene.prepared.counts.clone() }
 }
 
 /// Writes "nothing is hit" over a tile.
-fn blank(stage: &Stage, pixels: Rect, target: &mut TargetTile) {
+fn blank(view_scene: &ViewScene, pixels: Rect, target: &mut TargetTile) {
     for (output, mut rows) in target.images() {
         match output {
-            Output::Color => color::background(stage, pixels, &mut rows),
+            Output::Color => color::background(view_scene, pixels, &mut rows),
             _ => rows.into_iter().for_each(|row| row.fill(output.blank_byte())),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use zwrite_scene::{Camera, Lighting, Memo, ObjectKey, Pose, Scene, Shape};
 
-use crate::RenderError;
+use crate::request::error::RenderError;
 
 /// One view: a camera, and the objects that are somewhere else in it than in the scene.
 #[derive(Clone, Debug)]

@@ -1,7 +1,9 @@
 //! Three-vectors, one a lane.
 
+use fearless_simd::prelude::*;
 use glam::Vec3;
-use zwrite_raster::{Lanes, simd_library::prelude::*, three};
+use zwrite_core::simd::Lanes;
+use zwrite_core::three;
 
 #[derive(Clone, Copy)]
 pub(crate) struct V3<L: Lanes>(pub [L::F; 3]);

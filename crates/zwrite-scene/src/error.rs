@@ -1,7 +1,8 @@
 //! What can be wrong with a scene's parts, and the checks that they share.
 
 use strum::VariantNames;
-use zwrite_raster::{GeometryError, MAX_IMAGE_SIZE};
+use zwrite_core::MAX_IMAGE_SIZE;
+use zwrite_core::geometry::GeometryError;
 
 use crate::LensModel;
 

@@ -1,7 +1,7 @@
 //! glTF's metallic-roughness material, with a depth state of its own.
 
 use serde::{Deserialize, Serialize};
-use zwrite_raster::Compare;
+use zwrite_core::Compare;
 
 use crate::error::{finite, in_range};
 use crate::{SceneError, Texture};

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, Vec3};
 use rustc_hash::FxHashMap;
-use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::{GeometryError, MAX_TRIANGLES, memory};
+use zwrite_core::geometry::{GeometryError, MAX_TRIANGLES};
+use zwrite_core::interrupt::checkpoint;
+use zwrite_core::memory;
 
 use crate::{Attribute, Material, Mesh, SceneError, Shape, Smoothing, Surface};
 

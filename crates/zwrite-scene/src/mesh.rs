@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use glam::DVec3;
-use zwrite_raster::{Geometry, SplatSize, Vertices};
+use zwrite_core::geometry::{SplatSize, Vertices};
+use zwrite_raster::Geometry;
 
-use crate::normals::{self, Fans};
-use crate::{Attribute, SceneError, Smoothing, Surface};
+use crate::normals::Fans;
+use crate::{Attribute, SceneError, Smoothing, Surface, normals};
 
 /// Triangles, or a cloud of points, that any number of objects in any number of scenes can share.
 ///

@@ -1,7 +1,7 @@
 //! A texture at every halved size, in linear values, so that filtering needs no decoding.
 
-use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::memory;
+use zwrite_core::interrupt::checkpoint;
+use zwrite_core::memory;
 
 use crate::{Picture, srgb};
 

@@ -2,8 +2,9 @@
 
 use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
-use zwrite_raster::interrupt::{checkpoint, paced};
-use zwrite_raster::{Geometry, parallel};
+use zwrite_core::interrupt::{checkpoint, paced};
+use zwrite_core::parallel;
+use zwrite_raster::Geometry;
 
 use crate::{Attribute, Smoothing};
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use glam::DVec3;
-use zwrite_raster::interrupt::Pace;
+use zwrite_core::interrupt::Pace;
 
 use crate::mesh::{bounds, corners};
 use crate::object::checked_id;

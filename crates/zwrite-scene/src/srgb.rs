@@ -1,6 +1,6 @@
 //! sRGB, the encoding of integer colours and colour textures.
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 /// The linear value of an sRGB one in 0..1.
 pub fn to_linear(value: f32) -> f32 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 use crate::{Finish, Material, SceneError};
 

@@ -20,15 +20,15 @@ pub mod job;
 pub mod picture;
 
 pub use error::Error;
+pub use zwrite_core::geometry::{GeometryError, SplatSize, Vertices};
+pub use zwrite_core::simd::{SimdLevel, set_simd, simd};
+pub use zwrite_core::{Compare, MAX_IMAGE_SIZE, SettingError, check_environment, set_threads, threads};
 #[cfg(feature = "files")]
 pub use zwrite_io::{
     CameraFile, CameraOptions, Format, Image, LoadOptions, ReadError, Samples, World, WriteError, load, load_mesh,
     read_cameras, read_image, read_texture,
 };
-pub use zwrite_raster::{
-    Compare, Cull, GeometryError, MAX_IMAGE_SIZE, Rect, SettingError, SimdLevel, SplatSize, Vertices,
-    check_environment, set_simd, set_threads, simd, threads,
-};
+pub use zwrite_raster::{Cull, Rect};
 pub use zwrite_render::{
     Backdrop, Element, Frame, InstanceMask, Method, Occluders, Options, Output, Render, RenderError, Sensor, Shot,
     Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
@@ -58,11 +58,11 @@ pub use zwrite_scene::{
 /// # Ok::<(), zwrite::Error>(())
 /// ```
 pub mod pipeline {
-    pub use zwrite_raster::pipeline::{
+    pub use zwrite_gl::{
         Blend, ClearPolicy, DepthStorage, Draw, DrawStats, Framebuffer, Gouraud, PipelineError, State, shade_vertices,
         transform,
     };
-    pub use zwrite_render::pipeline::{Projection, Sampler, Sprites, Textured, lines, pixel_position, scene_draws};
+    pub use zwrite_gl::{Projection, Sampler, Sprites, Textured, lines, pixel_position, scene_draws};
 
     /// What a shader of your own needs. Its values are vectors, one fragment or vertex a lane, with the usual
     /// operators.
@@ -93,16 +93,8 @@ pub mod pipeline {
     /// # Ok::<(), zwrite::Error>(())
     /// ```
     pub mod shader {
-        pub use zwrite_raster::Lanes;
-        pub use zwrite_raster::pipeline::{FragmentShader, Fragments, VertexShader};
-        pub use zwrite_raster::simd_library::prelude::{Select, SimdBase, SimdFloat, SimdInt, SimdMask};
+        pub use fearless_simd::prelude::{Select, SimdBase, SimdFloat, SimdInt, SimdMask};
+        pub use zwrite_core::simd::Lanes;
+        pub use zwrite_gl::{FragmentShader, Fragments, VertexShader};
     }
-}
-
-/// What the Python package needs beside all that.
-#[doc(hidden)]
-pub mod internal {
-    #[cfg(feature = "files")]
-    pub use zwrite_io::{CameraRecord, pack_scene, unpack_scene};
-    pub use zwrite_raster::{interrupt, memory, out_of_memory};
 }

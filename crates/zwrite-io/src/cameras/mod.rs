@@ -19,7 +19,7 @@ mod trajectory;
 
 use std::path::{Path, PathBuf};
 
-use zwrite_raster::out_of_memory::unwind_if_to_blame;
+use zwrite_core::out_of_memory::unwind_if_to_blame;
 use zwrite_scene::Camera;
 
 use crate::error::{Parsed, fault};

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use zwrite_raster::MAX_IMAGE_SIZE;
+use zwrite_core::MAX_IMAGE_SIZE;
 use zwrite_scene::{Camera, Lens, LensModel, PixelOrigin};
 
 use crate::error::{Parsed, fault};

@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-use zwrite_raster::parallel;
+use zwrite_core::parallel;
 
 use super::encode::on_white;
 use crate::WriteError;

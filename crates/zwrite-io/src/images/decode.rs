@@ -4,7 +4,7 @@ use std::io::Cursor;
 use std::path::Path;
 
 use image::{DynamicImage, ImageFormat, ImageReader, Limits};
-use zwrite_raster::out_of_memory::unwind_if_to_blame;
+use zwrite_core::out_of_memory::unwind_if_to_blame;
 use zwrite_scene::Picture;
 
 use super::{Format, Image, Samples};

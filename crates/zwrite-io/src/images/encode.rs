@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::error::Error;
-use std::io::{self, Cursor, Write};
+use std::io;
+use std::io::{Cursor, Write};
 use std::path::Path;
 
 use image::{ExtendedColorType, codecs};
 use npyz::WriterBuilder;
-use zwrite_raster::interrupt;
+use zwrite_core::interrupt;
 
 use super::{Format, Image, Samples};
 use crate::{WriteError, write};

@@ -8,7 +8,7 @@ mod texture;
 
 use std::borrow::Cow;
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 pub use animation::Animation;
 pub use decode::read_image;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use image::DynamicImage;
-use zwrite_raster::interrupt;
+use zwrite_core::interrupt;
 use zwrite_scene::{Picture, Texture, TextureSource};
 
 use super::decode::decode;

@@ -12,7 +12,7 @@ mod stl;
 
 use std::path::{Path, PathBuf};
 
-use zwrite_raster::SplatSize;
+use zwrite_core::geometry::SplatSize;
 use zwrite_scene::{Mesh, Object, Scene};
 
 use crate::assets::Assets;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use zwrite_raster::{Vertices, parallel};
+use zwrite_core::geometry::Vertices;
+use zwrite_core::parallel;
 use zwrite_scene::{Attribute, Surface};
 
 use super::mtl;
@@ -118,7 +119,7 @@ impl Part {
 
 /// One of the parts' lists, joined. Each part's is freed as it is taken.
 fn joined<T>(parts: &mut [Part], list: impl Fn(&mut Part) -> &mut Vec<T>) -> Vec<T> {
-    let mut all = zwrite_raster::memory::reserve(parts.iter_mut().map(|part| list(part).len()).sum());
+    let mut all = zwrite_core::memory::reserve(parts.iter_mut().map(|part| list(part).len()).sum());
     parts.iter_mut().for_each(|part| all.extend(std::mem::take(list(part))));
     all
 }

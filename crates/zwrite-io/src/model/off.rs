@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use zwrite_raster::Vertices;
+use zwrite_core::geometry::Vertices;
 use zwrite_scene::{Attribute, Surface};
 
 use super::parts::{Parts, brightest, linear_colors};

@@ -1,6 +1,6 @@
 //! What OBJ, PLY, STL and OFF files are all read into, and their common rule for colours.
 
-use zwrite_raster::{SplatSize, Vertices};
+use zwrite_core::geometry::{SplatSize, Vertices};
 use zwrite_scene::{Attribute, Mesh, Surface, srgb};
 
 use crate::error::{Parsed, fault};

@@ -1,7 +1,7 @@
 //! Faces of any number of corners, cut into triangles.
 
 use glam::DVec3;
-use zwrite_raster::Vertices;
+use zwrite_core::geometry::Vertices;
 
 use crate::error::{Parsed, fault};
 

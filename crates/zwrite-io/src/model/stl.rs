@@ -1,6 +1,7 @@
 //! STL, as text with any number of solids, or binary under any header.
 
-use zwrite_raster::{Vertices, memory, parallel};
+use zwrite_core::geometry::Vertices;
+use zwrite_core::{memory, parallel};
 use zwrite_scene::Surface;
 
 use super::parts::Parts;

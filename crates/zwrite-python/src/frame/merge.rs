@@ -1,7 +1,7 @@
 //! Frames merged by depth.
 
 use pyo3::prelude::*;
-use zwrite::internal::memory;
+use zwrite_core::memory;
 
 use super::{Frame, Stats};
 use crate::Any;

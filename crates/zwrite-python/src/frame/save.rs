@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use pyo3::prelude::*;
-use zwrite::internal::interrupt::checkpoint;
 use zwrite::job::SavedFrame;
-use zwrite::picture::{self, Board};
-use zwrite::{Format, Image, Output};
+use zwrite::picture::Board;
+use zwrite::{Format, Image, Output, picture};
+use zwrite_core::interrupt::checkpoint;
 
 use super::Frame;
 use crate::arguments::choice;

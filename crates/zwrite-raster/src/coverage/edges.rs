@@ -3,9 +3,8 @@
 //! An x and a y, in 1/256 pixel, share a lane as a [`pair`], so that one step multiplies both and adds the products.
 
 use fearless_simd::prelude::*;
-
-use crate::lanes::Lanes;
-use crate::three;
+use zwrite_core::simd::Lanes;
+use zwrite_core::three;
 
 /// One pixel to the right, and one down, as pairs.
 pub(super) const ACROSS: i32 = 256;

@@ -4,26 +4,23 @@
 //! same keys, and differ only in speed. Samples that a lens has moved off the grid, and the squares of
 //! a point cloud, have routines of their own.
 
-mod edges;
+pub(crate) mod edges;
 mod narrow;
-mod short;
+pub(crate) mod short;
 mod small;
-mod splat;
+pub(crate) mod splat;
 mod warped;
-mod wide;
+pub(crate) mod wide;
 
 use fearless_simd::prelude::*;
+use zwrite_core::simd::Lanes;
 
-use crate::fragment::Origin;
-use crate::lanes::Lanes;
-use crate::plane::Plane;
-use crate::tile::Tile;
-use crate::tiling::STRIDE;
-use crate::triangle::Wide;
-use crate::window::Window;
-
-pub(crate) use edges::Edges;
-pub(crate) use short::{Short, Waiting};
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::fragment::Origin;
+use crate::screen::tiling::STRIDE;
+use crate::screen::triangle::LargeTriangle;
+use crate::screen::window::Window;
+use crate::tile::buffer::Tile;
 pub(crate) use splat::splats;
 pub(crate) use wide::wide;
 
@@ -48,7 +45,7 @@ pub(crate) trait Sink {
         0
     }
     /// Takes a triangle for [`wide`], now or later.
-    fn triangle<L: Lanes>(&mut self, l: L, triangle: Wide, window: &Window);
+    fn triangle<L: Lanes>(&mut self, l: L, triangle: LargeTriangle, window: &Window);
     /// Whether it is sure that no sample of a block would pass, given the least and greatest key in each column.
     fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool;
     /// Hears that a block, whose first sample is at `place`, has been drawn to.
@@ -60,7 +57,7 @@ pub(crate) trait Sink {
 
     /// Shifts the planes of triangles that have just been set up.
     #[inline(always)]
-    fn bias<L: Lanes>(&self, _: L, _: &mut Plane<L::F>) {}
+    fn bias<L: Lanes>(&self, _: L, _: &mut DepthPlane<L::F>) {}
 
     /// Whether every triangle should go to [`triangle`](Self::triangle), whatever its size.
     #[inline(always)]

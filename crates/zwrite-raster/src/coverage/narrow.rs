@@ -1,15 +1,16 @@
 //! A triangle that is a vector or two wide: every sample of its box is tested, with no branch on the result.
 
-use fearless_simd::{f32x16, prelude::*};
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+use zwrite_core::simd::{Lanes, park};
+use zwrite_core::three;
 
-use super::edges::{ACROSS, DOWN, signs};
-use super::{Boxes, Edges, Sink};
-use crate::fragment::Origin;
-use crate::lanes::{Lanes, park};
-use crate::plane::Plane;
-use crate::three;
-use crate::ties::tie_margin;
-use crate::tiling::STRIDE;
+use super::edges::{ACROSS, DOWN, Edges, signs};
+use super::{Boxes, Sink};
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::fragment::Origin;
+use crate::screen::tie_margin::tie_margin;
+use crate::screen::tiling::STRIDE;
 
 /// The most columns in a narrow box.
 pub(crate) const NARROW: usize = 16;
@@ -30,7 +31,7 @@ pub(crate) fn narrow<L: Lanes>(
     lane: usize,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<L::F>,
+    plane: &DepthPlane<L::F>,
     sink: &mut impl Sink,
     origin: Origin,
 ) {
@@ -50,7 +51,7 @@ fn each_row<L: Lanes, const FIRST_TRY: bool>(
     lane: usize,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<L::F>,
+    plane: &DepthPlane<L::F>,
     sink: &mut impl Sink,
     origin: Origin,
 ) -> u64 {

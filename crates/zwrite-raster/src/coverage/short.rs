@@ -1,21 +1,22 @@
 //! A vector of triangles whose edge functions fit 32 bits, and the choice of a routine for each.
 
 use fearless_simd::prelude::*;
+use zwrite_core::simd::Lanes;
 
+use super::edges::Edges;
 use super::narrow::{NARROW, narrow};
 use super::small::{SMALL, small};
 use super::warped::{WARPED_SMALL, warped_narrow, warped_small};
-use super::{Boxes, Edges, Sink};
-use crate::fragment::{Origin, Source};
-use crate::lanes::Lanes;
-use crate::plane::Plane;
-use crate::warp::Warp;
+use super::{Boxes, Sink};
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::warp::Warp;
 
 /// Triangles that have been set up.
 pub(crate) struct Short<'a, L: Lanes> {
     pub boxes: &'a Boxes<L>,
     pub edges: &'a Edges<L>,
-    pub plane: &'a Plane<L::F>,
+    pub plane: &'a DepthPlane<L::F>,
     /// Their instance, their rows in its mesh, and a bit for each that shows its back.
     pub owner: u32,
     pub rows: &'a [i32],
@@ -45,7 +46,7 @@ impl Waiting {
 impl<L: Lanes> Short<'_, L> {
     #[inline(always)]
     pub(crate) fn origin(&self, lane: usize) -> Origin {
-        let source = Source::new(self.owner, self.rows[lane], self.back >> lane & 1 != 0);
+        let source = PrimitiveId::new(self.owner, self.rows[lane], self.back >> lane & 1 != 0);
         Origin::new(source, [self.plane.slope[0][lane], self.plane.slope[1][lane]], self.grazing_scale)
     }
 

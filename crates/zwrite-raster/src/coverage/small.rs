@@ -1,13 +1,13 @@
 //! Triangles of a few pixels stay one to a lane: all are tested at once against each sample of their boxes.
 
 use fearless_simd::prelude::*;
+use zwrite_core::simd::{Bits, Lanes};
+use zwrite_core::three;
 
-use super::edges::{ACROSS, DOWN, signs};
-use super::{Boxes, Edges};
-use crate::lanes::{Bits, Lanes};
-use crate::plane::Plane;
-use crate::three;
-use crate::tiling::STRIDE;
+use super::Boxes;
+use super::edges::{ACROSS, DOWN, Edges, signs};
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::tiling::STRIDE;
 
 /// The most columns and rows in a small box.
 pub(crate) const SMALL: usize = 4;
@@ -19,7 +19,7 @@ pub(crate) fn small<L: Lanes>(
     lanes: u64,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<L::F>,
+    plane: &DepthPlane<L::F>,
     take: impl FnMut(usize, usize, f32),
 ) {
     let side = boxes.size[0].max(boxes.size[1]);
@@ -39,7 +39,7 @@ fn grid<L: Lanes, const SIDE: usize>(
     lanes: u64,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<L::F>,
+    plane: &DepthPlane<L::F>,
     mut take: impl FnMut(usize, usize, f32),
 ) {
     // A key is the sum of a row's part and a column's. Few candidates are covered, so only those few are summed.

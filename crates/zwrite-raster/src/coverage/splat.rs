@@ -1,15 +1,15 @@
 //! The points of a cloud, each a square at one depth. A sample on a square's left or top side is inside.
 
 use fearless_simd::prelude::*;
+use zwrite_core::simd::{Bits, Lanes};
 
 use super::Sink;
-use crate::batch::Batch;
-use crate::fragment::{Origin, Source};
-use crate::frustum::Frustum;
-use crate::lanes::{Bits, Lanes};
-use crate::tiling::STRIDE;
-use crate::tree::WIDTH;
-use crate::window::Window;
+use crate::bvh::WIDTH;
+use crate::screen::batch::Batch;
+use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::frustum::Frustum;
+use crate::screen::tiling::STRIDE;
+use crate::screen::window::Window;
 
 /// Covers the points that `present` has bits for. Half a side is the greater of `half[0]` and `half[1]` over w.
 #[inline(always)]
@@ -53,7 +53,7 @@ fn vector<L: Lanes>(
     for lane in Bits(live.to_bitmask() & present) {
         let lane = lane % L::N;
         let key = keys[lane];
-        let source = Source::new(batch.owner(), batch.triangles()[offset + lane], false);
+        let source = PrimitiveId::new(batch.owner(), batch.triangles()[offset + lane], false);
         let origin = Origin { source, grazing_key: 0.0, is_point: true };
         let (width, height) = (size[0][lane], size[1][lane] as usize);
         for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {

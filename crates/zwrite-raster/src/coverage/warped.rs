@@ -1,17 +1,17 @@
 //! Coverage of samples that lie off the grid: the same edge functions and planes, evaluated where each sample is.
 
 use fearless_simd::prelude::*;
+use zwrite_core::simd::{Bits, Lanes};
+use zwrite_core::three;
 
-use super::edges::signs;
-use super::{Boxes, Edges, Sink};
-use crate::fragment::Origin;
-use crate::lanes::{Bits, Lanes};
-use crate::plane::Plane;
-use crate::three;
-use crate::tiling::{BAND, STRIDE};
-use crate::triangle::{Wide, area};
-use crate::warp::{Warp, unpack};
-use crate::window::Window;
+use super::edges::{Edges, signs};
+use super::{Boxes, Sink};
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::fragment::Origin;
+use crate::screen::tiling::{BAND, STRIDE};
+use crate::screen::triangle::{LargeTriangle, area};
+use crate::screen::warp::{Warp, unpack};
+use crate::screen::window::Window;
 
 /// The most columns and rows in a box that stays in its lane.
 pub(crate) const WARPED_SMALL: usize = 5;
@@ -23,7 +23,7 @@ pub(crate) fn warped_small<L: Lanes>(
     lanes: u64,
     boxes: &Boxes<L>,
     edges: &Edges<L>,
-    plane: &Plane<L::F>,
+    plane: &DepthPlane<L::F>,
     warp: &Warp,
     mut take: impl FnMut(usize, usize, f32),
 ) {
@@ -60,7 +60,7 @@ pub(crate) fn warped_narrow<L: Lanes>(
     l: L,
     lane: usize,
     (boxes, edges): (&Boxes<L>, &Edges<L>),
-    plane: &Plane<f32>,
+    plane: &DepthPlane<f32>,
     warp: &Warp,
     sink: &mut impl Sink,
     origin: Origin,
@@ -83,7 +83,7 @@ pub(crate) fn warped_narrow<L: Lanes>(
 
 /// Covers a triangle of any size, in blocks a vector wide and a band high.
 #[inline(always)]
-pub(super) fn warped<L: Lanes>(l: L, triangle: &Wide, window: &Window, warp: &Warp, sink: &mut impl Sink) {
+pub(super) fn warped<L: Lanes>(l: L, triangle: &LargeTriangle, window: &Window, warp: &Warp, sink: &mut impl Sink) {
     let [a, b, c] = triangle.corners;
     let corners = if area(triangle.corners) > 0 { [a, b, c] } else { [a, c, b] }.map(|corner| corner.map(i64::from));
     // Each edge is across·x + down·y + constant, with the top-left rule in the constant.

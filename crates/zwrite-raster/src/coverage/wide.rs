@@ -1,16 +1,17 @@
 //! A triangle of any size: each row's span is solved for, so no sample outside it is visited.
 
-use fearless_simd::{f32x8, f64x4, i32x8, prelude::*, u8x32};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f64x4, i32x8, u8x32};
+use zwrite_core::simd::{Bits, Lanes};
 
 use super::Sink;
-use crate::fragment::Origin;
-use crate::lanes::{Bits, Lanes};
-use crate::plane::Plane;
-use crate::ties::tie_margin;
-use crate::tile::Spans;
-use crate::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
-use crate::triangle::Wide;
-use crate::window::Window;
+use crate::screen::depth_plane::DepthPlane;
+use crate::screen::fragment::Origin;
+use crate::screen::tie_margin::tie_margin;
+use crate::screen::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
+use crate::screen::triangle::LargeTriangle;
+use crate::screen::window::Window;
+use crate::tile::buffer::Spans;
 
 /// With this added, an `f64` near zero has its whole part in its upper 32 bits, and its fraction in the lower.
 const SHIFT: f64 = (3 << 19) as f64;
@@ -42,14 +43,15 @@ impl Crossing {
     /// The columns for a band of rows, counted from [`ZERO`].
     #[inline(always)]
     fn at<L: Lanes>(self, rows: [f64x4<L>; 2]) -> i32x8<L> {
-        let [upper, lower] = crate::unrolled!(0 1, i => (rows[i] * self.step + self.first_row).bitcast::<i32x8<L>>());
+        let [upper, lower] =
+            zwrite_core::unrolled!(0 1, i => (rows[i] * self.step + self.first_row).bitcast::<i32x8<L>>());
         upper.unzip_high(lower)
     }
 }
 
 /// Covers a triangle.
 #[inline(always)]
-pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sink) {
+pub(crate) fn wide<L: Lanes>(l: L, triangle: &LargeTriangle, window: &Window, sink: &mut impl Sink) {
     l.apart(
         #[inline(always)]
         || match window.warp {
@@ -60,28 +62,29 @@ pub(crate) fn wide<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut 
 }
 
 #[inline(always)]
-fn on_grid<L: Lanes>(l: L, triangle: &Wide, window: &Window, sink: &mut impl Sink) {
+fn on_grid<L: Lanes>(l: L, triangle: &LargeTriangle, window: &Window, sink: &mut impl Sink) {
     let mut corners = triangle.corners;
     for (a, b) in [(0, 1), (1, 2), (0, 1)] {
         let (swap, pair) = (corners[b][1] < corners[a][1], (corners[a], corners[b]));
         (corners[a], corners[b]) = std::hint::select_unpredictable(swap, (pair.1, pair.0), pair);
     }
     let [left, top] = window.first.map(|first| first as i32);
-    let [a, b, c] = crate::three!(i => [i64::from(corners[i][0] - (left << 8)), i64::from(corners[i][1] - (top << 8))]);
+    let [a, b, c] =
+        zwrite_core::three!(i => [i64::from(corners[i][0] - (left << 8)), i64::from(corners[i][1] - (top << 8))]);
     let (long, upper, lower) = (Crossing::new(a, c), Crossing::new(a, b), Crossing::new(b, c));
     // A sample level with the top is inside, and one level with the bottom is not.
     let [first_row, bend, end_row] = [a, b, c].map(|corner| ((corner[1] + 255) >> 8) as i32);
     let (width, end_row) = (window.last[0] as i32 - left + 1, end_row.min(window.last[1] as i32 - top + 1));
 
     // All spans are found before any is drawn, so that no branch waits for them.
-    let mut spans = sink.tile().spans.take().unwrap_or_else(crate::memory::zeroed_box);
+    let mut spans = sink.tile().spans.take().unwrap_or_else(zwrite_core::memory::zeroed_box);
     let (mut filled, mut y) = ([0u8; MAX_TILE_HEIGHT / BAND], first_row.max(0) & -(BAND as i32));
     let mut rows = i32x8::from_slice(l, &[0, 1, 2, 3, 4, 5, 6, 7]) + y;
     let mut halves =
-        crate::unrolled!(0 1, i => f64x4::from_slice(l, &[0.0, 1.0, 2.0, 3.0]) + f64::from(y + 4 * i as i32));
+        zwrite_core::unrolled!(0 1, i => f64x4::from_slice(l, &[0.0, 1.0, 2.0, 3.0]) + f64::from(y + 4 * i as i32));
     while y < end_row {
         let ends = [long.at(halves), rows.simd_lt(bend).select(upper.at(halves), lower.at(halves))];
-        let [one, other] = crate::unrolled!(0 1, i => ends[i].max(ZERO).min(ZERO + width) - ZERO);
+        let [one, other] = zwrite_core::unrolled!(0 1, i => ends[i].max(ZERO).min(ZERO + width) - ZERO);
         let keys = triangle.plane.splat_as::<L, f32x8<L>>(l).row((rows + top).to_float());
         keys.store_slice(&mut spans.keys[y as usize..][..BAND]);
         let (any, band) = (rows.simd_ge(first_row) & rows.simd_lt(end_row) & one.simd_ne(other), y as usize / BAND);
@@ -115,7 +118,7 @@ struct Cover<'a, L: Lanes> {
     /// The column and the place of the window's first sample.
     left: f32,
     place: usize,
-    plane: Plane<L::F>,
+    plane: DepthPlane<L::F>,
     origin: Origin,
 }
 

@@ -1,19 +1,20 @@
 //! What colour shows where nothing is hit.
 
 use glam::{U8Vec4, Vec4};
-use zwrite_raster::{Rect, four};
+use zwrite_core::four;
+use zwrite_raster::Rect;
 use zwrite_scene::{Background, Picture};
 
-use crate::stage::Stage;
+use crate::view::view_scene::ViewScene;
 
 /// Writes the background over the rows of some pixels of the image.
-pub(crate) fn background(stage: &Stage, pixels: Rect, rows: &mut [&mut [u8]]) {
+pub(crate) fn background(view_scene: &ViewScene, pixels: Rect, rows: &mut [&mut [u8]]) {
     for (y, row) in pixels.rows().zip(rows) {
-        match &stage.prepared.snapshot.lighting.background {
+        match &view_scene.prepared.snapshot.lighting.background {
             &Background::Color([r, g, b, a]) if [g, b, a] == [r; 3] => row.fill(r),
             Background::Color(color) => row.as_chunks_mut().0.fill(*color),
             Background::Image(picture) => {
-                stretch(picture, stage.camera.projection().size, [pixels.x, y], row.as_chunks_mut().0)
+                stretch(picture, view_scene.camera.projection().size, [pixels.x, y], row.as_chunks_mut().0)
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Blended surfaces, in the right order at each sample, however they intersect.
 
-use zwrite_raster::interrupt::{Pace, paced};
-use zwrite_raster::{Fragment, STRIDE, Source, is_near_tie};
+use zwrite_core::interrupt::{Pace, paced};
+use zwrite_raster::{Fragment, PrimitiveId, STRIDE, is_near_tie};
 
-use super::Canvas;
-use crate::optics::Sight;
-use crate::shade::{Shading, Spot};
+use super::canvas::Canvas;
+use crate::camera::optics::TileView;
+use crate::shading::{ShadeSample, Shading};
 
 /// One triangle in one pixel.
 struct Layer {
@@ -13,22 +13,22 @@ struct Layer {
     /// The samples that it covers, and where its keys at them start in a list.
     samples: u32,
     first_key: usize,
-    source: Source,
+    source: PrimitiveId,
 }
 
 impl Layer {
     /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every
     /// sample, and otherwise the first that it does.
     #[inline]
-    fn spot(&self, sights: &[Sight], keys: &[f32]) -> Spot {
+    fn spot(&self, tile_views: &[TileView], keys: &[f32]) -> ShadeSample {
         let first = self.samples.trailing_zeros() as usize;
-        let (offset, key) = if self.samples.count_ones() as usize == sights.len() {
+        let (offset, key) = if self.samples.count_ones() as usize == tile_views.len() {
             ([0.0; 2], keys.iter().sum::<f32>() * (1.0 / keys.len() as f32))
         } else {
-            (sights[first].offset, keys[first])
+            (tile_views[first].offset, keys[first])
         };
-        let ([x, y], own) = (sights[0].position(self.place as usize), sights[0].offset);
-        Spot { position: [x + (offset[0] - own[0]), y + (offset[1] - own[1])], key, source: self.source }
+        let ([x, y], own) = (tile_views[0].position(self.place as usize), tile_views[0].offset);
+        ShadeSample { position: [x + (offset[0] - own[0]), y + (offset[1] - own[1])], key, source: self.source }
     }
 }
 
@@ -36,14 +36,14 @@ impl Layer {
 /// light that they let through, and how many were shaded.
 pub(super) fn draw(
     shading: Shading,
-    sights: &[Sight],
+    tile_views: &[TileView],
     fragments: &[Vec<Fragment>],
     canvas: &mut Canvas,
 ) -> (Vec<Vec<f32>>, u64) {
     if fragments.iter().all(Vec::is_empty) {
         return (Vec::new(), 0);
     }
-    let (count, places) = (sights.len(), sights[0].rect.height * STRIDE);
+    let (count, places) = (tile_views.len(), tile_views[0].rect.height * STRIDE);
     let mut through = vec![vec![1.0; places]; count];
 
     // A counting sort by pixel.
@@ -72,7 +72,7 @@ pub(super) fn draw(
             for (fragment, sample) in own {
                 (keys[layer.first_key + *sample as usize], layer.samples) = (fragment.key, layer.samples | 1 << sample);
             }
-            spots.push(layer.spot(sights, &keys[layer.first_key..]));
+            spots.push(layer.spot(tile_views, &keys[layer.first_key..]));
             layers.push(layer);
         }
     }
@@ -80,7 +80,7 @@ pub(super) fn draw(
     let mut colors = &colors[..];
 
     let (mut order, mut shares) = (Vec::new(), Vec::new());
-    let mut judges: Vec<_> = sights.iter().map(|sight| sight.judge(shading.stage)).collect();
+    let mut judges: Vec<_> = tile_views.iter().map(|tile_view| tile_view.tie_breaker(shading.view_scene)).collect();
     for pixel in layers.chunk_by(|a, b| a.place == b.place) {
         pace.count(pixel.len());
         let place = pixel[0].place as usize;
@@ -97,7 +97,7 @@ pub(super) fn draw(
             let near_ties = order.chunk_by_mut(|&a, &b| is_near_tie(key(a), key(b)));
             for tied in near_ties.filter(|tied| tied.len() > 1 && tied.iter().all(|&layer| covers(layer))) {
                 let sources = tied.iter().map(|&layer| pixel[layer].source);
-                let settled = judges[sample].front_to_back(sights[sample].position(place), sources);
+                let settled = judges[sample].front_to_back(tile_views[sample].position(place), sources);
                 for (layer, source) in tied.iter_mut().zip(settled) {
                     *layer = pixel.partition_point(|layer| layer.source < source);
                 }

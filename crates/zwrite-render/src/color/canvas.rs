@@ -2,14 +2,17 @@
 
 use std::cell::RefCell;
 
-use zwrite_raster::{Kernel, Lanes, Rect, STRIDE, dispatch, four, saturate, simd_library::prelude::*};
+use fearless_simd::prelude::*;
+use zwrite_core::four;
+use zwrite_core::simd::{Kernel, Lanes, dispatch, saturate};
+use zwrite_raster::{Rect, STRIDE};
 use zwrite_scene::srgb;
 
 use super::background;
-use crate::Output;
-use crate::looks::encode;
-use crate::stage::Stage;
-use crate::target::TargetTile;
+use crate::gbuffer::looks::encode;
+use crate::request::output::Output;
+use crate::request::target::TargetTile;
+use crate::view::view_scene::ViewScene;
 
 /// A full pixel's sum. Sums are integers, so that the order in which samples are shaded cannot change them.
 const FULL: f32 = (1 << 22) as f32;
@@ -61,14 +64,14 @@ impl Canvas {
     }
 
     /// Writes the colour output, over the background, and counts the pixels that show anything else.
-    pub(crate) fn finish(&self, stage: &Stage, target: &mut TargetTile) -> u64 {
-        dispatch(Finish { canvas: self, stage, target })
+    pub(crate) fn finish(&self, view_scene: &ViewScene, target: &mut TargetTile) -> u64 {
+        dispatch(Finish { canvas: self, view_scene, target })
     }
 }
 
 struct Finish<'a, 'b> {
     canvas: &'a Canvas,
-    stage: &'a Stage<'a>,
+    view_scene: &'a ViewScene<'a>,
     target: &'a mut TargetTile<'b>,
 }
 
@@ -79,7 +82,7 @@ impl Kernel for Finish<'_, '_> {
     fn run<L: Lanes>(self, l: L) -> u64 {
         let (Canvas { planes, pixels, .. }, mut covered) = (self.canvas, 0);
         let ([mut rows], mut row, linear) = (self.target.rows([Output::Color]), [0i32; STRIDE], srgb::byte_table());
-        background(self.stage, *pixels, &mut rows);
+        background(self.view_scene, *pixels, &mut rows);
         for (y, bytes) in rows.into_iter().enumerate() {
             bytemuck::cast_slice_mut(&mut row[..pixels.width]).copy_from_slice(bytes);
             for x in (0..pixels.width).step_by(L::N) {

@@ -1,22 +1,24 @@
 //! Lit colour for one tile: each triangle is shaded once in each pixel that it shows in, and weighted by the samples
 //! that see it.
 
-mod background;
+pub(crate) mod background;
 mod blend;
-mod canvas;
+pub(crate) mod canvas;
 mod opaque;
 
-use zwrite_raster::{Tile, dispatch};
+use zwrite_core::simd::dispatch;
+use zwrite_raster::Tile;
 
-use crate::Output;
-use crate::light::Illumination;
-use crate::looks::Looks;
-use crate::optics::Sight;
-use crate::prepared::group;
-use crate::shade::{Shading, Want};
-use crate::stage::Stage;
-use crate::target::TargetTile;
-use crate::visibility::{self, Purpose};
+use crate::camera::optics::TileView;
+use crate::gbuffer::looks::Looks;
+use crate::lighting::Illumination;
+use crate::request::output::Output;
+use crate::request::target::TargetTile;
+use crate::shading::{Shading, Want};
+use crate::view::prepared::group;
+use crate::view::view_scene::ViewScene;
+use crate::visibility;
+use crate::visibility::Purpose;
 pub(crate) use background::background;
 pub(crate) use canvas::Canvas;
 use opaque::Opaque;
@@ -48,34 +50,34 @@ pub(crate) struct Counts {
 
 /// Draws a tile's colour. `centre` is the tile of the geometry outputs, if there is one.
 pub(crate) fn draw(
-    stage: &Stage,
+    view_scene: &ViewScene,
     illumination: &Illumination,
-    sights: &[Sight],
+    tile_views: &[TileView],
     centre: Option<&Tile>,
     target: &mut TargetTile,
 ) -> Counts {
-    let plain = stage.groups & !(group::SOLID | group::CUT_OUT) == 0;
-    let mut blended = vec![Vec::new(); sights.len()];
-    let reused = centre.filter(|_| plain && sights.len() == 1);
-    Tile::with_many(if reused.is_some() { 0 } else { sights.len() }, |drawn| {
-        for ((sight, tile), blended) in sights.iter().zip(&mut *drawn).zip(&mut blended) {
-            visibility::draw(stage, sight, tile, Purpose::Color { blended });
+    let plain = view_scene.groups & !(group::SOLID | group::CUT_OUT) == 0;
+    let mut blended = vec![Vec::new(); tile_views.len()];
+    let reused = centre.filter(|_| plain && tile_views.len() == 1);
+    Tile::with_many(if reused.is_some() { 0 } else { tile_views.len() }, |drawn| {
+        for ((tile_view, tile), blended) in tile_views.iter().zip(&mut *drawn).zip(&mut blended) {
+            visibility::draw(view_scene, tile_view, tile, Purpose::Color { blended });
         }
         let tiles: Vec<&Tile> = reused.into_iter().chain(&*drawn).collect();
-        let shading = Shading { stage, sight: &sights[0], want: Want::Lit(illumination) };
+        let shading = Shading { view_scene, tile_view: &tile_views[0], want: Want::Lit(illumination) };
         // A pixel that shows one surface or none has nothing to sum.
         if let [tile] = tiles[..]
             && blended[0].is_empty()
         {
             let [mut rows] = target.rows([Output::Color]);
-            background(stage, sights[0].pixels, &mut rows);
+            background(view_scene, tile_views[0].pixels, &mut rows);
             let shaded = dispatch(Looks { shading, tile, rows });
             return Counts { covered: shaded, shaded };
         }
-        Canvas::with(sights[0].pixels, sights.len(), |canvas| {
-            let (through, layers) = blend::draw(shading, sights, &blended, canvas);
-            let shaded = layers + dispatch(Opaque { shading, sights, tiles: &tiles, through: &through, canvas });
-            Counts { covered: canvas.finish(stage, target), shaded }
+        Canvas::with(tile_views[0].pixels, tile_views.len(), |canvas| {
+            let (through, layers) = blend::draw(shading, tile_views, &blended, canvas);
+            let shaded = layers + dispatch(Opaque { shading, tile_views, tiles: &tiles, through: &through, canvas });
+            Counts { covered: canvas.finish(view_scene, target), shaded }
         })
     })
 }

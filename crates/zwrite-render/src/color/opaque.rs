@@ -1,16 +1,20 @@
 //! Shades what the samples of a tile see behind any blended surfaces.
 
-use zwrite_raster::{Kernel, Lanes, STRIDE, Tile, simd_library::prelude::*};
+use fearless_simd::prelude::*;
+use zwrite_core::simd::{Kernel, Lanes};
+use zwrite_raster::{STRIDE, Tile};
 
-use super::{Canvas, MOST_SAMPLES};
-use crate::optics::Sight;
-use crate::shade::{Shader, Shading, Spots};
+use super::MOST_SAMPLES;
+use super::canvas::Canvas;
+use crate::camera::optics::TileView;
+use crate::shading::shader::Shader;
+use crate::shading::{Shading, Spots};
 
 /// Adds the opaque surfaces to the canvas, and counts the samples that it shaded.
 pub(super) struct Opaque<'a> {
     pub shading: Shading<'a>,
     /// One sight and one tile for each sample of a pixel.
-    pub sights: &'a [Sight<'a>],
+    pub tile_views: &'a [TileView<'a>],
     pub tiles: &'a [&'a Tile],
     /// For each sample, by place, the share of light that blended surfaces let through; empty if there are none.
     pub through: &'a [Vec<f32>],
@@ -22,7 +26,7 @@ impl Kernel for Opaque<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> u64 {
-        let (mut shader, mut shaded, rect) = (Shader::new(l, self.shading), 0, self.sights[0].rect);
+        let (mut shader, mut shaded, rect) = (Shader::new(l, self.shading), 0, self.tile_views[0].rect);
         let mut shares = Vec::with_capacity(2 * rect.height);
         // Going down a column of vectors stays longest in one triangle.
         for x in (0..rect.width).step_by(L::N) {
@@ -52,7 +56,7 @@ impl Opaque<'_> {
         shader: &mut Shader<L>,
         worths: &mut Vec<(usize, L::F)>,
     ) -> u64 {
-        let (sights, tiles, zero) = (self.sights, self.tiles, l.float(0.0));
+        let (tile_views, tiles, zero) = (self.tile_views, self.tiles, l.float(0.0));
         let (mut waiting, mut live) = ([L::M::splat(l, false); MOST_SAMPLES], L::M::splat(l, false));
         for (waiting, tile) in waiting.iter_mut().zip(tiles) {
             *waiting = tile.hits(l, place);
@@ -61,12 +65,12 @@ impl Opaque<'_> {
         let mut count = 0;
         while live.any_true() {
             let (mut sources, mut keys, mut offset) = (tiles[0].sources(l, place), zero, [zero; 2]);
-            for ((waiting, tile), sight) in waiting.iter().zip(tiles).zip(sights).rev() {
+            for ((waiting, tile), tile_view) in waiting.iter().zip(tiles).zip(tile_views).rev() {
                 sources = tile.sources(l, place).or(*waiting, sources);
                 keys = waiting.select(tile.run(l, place), keys);
                 offset = [
-                    waiting.select(l.float(sight.offset[0]), offset[0]),
-                    waiting.select(l.float(sight.offset[1]), offset[1]),
+                    waiting.select(l.float(tile_view.offset[0]), offset[0]),
+                    waiting.select(l.float(tile_view.offset[1]), offset[1]),
                 ];
             }
 
@@ -79,9 +83,9 @@ impl Opaque<'_> {
                 (key_sum, shares) = (key_sum + tile.run(l, place), shares + seeing.select(share, zero));
             }
 
-            let mut position = sights[0].positions(l, place);
+            let mut position = tile_views[0].positions(l, place);
             for axis in 0..2 {
-                position[axis] += whole.select(zero, offset[axis]) - sights[0].offset[axis];
+                position[axis] += whole.select(zero, offset[axis]) - tile_views[0].offset[axis];
             }
             let keys = whole.select(key_sum * (1.0 / tiles.len() as f32), keys);
             let lanes = live.to_bitmask();

@@ -1,10 +1,10 @@
 //! Many boxes against a rendered depth image, to skip the objects of a game that are hidden.
 
 use glam::DVec3;
-use zwrite_raster::parallel;
+use zwrite_core::parallel;
 use zwrite_scene::{Camera, corners};
 
-use crate::RenderError;
+use crate::request::error::RenderError;
 
 /// A box is compared with at most this many cells a side, of whichever level of the pyramid has cells that large.
 const CELLS: usize = 8;

@@ -3,10 +3,15 @@
 //! An object is drawn alone, and only inside its own box, so the work grows with the objects and not with the image.
 
 use glam::DVec3;
-use zwrite_raster::{MAX_IMAGE_SIZE, Rays, Rect, parallel};
+use zwrite_core::{MAX_IMAGE_SIZE, Rays, parallel};
+use zwrite_raster::Rect;
 use zwrite_scene::{Camera, ObjectKey, corners};
 
-use crate::{Frame, Options, Output, RenderError, Shot, Snapshot};
+use crate::request::error::RenderError;
+use crate::request::frame::Frame;
+use crate::request::options::Options;
+use crate::request::output::Output;
+use crate::snapshot::{Shot, Snapshot};
 
 /// A real depth image, for BOP's rule: a pixel of an object is visible where the sensor has no depth, or the object is
 /// at most `delta` behind what it measured, along the ray.

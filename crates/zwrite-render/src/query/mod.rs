@@ -1,10 +1,6 @@
 //! Questions about what can be seen, beside the images themselves.
 
-mod boxes;
-mod empty;
-mod masks;
+pub(crate) mod boxes;
+pub(crate) mod empty;
+pub(crate) mod masks;
 mod points;
-
-pub use boxes::Occluders;
-pub use empty::explain_empty;
-pub use masks::{InstanceMask, Sensor};

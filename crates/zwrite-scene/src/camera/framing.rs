@@ -1,7 +1,7 @@
 //! Pointing cameras at things.
 
 use glam::{DAffine3, DVec3};
-use zwrite_raster::interrupt::paced;
+use zwrite_core::interrupt::paced;
 
 use crate::mesh::corners;
 use crate::{Camera, Pose, Scene, SceneError};

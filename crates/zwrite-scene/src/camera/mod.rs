@@ -4,12 +4,11 @@ mod framing;
 mod lens;
 
 use glam::{DAffine3, DMat3, DVec2, DVec3};
-use zwrite_raster::interrupt::checkpoint;
-use zwrite_raster::{Projection, Rays};
+use zwrite_core::interrupt::checkpoint;
+use zwrite_core::{Projection, Rays};
 
 use crate::error::in_range;
 use crate::{Pose, SceneError};
-
 pub use framing::{Up, look_at, orbit};
 pub use lens::{Lens, LensModel};
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use zwrite_core::parallel;
 use zwrite_io::{BopView, Existing, Folder, Manifest, bop_scene_files, read_bop_scene};
-use zwrite_raster::parallel;
 
 use super::{Progress, Report, each_view, model_record};
 use crate::{

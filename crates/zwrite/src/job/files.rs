@@ -1,7 +1,7 @@
 //! Which file each output becomes.
 
+use zwrite_core::parallel;
 use zwrite_io::{Folder, Series};
-use zwrite_raster::parallel;
 
 use crate::picture::{DepthScale, lengths};
 use crate::{Element, Error, Format, Frame, Image, Output, Samples};

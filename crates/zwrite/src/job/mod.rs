@@ -9,9 +9,10 @@ mod render;
 mod saved_frame;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use zwrite_raster::parallel;
+use zwrite_core::parallel;
 
 use crate::Error;
 pub use bop::{Bop, Visibility};

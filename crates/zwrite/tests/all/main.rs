@@ -8,7 +8,6 @@ mod folders;
 mod geometry;
 mod machines;
 mod methods;
-mod picks;
 mod pipeline;
 mod random;
 mod reference;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 use super::buffers::{Buffers, part};
 use super::elements::{Component, Elements};

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use percent_encoding::percent_decode_str;
-use zwrite_raster::parallel;
+use zwrite_core::parallel;
 
 use super::compression;
 use super::container::Container;

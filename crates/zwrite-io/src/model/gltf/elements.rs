@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 use crate::error::{Parsed, fault};
 

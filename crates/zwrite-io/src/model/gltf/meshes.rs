@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, DMat4, DVec3, Vec3};
-use zwrite_raster::SplatSize;
+use zwrite_core::geometry::SplatSize;
 use zwrite_scene::{Attribute, Mesh, Smoothing, Surface};
 
 use super::buffers::Buffers;

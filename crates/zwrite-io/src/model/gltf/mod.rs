@@ -14,7 +14,7 @@ pub(crate) mod schema;
 use std::collections::HashMap;
 
 use glam::{DAffine3, DVec3};
-use zwrite_raster::SplatSize;
+use zwrite_core::geometry::SplatSize;
 use zwrite_scene::{Emitter, Light, Mesh, Object, Pose, Scene};
 
 use crate::assets::Assets;

@@ -7,7 +7,7 @@ mod values;
 use std::sync::Arc;
 
 use glam::DVec3;
-use zwrite_raster::Vertices;
+use zwrite_core::geometry::Vertices;
 use zwrite_scene::{Attribute, Finish, Material, Slot, Surface, Texture};
 
 use super::parts::Parts;

@@ -1,6 +1,7 @@
 //! The rows of one PLY element, sorted into positions, colours, corners and the rest by their properties' names.
 
-use zwrite_raster::{Vertices, memory};
+use zwrite_core::geometry::Vertices;
+use zwrite_core::memory;
 use zwrite_scene::Attribute;
 
 use super::header::{Element, Property, Type};

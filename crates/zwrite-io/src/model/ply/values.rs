@@ -1,6 +1,7 @@
 //! The numbers after a PLY file's header, as text or as binary in either byte order.
 
-use zwrite_raster::{Vertices, memory};
+use zwrite_core::geometry::Vertices;
+use zwrite_core::memory;
 
 use super::header::{Property, Type};
 use crate::error::{Parsed, fault};

@@ -6,7 +6,8 @@ use las::point::Format;
 use las::raw::{Header, Vlr};
 use las::{PointData, PointDataBuilder, Transform, Vector};
 use laz::LazVlr;
-use zwrite_raster::{Vertices, memory, parallel};
+use zwrite_core::geometry::Vertices;
+use zwrite_core::{memory, parallel};
 use zwrite_scene::{Attribute, Surface, srgb};
 
 use super::laz::{Chunk, chunks};

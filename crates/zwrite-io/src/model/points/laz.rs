@@ -7,7 +7,7 @@ use std::io::Cursor;
 use laz::laszip::ChunkTable;
 use laz::record::{LayeredPointRecordDecompressor, RecordDecompressor, SequentialPointRecordDecompressor};
 use laz::{DecompressionSelection, LazItem, LazItemType, LazVlr};
-use zwrite_raster::interrupt::checkpoint;
+use zwrite_core::interrupt::checkpoint;
 
 use crate::binary::Binary;
 use crate::error::{Fault, Parsed, fault};

@@ -9,7 +9,7 @@ pub(super) mod table;
 
 use std::sync::Arc;
 
-use zwrite_raster::Vertices;
+use zwrite_core::geometry::Vertices;
 use zwrite_scene::{Attribute, Surface};
 
 use super::parts::{Parts, linear_colors};

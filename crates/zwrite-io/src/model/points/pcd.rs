@@ -2,7 +2,7 @@
 //!
 //! As in that library's reader, `VIEWPOINT` says where the sensor stood, and does not move the points.
 
-use zwrite_raster::memory;
+use zwrite_core::memory;
 
 use super::{Points, lzf, padded};
 use crate::binary::Binary;

@@ -3,7 +3,7 @@
 //! A header's names say what the columns are. Without one, the first three are the position, and the others are known
 //! by the extension and by their values.
 
-use zwrite_raster::parallel;
+use zwrite_core::parallel;
 
 use super::{Points, padded};
 use crate::error::{Parsed, fault};

@@ -1,0 +1,166 @@
+//! A mesh's triangles, or a cloud's points, checked once and never changed.
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use super::vertices::Vertices;
+use crate::parallel;
+use crate::simd::gather::gather_rows;
+use crate::simd::lanes::Lanes;
+
+/// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
+pub const MAX_TRIANGLES: usize = i32::MAX as usize;
+/// Coordinates beyond this count as not finite, which leaves room to project the others in `f32`.
+pub const MAX_COORDINATE: f64 = 1e30;
+
+/// Why arrays do not make a mesh.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages explain the fields")]
+pub enum GeometryError {
+    #[error("faces[{face}] refers to vertex {index}, but there are only {vertices} vertices")]
+    IndexOutOfRange { face: usize, index: u32, vertices: usize },
+    #[error("a mesh can have {MAX_TRIANGLES} faces or points, not {0}")]
+    TooManyTriangles(usize),
+    #[error("a point's size must be finite and above 0")]
+    SplatSize,
+    #[error("vertices has {given} rows, but the mesh has {expected}")]
+    VertexCount { given: usize, expected: usize },
+}
+
+/// 0 if there are none.
+pub fn largest_index(indices: &[u32]) -> u32 {
+    const CHUNK: usize = 1 << 18;
+    let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
+    if indices.len() <= CHUNK { largest(indices) } else { largest(&parallel::map(indices.chunks(CHUNK), largest)) }
+}
+
+/// Whether a point can be drawn.
+#[inline]
+pub fn is_finite(point: DVec3) -> bool {
+    point.abs().cmple(DVec3::splat(MAX_COORDINATE)).all()
+}
+
+/// The side of the square that each point of a cloud is drawn as. It is never less than a pixel, so no point vanishes.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum SplatSize {
+    /// In pixels.
+    Pixels(f32),
+    /// In the world's units, so that nearer points are larger.
+    World(f32),
+}
+
+impl Default for SplatSize {
+    fn default() -> Self {
+        Self::Pixels(2.0)
+    }
+}
+
+/// Vertices and the triangles between them, or a cloud of points. A point counts as a triangle with one corner thrice.
+#[derive(Debug)]
+pub struct Primitives {
+    vertices: Vertices,
+    faces: Arc<Vec<[u32; 3]>>,
+    splat_size: Option<SplatSize>,
+}
+
+impl Primitives {
+    /// Checks that every face refers to existing vertices.
+    pub fn new(vertices: Vertices, faces: Vec<[u32; 3]>) -> Result<Self, GeometryError> {
+        if faces.len() > MAX_TRIANGLES {
+            return Err(GeometryError::TooManyTriangles(faces.len()));
+        }
+        let indices = faces.as_flattened();
+        if largest_index(indices) as usize >= vertices.len()
+            && let Some(at) = indices.iter().position(|&index| index as usize >= vertices.len())
+        {
+            return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });
+        }
+        Ok(Self { vertices, faces: Arc::new(faces), splat_size: None })
+    }
+
+    /// Checks the number of points and their size.
+    pub fn point_cloud(points: Vertices, size: SplatSize) -> Result<Self, GeometryError> {
+        let (SplatSize::Pixels(side) | SplatSize::World(side)) = size;
+        if !(side > 0.0 && side.is_finite()) {
+            return Err(GeometryError::SplatSize);
+        }
+        if points.len() > MAX_TRIANGLES {
+            return Err(GeometryError::TooManyTriangles(points.len()));
+        }
+        Ok(Self { splat_size: Some(size), ..Self::new(points, Vec::new())? })
+    }
+
+    /// How large its points are drawn, if it is a point cloud.
+    #[inline]
+    pub fn splat_size(&self) -> Option<SplatSize> {
+        self.splat_size
+    }
+
+    /// Its triangles, or its points.
+    #[inline]
+    pub fn len(&self) -> usize {
+        if self.splat_size.is_some() { self.vertices.len() } else { self.faces.len() }
+    }
+
+    /// Whether it has nothing to draw.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The vertex numbers of one triangle or point. Panics if there is no such triangle.
+    #[inline(always)]
+    pub fn face(&self, index: usize) -> [u32; 3] {
+        if self.splat_size.is_some() { [index as u32; 3] } else { self.faces[index] }
+    }
+
+    /// The same faces between other vertices.
+    pub fn with_vertices(&self, vertices: Vertices) -> Result<Self, GeometryError> {
+        if vertices.len() != self.vertices.len() {
+            return Err(GeometryError::VertexCount { given: vertices.len(), expected: self.vertices.len() });
+        }
+        Ok(Self { vertices, faces: self.faces.clone(), splat_size: self.splat_size })
+    }
+
+    /// The vertices.
+    pub fn vertices(&self) -> &Vertices {
+        &self.vertices
+    }
+
+    /// Three vertex numbers a triangle.
+    pub fn faces(&self) -> &[[u32; 3]] {
+        &self.faces
+    }
+
+    /// The corners of one triangle. Panics if there is no such triangle.
+    #[inline]
+    pub fn triangle(&self, index: usize) -> [DVec3; 3] {
+        let face = self.face(index);
+        crate::three!(i => self.vertices.get(face[i] as usize).into())
+    }
+
+    /// The vertex numbers of a vector of triangles or points, by corner.
+    #[inline(always)]
+    pub fn faces_at<L: Lanes>(&self, l: L, triangles: &L::I) -> [L::I; 3] {
+        if self.splat_size.is_some() { [*triangles; 3] } else { gather_rows(l, &self.faces, triangles) }
+    }
+
+    /// Whether a triangle is finite and has an area, or a point is finite.
+    pub fn is_drawable(&self, index: usize) -> bool {
+        let [a, b, c] = self.triangle(index);
+        [a, b, c].into_iter().all(is_finite) && (self.splat_size.is_some() || (b - a).cross(c - a) != DVec3::ZERO)
+    }
+
+    /// For each vertex, whether it is a corner of a finite triangle.
+    pub fn used_vertices(&self) -> Vec<bool> {
+        let finite: Vec<bool> = self.vertices.iter().map(|vertex| is_finite(vertex.into())).collect();
+        if self.splat_size.is_some() {
+            return finite;
+        }
+        let mut used = vec![false; finite.len()];
+        for face in self.faces.iter().filter(|face| face.iter().all(|&index| finite[index as usize])) {
+            face.iter().for_each(|&index| used[index as usize] = true);
+        }
+        used
+    }
+}

@@ -1,0 +1,122 @@
+//! The fragments of a tile that have lost the depth test by so little that they may yet win by the tie rule.
+
+use super::buffer::Planes;
+use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::tie_margin::{GRAZING_REACH, Resolution, is_near_tie};
+use crate::screen::tiling::SAMPLES;
+
+/// The end of a sample's list.
+const END: usize = usize::MAX;
+/// A new contender looks at this many of its sample's for one that it can replace.
+const MOST_SEARCHED: usize = 32;
+
+/// One such fragment.
+#[derive(Clone, Copy, Debug)]
+pub struct Contender {
+    pub key: f32,
+    pub source: PrimitiveId,
+    /// The greatest key that a grazing fragment contends with, and −∞ for any other.
+    pub grazing_reach: f32,
+    /// The sample's next contender.
+    next: usize,
+}
+
+impl Contender {
+    fn new(key: f32, source: PrimitiveId) -> Self {
+        Self { key, source, grazing_reach: f32::NEG_INFINITY, next: END }
+    }
+
+    /// Whether it is still in the running at a sample that holds `key`.
+    pub(crate) fn contends_with(&self, key: f32) -> bool {
+        is_near_tie(self.key, key) || self.grazing_reach >= key
+    }
+
+    fn is_grazing(&self) -> bool {
+        self.grazing_reach != f32::NEG_INFINITY
+    }
+}
+
+/// A linked list of contenders for each sample.
+#[derive(Default)]
+pub(crate) struct Contenders {
+    /// That of the view which is being drawn.
+    pub resolution: Resolution,
+    /// By place, where each list starts in `all`. It is empty until the first contender comes.
+    firsts: Vec<usize>,
+    all: Vec<Contender>,
+    /// The places that have any.
+    places: Vec<u32>,
+}
+
+impl Contenders {
+    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds.
+    #[inline]
+    pub(crate) fn test(&mut self, planes: &mut Planes, place: usize, key: f32, origin: Origin) {
+        let held = Contender::new(planes.keys[place], planes.source(place));
+        let own = Contender::new(key, origin.source);
+        let wins = key > held.key || key == held.key && own.source < held.source;
+        if wins {
+            planes.set(place, key, own.source);
+        }
+        let nearest = planes.keys[place];
+        if is_near_tie(key, held.key) && !self.resolution.is_plain_tie(key, held.key) {
+            self.add(place, if wins { held } else { own }, nearest);
+        }
+        // The tile does not remember which of its fragments are grazing, so those are kept even when they win.
+        let grazing_reach = key + origin.grazing_key * GRAZING_REACH;
+        if key.abs() < origin.grazing_key && grazing_reach >= nearest {
+            self.add(place, Contender { grazing_reach, ..own }, nearest);
+        }
+    }
+
+    /// Adds a contender to a sample that holds the key `nearest`. It takes the room of one that can no longer win, so
+    /// that a deep stack of coplanar faces needs no more memory than it has different keys.
+    #[inline]
+    fn add(&mut self, place: usize, new: Contender, nearest: f32) {
+        if self.firsts.is_empty() {
+            self.firsts = vec![END; SAMPLES];
+        }
+        let first = self.firsts[place];
+        let mut at = first;
+        for _ in 0..MOST_SEARCHED {
+            let Some(old) = self.all.get_mut(at) else { break };
+            if !old.contends_with(nearest) {
+                *old = Contender { next: old.next, ..new };
+                return;
+            }
+            if !old.is_grazing() && !new.is_grazing() && self.resolution.is_plain_tie(old.key, new.key) {
+                old.source = old.source.min(new.source);
+                return;
+            }
+            at = old.next;
+        }
+        if first == END {
+            self.places.push(place as u32);
+        }
+        self.firsts[place] = self.all.len();
+        self.all.push(Contender { next: first, ..new });
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    /// The places that have any.
+    pub(crate) fn places(&self) -> impl Iterator<Item = usize> {
+        self.places.iter().map(|&place| place as usize)
+    }
+
+    /// One sample's.
+    pub(crate) fn at(&self, place: usize) -> impl Iterator<Item = &Contender> {
+        std::iter::successors(self.all.get(self.firsts[place]), |contender| self.all.get(contender.next))
+    }
+
+    pub(crate) fn clear(&mut self) {
+        for place in self.places.drain(..) {
+            self.firsts[place as usize] = END;
+        }
+        self.all.clear();
+        // An unusually deep tile's memory is given back.
+        self.all.shrink_to(2 * SAMPLES);
+    }
+}

@@ -1,0 +1,252 @@
+//! How each tile of a view looks out: through the camera's one pinhole, or through its own piece of a lens.
+//!
+//! Anti-aliasing's samples are the same grid shifted, so each set of them is simply another pinhole image.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use fearless_simd::prelude::*;
+use glam::{DMat3, DVec3};
+use zwrite_core::simd::Lanes;
+use zwrite_core::{Projection, Rays, parallel};
+use zwrite_raster::{Instance, Layout, Rect, STRIDE, TieBreaker, Tiling, View, Warp};
+
+use super::lens::LensMap;
+use super::lens::cone::Sphere;
+use super::lens::piece::Pinhole;
+use crate::vector::rows;
+use crate::view::view_scene::ViewScene;
+
+/// One tile of one grid of samples.
+pub(crate) struct TileView<'a> {
+    /// The pinhole image that the samples lie on. Keys and depths are along its axis.
+    pub projection: Projection,
+    pub rays: Rays,
+    /// The rows of the rays' matrix, for vectors of samples.
+    pub ray_rows: [[f32; 3]; 3],
+    pub view: &'a View<'a>,
+    /// The tile's number in `view`, and its pixels there.
+    pub index: usize,
+    pub rect: Rect,
+    /// Its pixels in the camera's image.
+    pub pixels: Rect,
+    /// How far this grid lies from the pixels' centres.
+    pub offset: [f32; 2],
+    pub warp: Option<&'a Warp>,
+    /// The samples that see nothing whatever, as column and row.
+    pub missing: &'a [[u8; 2]],
+}
+
+impl TileView<'_> {
+    /// A tile of a camera's own image, at the pixels' centres.
+    pub(crate) fn of_pinhole<'a>(projection: Projection, view: &'a View<'a>, index: usize, rect: Rect) -> TileView<'a> {
+        let rays = projection.rays();
+        TileView {
+            projection,
+            rays,
+            ray_rows: rows(rays.inverse),
+            view,
+            index,
+            rect,
+            pixels: rect,
+            offset: [0.0; 2],
+            warp: None,
+            missing: &[],
+        }
+    }
+
+    /// What takes a position on the projection's image to the camera's, near enough for what is blurred anyway.
+    #[inline(always)]
+    pub(crate) fn to_image(&self) -> [f32; 2] {
+        [(self.pixels.x - self.rect.x) as f32 + self.offset[0], (self.pixels.y - self.rect.y) as f32 + self.offset[1]]
+    }
+
+    /// Where the sample at `place` lies on the projection's image.
+    #[inline(always)]
+    pub(crate) fn position(&self, place: usize) -> [f32; 2] {
+        match self.warp {
+            Some(warp) => warp.position(place),
+            None => [(self.rect.x + place % STRIDE) as i32 as f32, (self.rect.y + place / STRIDE) as i32 as f32],
+        }
+    }
+
+    /// The same for a vector of samples along a row.
+    #[inline(always)]
+    pub(crate) fn positions<L: Lanes>(&self, l: L, place: usize) -> [L::F; 2] {
+        match self.warp {
+            Some(warp) => warp.run(l, place),
+            None => {
+                let [x, y] = self.position(place);
+                [l.ramp().to_float::<L::F>() + x, l.float(y)]
+            }
+        }
+    }
+
+    /// What settles the near ties of its samples.
+    pub(crate) fn tie_breaker<'a>(&self, view_scene: &'a ViewScene) -> TieBreaker<'a> {
+        TieBreaker::new(&self.projection, &view_scene.instances)
+    }
+
+    /// The ray of the sample at `place`, in camera axes, as its point at depth 1.
+    #[inline(always)]
+    pub(crate) fn ray(&self, place: usize) -> DVec3 {
+        let [u, v] = self.position(place);
+        self.rays.through(u.into(), v.into())
+    }
+}
+
+/// The grids of samples of one rectangle of the image.
+pub(crate) struct TileViews<'a> {
+    /// The pixels' centres, if any geometry output is wanted.
+    pub centre: Option<&'a TileView<'a>>,
+    /// Those of colour.
+    pub samples: &'a [TileView<'a>],
+}
+
+/// A projection on which the samples that lie `offset` from the pixels' centres have whole coordinates.
+fn shifted(projection: Projection, [x, y]: [f32; 2]) -> Projection {
+    let shift = DMat3 { z_axis: DVec3::new((-x).into(), (-y).into(), 1.0), ..DMat3::IDENTITY };
+    Projection {
+        intrinsics: if [x, y] == [0.0; 2] { projection.intrinsics } else { shift * projection.intrinsics },
+        ..projection
+    }
+}
+
+pub(crate) struct Optics<'a> {
+    pub tiling: Tiling,
+    /// The grids' offsets. If `centre`, the first is that of the geometry outputs; those from `first_sample` are
+    /// colour's.
+    offsets: Vec<[f32; 2]>,
+    centre: bool,
+    first_sample: usize,
+    kind: Kind<'a>,
+}
+
+enum Kind<'a> {
+    /// A view for each grid.
+    Pinhole(Vec<(Projection, View<'a>)>),
+    /// With each instance's bounding sphere, and the instances that each tile may see.
+    Lens { map: Arc<LensMap>, spheres: Vec<Sphere>, candidates: Vec<Vec<u32>> },
+}
+
+thread_local! {
+    static WARP: RefCell<Option<Warp>> = const { RefCell::new(None) };
+}
+
+impl<'a> Optics<'a> {
+    /// `planes` is how many words a pixel takes while its tile is worked on.
+    pub(crate) fn new(view_scene: &'a ViewScene, samples: &[[f32; 2]], centre: bool, planes: usize) -> Self {
+        let first_sample = usize::from(centre && samples != [[0.0; 2]]);
+        let offsets = [&[[0.0; 2]][..first_sample], samples].concat();
+        let (camera, draw_everything) = (view_scene.camera, view_scene.options.draw_everything);
+        let Some(lens) = camera.distorting_lens() else {
+            let tiling = Tiling::new(camera.width(), camera.height(), parallel::available(), planes);
+            let view = |projection| {
+                (projection, View::new(&projection, &view_scene.instances, Layout { draw_everything, ..tiling.into() }))
+            };
+            let views = offsets.iter().map(|&offset| view(shifted(*camera.projection(), offset))).collect();
+            return Self { tiling, offsets, centre, first_sample, kind: Kind::Pinhole(views) };
+        };
+        let map = LensMap::of(camera, lens);
+        let spheres: Vec<_> =
+            view_scene.instances.iter().map(|instance| bounding_sphere(view_scene, instance)).collect();
+        let candidates = map.candidates(&spheres);
+        Self { tiling: map.tiling, offsets, centre, first_sample, kind: Kind::Lens { map, spheres, candidates } }
+    }
+
+    /// Whether nothing can touch a tile.
+    pub(crate) fn is_blank(&self, index: usize) -> bool {
+        match &self.kind {
+            Kind::Pinhole(views) => views.iter().all(|(_, view)| view.is_blank(index)),
+            Kind::Lens { candidates, .. } => candidates[index].is_empty(),
+        }
+    }
+
+    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its sights.
+    pub(crate) fn each_part(
+        &self,
+        view_scene: &ViewScene,
+        index: usize,
+        mut work: impl FnMut(Rect, Option<TileViews>),
+    ) {
+        let pixels = self.tiling.rect(index);
+        match &self.kind {
+            _ if self.is_blank(index) => work(pixels, None),
+            Kind::Pinhole(views) => {
+                let tile_views = views.iter().zip(&self.offsets).map(|((projection, view), &offset)| TileView {
+                    offset,
+                    ..TileView::of_pinhole(*projection, view, index, pixels)
+                });
+                work(pixels, Some(self.sorted(&tile_views.collect::<Vec<_>>())));
+            }
+            Kind::Lens { map, spheres, candidates } => {
+                for piece in &map.tiles[index].pieces {
+                    let seen = |pinhole: &Pinhole| pinhole.cone.meeting(spheres, candidates[index].iter().copied());
+                    match piece.pinhole.as_ref().map(|pinhole| (pinhole, seen(pinhole))) {
+                        Some((pinhole, seen)) if !seen.is_empty() => {
+                            self.with_lens_sights(view_scene, piece.pixels, pinhole, &seen, &mut work);
+                        }
+                        _ => work(piece.pixels, None),
+                    }
+                }
+            }
+        }
+    }
+
+    /// Calls `work` for one piece of a lens's image, which can see no instances but `candidates`.
+    fn with_lens_sights(
+        &self,
+        view_scene: &ViewScene,
+        pixels: Rect,
+        pinhole: &Pinhole,
+        candidates: &[u32],
+        work: impl FnOnce(Rect, Option<TileViews>),
+    ) {
+        let size = [pixels.width, pixels.height];
+        // The camera's planes are applied pixel by pixel. This clip is only somewhere short of the near one.
+        let near = (view_scene.camera.near() * pinhole.least_cosine).max(1e-25);
+        let projection =
+            Projection { size, intrinsics: pinhole.intrinsics, orthographic: false, near, far: f64::INFINITY };
+        let mut warp = WARP.take().unwrap_or_default();
+        warp.set(&pinhole.positions, pixels.width, pinhole.reach);
+        let layout = Layout {
+            tiling: Tiling { image: size, tile: [Warp::MAX_SIDE; 2] },
+            warp: Some(&warp),
+            candidates: Some(candidates),
+            draw_everything: view_scene.options.draw_everything,
+        };
+        let projections = self.offsets.iter().map(|&offset| shifted(projection, offset));
+        let views: Vec<_> =
+            projections.clone().map(|shifted| View::new(&shifted, &view_scene.instances, layout)).collect();
+        if views.iter().all(|view| view.is_blank(0)) {
+            work(pixels, None);
+        } else {
+            let tile_views = projections.zip(&views).zip(&self.offsets).map(|((projection, view), &offset)| TileView {
+                pixels,
+                offset,
+                warp: Some(&warp),
+                missing: &pinhole.missing,
+                ..TileView::of_pinhole(projection, view, 0, Rect::of_size(size))
+            });
+            work(pixels, Some(self.sorted(&tile_views.collect::<Vec<_>>())));
+        }
+        drop(views);
+        WARP.set(Some(warp));
+    }
+
+    /// From a sight for each of the offsets.
+    fn sorted<'b>(&self, tile_views: &'b [TileView<'b>]) -> TileViews<'b> {
+        TileViews { centre: tile_views.first().filter(|_| self.centre), samples: &tile_views[self.first_sample..] }
+    }
+}
+
+/// A sphere round an instance, in camera axes.
+fn bounding_sphere(view_scene: &ViewScene, instance: &Instance) -> Sphere {
+    let (centre, half_sides) = instance.bvh.bounds();
+    let is_unbounded = instance.geometry.splat_size().is_some() || view_scene.options.draw_everything;
+    let radius = (instance.to_camera.matrix3.abs() * half_sides).length() * 1.001;
+    Sphere {
+        centre: instance.to_camera.transform_point3(centre),
+        radius: if is_unbounded { f64::INFINITY } else { radius },
+    }
+}

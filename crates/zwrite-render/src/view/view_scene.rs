@@ -1,0 +1,70 @@
+//! One view: its objects in camera axes.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use zwrite_core::memory;
+use zwrite_raster::{Instance, Pass};
+use zwrite_scene::{Camera, Pose, Shape};
+
+use super::prepared::{Prepared, group};
+use crate::request::options::Options;
+use crate::snapshot::Shot;
+
+pub(crate) struct ViewScene<'a> {
+    pub prepared: &'a Prepared<'a>,
+    pub camera: &'a Camera,
+    pub options: &'a Options,
+    /// Each object's pose in this view.
+    pub poses: Cow<'a, [Pose]>,
+    pub instances: Vec<Instance<'a>>,
+    /// The groups that are drawn.
+    pub groups: u8,
+}
+
+impl<'a> ViewScene<'a> {
+    pub(crate) fn new(prepared: &'a Prepared<'a>, shot: &'a Shot, options: &'a Options) -> Self {
+        let mut poses = Cow::from(&prepared.snapshot.poses);
+        for (object, (_, pose)) in prepared.snapshot.moved(shot) {
+            if let Some(object) = object {
+                poses.to_mut()[object] = *pose;
+            }
+        }
+        Self::posed(prepared, &shot.camera, options, poses)
+    }
+
+    fn posed(prepared: &'a Prepared<'a>, camera: &'a Camera, options: &'a Options, poses: Cow<'a, [Pose]>) -> Self {
+        let instance = |object: usize| {
+            let look = prepared.look(object);
+            Instance {
+                geometry: look.shape.geometry(),
+                bvh: &look.bvh,
+                to_camera: camera.to_camera(&poses[object]),
+                groups: &look.groups,
+            }
+        };
+        let instances = memory::made(poses.len(), instance);
+        Self { prepared, camera, options, poses, instances, groups: prepared.groups }
+    }
+
+    /// The same objects through another camera, and only those that are not see-through.
+    pub(crate) fn opaque_from<'b>(&'b self, camera: &'b Camera, options: &'b Options) -> ViewScene<'b> {
+        let view_scene = ViewScene::posed(self.prepared, camera, options, Cow::from(&*self.poses));
+        ViewScene { groups: view_scene.groups & (group::SOLID | group::CUT_OUT), ..view_scene }
+    }
+
+    /// What a [`Memo`](zwrite_scene::Memo) tells arrangements apart by.
+    pub(crate) fn arrangement(&self) -> impl Iterator<Item = (&Arc<Shape>, Pose)> {
+        self.poses.iter().enumerate().map(|(object, pose)| (self.prepared.snapshot.shape(object), *pose))
+    }
+
+    /// A pass over those of `groups` that are drawn.
+    pub(crate) fn pass(&self, groups: u8) -> Pass {
+        Pass {
+            groups: groups & self.groups,
+            cull: self.options.cull,
+            hidden_too: false,
+            draw_everything: self.options.draw_everything,
+        }
+    }
+}
