@@ -16,9 +16,21 @@ pub(crate) fn plain(text: impl Display) -> String {
         .collect()
 }
 
+/// The options that the library's messages name. Each has a flag of the same name.
+const OPTIONS: [&str; 9] =
+    ["asset_root", "bop_object", "intrinsics", "overwrite", "scale", "size", "views", "visibility", "world"];
+
+/// A message of the library's, with the command's flags in place of the options that it names.
+fn with_flags(message: String) -> String {
+    let message = message.replace("use steps_per_unit=", "use --steps-per-unit ");
+    OPTIONS.iter().fold(message, |message, name| {
+        message.replace(&format!("the option `{name}`"), &format!("--{}", name.replace('_', "-")))
+    })
+}
+
 /// Says one line on standard error.
 pub(crate) fn tell(prefix: &str, message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{prefix}{}", plain(message));
+    let _ = writeln!(std::io::stderr(), "{prefix}{}", with_flags(plain(message)));
 }
 
 pub(crate) fn warn(warnings: &[String]) {

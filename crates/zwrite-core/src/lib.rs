@@ -1,17 +1,24 @@
-//! What every other crate of zwrite stands on: SIMD, threads, memory, and the plain data that scenes and the rasteriser
-//! have in common. This crate draws nothing.
+//! What every other crate of zwrite stands on: SIMD, threads, memory, caches, and the plain data that scenes and the
+//! rasteriser have in common. This crate draws nothing.
 
-mod allocator;
+pub mod cache;
 mod compare;
 pub mod geometry;
-pub mod interrupt;
-mod machine;
 pub mod memory;
-pub mod out_of_memory;
-pub mod parallel;
 mod projection;
+mod settings;
 pub mod simd;
+mod threads;
 
 pub use compare::Compare;
-pub use machine::{SettingError, check_environment, set_threads, threads};
+pub use memory::out_of_memory;
 pub use projection::{ExactTriangle, MAX_IMAGE_SIZE, Point, Projection, Rays};
+pub use settings::SettingError;
+pub use threads::count::{set_threads, threads};
+pub use threads::pool::Pool;
+pub use threads::{interrupt, parallel};
+
+/// Reports a bad `ZWRITE_SIMD` or `ZWRITE_THREADS`, which rendering would pass over.
+pub fn check_environment() -> Result<(), SettingError> {
+    simd::level::from_environment().and(threads::count::from_environment()).map(drop)
+}

@@ -71,7 +71,7 @@ impl Assets {
         if found.must_be_image && !images::is_texture(&bytes) {
             return Err(fault!(
                 "it is no PNG, JPEG, WebP, BMP, TIFF or TGA image, and a model gets nothing else from a sibling folder; \
-                 --asset-root, or asset_root, can allow more"
+                 the option `asset_root` can allow more"
             ));
         }
         let texture = images::lazy_texture(reference.into(), bytes);

@@ -24,11 +24,35 @@ pub enum WriteError {
     Io { path: PathBuf, cause: std::io::Error },
     #[error(
         "depth reaches {largest}, which does not fit 16 bits at {steps} steps a unit: \
-         use --steps-per-unit {fitting}, or a float format"
+         use steps_per_unit={fitting}, or a float format"
     )]
     DepthRange { largest: f32, steps: f64, fitting: f64 },
-    #[error("{0}")]
-    Refused(String),
+    #[error("the steps a unit must be finite and above 0, not {0}")]
+    Steps(f64),
+    #[error("{}: the extension must be npy, png, exr, tiff, pfm, tga or jpg", .0.display())]
+    UnknownExtension(PathBuf),
+    #[error("the image's numbers do not fill {width}x{height} pixels")]
+    ImageSize { width: usize, height: usize },
+    /// The format cannot hold this image or animation.
+    #[error("cannot write {format}: {cause}")]
+    Encoding { format: String, cause: String },
+    /// The folder holds files that only leave to overwrite would replace.
+    #[error("{}: {why}; use another folder, or the option `overwrite`", .folder.display())]
+    Occupied { folder: PathBuf, why: String },
+    /// Something in the folder is in the way, and not even leave to overwrite moves it.
+    #[error("{}: {why}", .folder.display())]
+    Obstructed { folder: PathBuf, why: String },
+    #[error("{}: another job is being written to it right now", .0.display())]
+    Busy(PathBuf),
+    #[error(
+        "{} is an input of this run, which not even the option `overwrite` replaces or deletes; \
+         use another folder, or read a copy of it",
+        .0.display()
+    )]
+    Input(PathBuf),
+    /// The record that a stopped job left in the folder cannot be read.
+    #[error(transparent)]
+    Record(ReadError),
 }
 
 impl WriteError {

@@ -98,6 +98,6 @@ fn shows(folder: &Path, path: &Path) -> bool {
 pub(crate) fn refusal() -> Fault {
     fault!(
         "it is hidden, or outside the model's folder, or a link to such a place; \
-         --asset-root, or asset_root, can allow another folder"
+         the option `asset_root` can allow another folder"
     )
 }

@@ -74,7 +74,7 @@ pub(crate) fn read_error(error: zwrite::ReadError) -> PyErr {
 pub(crate) fn write_error(error: zwrite::WriteError) -> PyErr {
     match error {
         zwrite::WriteError::Io { ref cause, .. } => std::io::Error::new(cause.kind(), error.to_string()).into(),
-        other => PyValueError::new_err(other.to_string().replace("--steps-per-unit ", "steps_per_unit=")),
+        other => PyValueError::new_err(other.to_string()),
     }
 }
 

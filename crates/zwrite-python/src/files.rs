@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 use zwrite::{CameraOptions, Image, LoadOptions};
-use zwrite_core::interrupt::abandonable;
+use zwrite_core::parallel::abandonable;
 
 use crate::Any;
 use crate::arguments::{choice, each_keyword, number, whole};

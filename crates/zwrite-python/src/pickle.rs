@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{IntoPyObjectExt, intern};
 use zwrite::Surface;
-use zwrite_core::interrupt::abandonable;
+use zwrite_core::parallel::abandonable;
 use zwrite_io::pack_scene;
 
 use crate::errors::OrRaise;

@@ -279,17 +279,7 @@ impl Scene {
 
     /// A scene that shares this one's memory, but that no later change reaches. Its empty frames go unexplained.
     fn _snapshot(&self) -> PyResult<Self> {
-        guarded(|| {
-            let (mut scene, mut copies) = (self.inner.clone(), HashMap::new());
-            for (key, object) in self.inner.objects() {
-                let copy =
-                    copies.entry(object.mesh.identity()).or_insert_with(|| zwrite::Mesh::from(object.mesh.shape()));
-                if let Some(object) = scene.get_mut(key) {
-                    object.mesh = copy.clone();
-                }
-            }
-            Ok(Self { inner: scene, explained: true })
-        })
+        guarded(|| Ok(Self { inner: self.inner.clone(), explained: true }))
     }
 
     /// About the memory that it holds, by which Dask decides whether to move it.
@@ -307,14 +297,15 @@ impl Scene {
         guarded(|| {
             let py = this.py();
             let mut scene = Self::copy_of(this);
-            let keys: Vec<_> = scene.objects().map(|(key, _)| key).collect();
+            let meshes: Vec<_> =
+                this.borrow().inner.objects().map(|(key, object)| (key, object.mesh.clone())).collect();
             let stand_in = pickle::empty_mesh(Surface::default())?;
             let (mut found, mut held) = (HashMap::new(), Vec::new());
-            for (place, key) in keys.into_iter().enumerate() {
+            for (place, (key, own)) in meshes.into_iter().enumerate() {
                 let Some(object) = scene.get_mut(key) else { continue };
-                let mesh = match found.entry(object.mesh.identity()) {
+                let mesh = match found.entry(own.identity()) {
                     Entry::Occupied(entry) => entry.into_mut(),
-                    Entry::Vacant(entry) => entry.insert(Mesh::find(py, &object.mesh)?),
+                    Entry::Vacant(entry) => entry.insert(Mesh::find(py, &own)?),
                 };
                 if let Some(mesh) = mesh {
                     held.push((place, mesh.clone()));

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict};
 use zwrite::{LensModel, Slot};
-use zwrite_core::interrupt::abandonable;
+use zwrite_core::parallel::abandonable;
 use zwrite_io::{CameraRecord, unpack_scene};
 
 use crate::Any;

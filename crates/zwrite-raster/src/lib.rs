@@ -19,18 +19,17 @@
 mod bvh;
 mod coverage;
 mod depth;
-mod geometry;
 mod instance;
 mod screen;
 mod setup;
 mod tile;
 mod traverse;
 
+pub use bvh::order::Order;
 pub use bvh::packet::Packet;
-pub use bvh::{Bvh, WIDTH};
+pub use bvh::{Bvh, Fitter, Sorter, WIDTH};
 pub use depth::tested::{DepthTest, Tested};
 pub use depth::tie_breaker::{SortedTies, TieBreaker};
-pub use geometry::Geometry;
 pub use instance::{Groups, Instance, Pass};
 pub use screen::barycentric::{Barycentrics, Edgewise};
 pub use screen::cull::Cull;

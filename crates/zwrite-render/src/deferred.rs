@@ -17,39 +17,40 @@ use crate::view::view_scene::ViewScene;
 use crate::visibility::Purpose;
 use crate::{color, visibility};
 
-/// A view with fewer pixels and triangles together is done before another thread would wake.
+/// A triangle costs about as much as this many pixels.
+const PIXELS_A_TRIANGLE: u64 = 8;
+/// A view that costs less than this many pixels is done before another thread would wake.
 const WORTH_SHARING: u64 = 20_000;
 
-pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Stats {
-    let work =
-        (view_scene.camera.width() * view_scene.camera.height()) as u64 + 8 * view_scene.prepared.counts.triangles;
-    let passes =
-        if target.outputs().any(|output| output == Output::Color) { 2 * view_scene.options.samples() } else { 1 };
-    if work * passes as u64 > WORTH_SHARING {
-        render_tiles(view_scene, target)
-    } else {
-        parallel::alone(|| render_tiles(view_scene, target))
-    }
+/// Draws a view. `illumination` is needed if, and only if, the target has colour.
+pub(crate) fn render(view_scene: &ViewScene, illumination: Option<&Illumination>, target: Target) -> Stats {
+    debug_assert_eq!(illumination.is_some(), target.outputs().any(|output| output == Output::Color));
+    let pixels = view_scene.camera.width() * view_scene.camera.height();
+    let work = pixels as u64 + PIXELS_A_TRIANGLE * view_scene.prepared.counts.triangles;
+    // Shading a sample costs about as much again as finding its triangle.
+    let passes = if illumination.is_some() { 2 * view_scene.options.samples() } else { 1 };
+    let draw = || render_tiles(view_scene, illumination, target);
+    if work * passes as u64 > WORTH_SHARING { draw() } else { parallel::alone(draw) }
 }
 
-fn render_tiles(view_scene: &ViewScene, target: Target) -> Stats {
-    let lit = target.outputs().any(|output| output == Output::Color);
+fn render_tiles(view_scene: &ViewScene, illumination: Option<&Illumination>, target: Target) -> Stats {
+    let lit = illumination.is_some();
     let geometric = target.outputs().any(|output| output != Output::Color);
     let sources = target.outputs().any(Output::needs_source);
-    let illumination = lit.then(|| Illumination::new(view_scene));
     let samples = if lit { color::sample_offsets(view_scene.options.samples()) } else { &[] };
-    // The words that a pixel takes: a key and a source, since each sample is drawn alone, and blending's lists.
+    // The words that a pixel takes: a key and a primitive ID, since each sample is drawn alone, and blending's lists.
     let blends = lit && view_scene.groups & (group::BLENDED | group::STATEFUL_BLENDED) != 0;
     let planes = 1 + 2 * usize::from(sources) + 3 * usize::from(blends);
     let optics = Optics::new(view_scene, samples, geometric, planes);
 
-    let (covered, shaded) = (AtomicU64::new(0), AtomicU64::new(0));
+    let covered = AtomicU64::new(0);
+    let shaded = AtomicU64::new(0);
     let draw = |TileViews { centre, samples }: TileViews, target: &mut TargetTile, tile: &mut Tile| {
         if let Some(tile_view) = centre {
             visibility::draw(view_scene, tile_view, tile, Purpose::Geometry { sources });
             covered.fetch_add(resolve::draw(view_scene, tile_view, tile, target), Relaxed);
         }
-        if let Some(illumination) = &illumination {
+        if let Some(illumination) = illumination {
             let counts = color::draw(view_scene, illumination, samples, centre.map(|_| &*tile), target);
             covered.fetch_add(if centre.is_some() { 0 } else { counts.covered }, Relaxed);
             shaded.fetch_add(counts.shaded, Relaxed);

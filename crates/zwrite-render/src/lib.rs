@@ -1,9 +1,22 @@
 //! Scenes to images: first which triangle each sample sees, by any method, then one shared step from that to every
 //! output and to lit colour.
 //!
-//! A `batch` has `prepared` what its views share. Each view is a `stage`, which `deferred` draws in the tiles of its
-//! `optics`. For each tile, `visibility` finds the triangles, `resolve` writes the geometry outputs, and `color` has
-//! `shade` light them. Shadows and occlusion, in `light`, are the one loop: they are views themselves.
+//! The folders are the stages, and import only those before them in this list.
+//!
+//! | Folder | Job |
+//! |---|---|
+//! | `request` | What a caller asks for, and what comes back |
+//! | `resources` | A renderer's threads and caches |
+//! | `snapshot` | A scene at one moment, and the BVH over its objects |
+//! | `view` | What the views of a call share, and one view's objects in camera axes |
+//! | `camera` | Each tile's rays, through a pinhole or a lens |
+//! | `lighting`, `shading` | Lights and shadow maps as data; materials, textures and the BRDF |
+//! | `visibility` | Which triangle each sample sees |
+//! | `gbuffer`, `color` | The geometry outputs; colour, with blending and the MSAA resolve |
+//! | `deferred` | One view, tile by tile, through all of those |
+//! | `prepass` | Shadow maps and ambient occlusion, which are views themselves |
+//! | `classic`, `query` | The painter's algorithm, BSP trees and scanlines; questions about points, boxes and masks |
+//! | `renderer` | Whole calls |
 
 mod camera;
 mod classic;
@@ -12,9 +25,11 @@ mod composite;
 mod deferred;
 mod gbuffer;
 mod lighting;
+mod prepass;
 mod query;
 mod renderer;
 mod request;
+mod resources;
 mod shading;
 mod snapshot;
 mod vector;
@@ -26,13 +41,15 @@ pub use composite::composite;
 pub use query::boxes::Occluders;
 pub use query::empty::explain_empty;
 pub use query::masks::{InstanceMask, Sensor};
-pub use renderer::render::Render;
+pub use renderer::scene_calls::Render;
 pub use renderer::stream::Stream;
+pub use renderer::{Renderer, RendererSettings};
 pub use request::error::RenderError;
 pub use request::frame::{Frame, Stats};
 pub use request::method::Method;
 pub use request::options::{Backdrop, Options};
 pub use request::output::{Element, Output};
+pub use request::shot::Shot;
 pub use request::target::Target;
 pub use shading::texture::{Coordinates, sample_one};
-pub use snapshot::{Shot, Snapshot};
+pub use snapshot::Snapshot;

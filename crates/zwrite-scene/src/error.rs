@@ -1,10 +1,7 @@
 //! What can be wrong with a scene's parts, and the checks that they share.
 
-use strum::VariantNames;
 use zwrite_core::MAX_IMAGE_SIZE;
 use zwrite_core::geometry::GeometryError;
-
-use crate::LensModel;
 
 /// Why a mesh, pose, camera or object cannot be made.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -31,10 +28,10 @@ pub enum SceneError {
     Row { name: &'static str, row: u32, rows: usize },
     #[error("an orthographic camera cannot have a lens")]
     OrthographicLens,
-    #[error("the lens model {model} takes {} coefficients, not {given}", alternatives(model.counts()))]
-    Coefficients { model: LensModel, given: usize },
-    #[error("a lens's model must be one of {}, not {:?}", LensModel::VARIANTS.join(", "), .0)]
-    UnknownLensModel(String),
+    #[error("the lens model {model} takes {} coefficients, not {given}", alternatives(expected))]
+    Coefficients { model: &'static str, expected: &'static [usize], given: usize },
+    #[error("a lens's model must be one of {}, not {given:?}", known.join(", "))]
+    UnknownLensModel { given: String, known: &'static [&'static str] },
     #[error("the scene has both point clouds and triangles, which cannot be one object: add its objects one by one")]
     PointsAmongTriangles,
     #[error("direction is zero")]

@@ -4,7 +4,7 @@ use glam::DVec3;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{finite, in_range, not_negative};
-use crate::{Memo, SceneError, Texture};
+use crate::{SceneError, Texture};
 
 /// Where a light is and where it shines. Directions are the way that the light travels.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,7 +27,6 @@ pub struct Light {
     range: Option<f32>,
     shadows: bool,
     texture: Option<Texture>,
-    shadow_maps: Memo,
 }
 
 impl Light {
@@ -49,15 +48,7 @@ impl Light {
             in_range("inner_degrees", inner, (0.0..=outer).contains(&inner), "from 0 to outer_degrees")?;
         }
         not_negative("intensity", &[intensity])?;
-        Ok(Self {
-            emitter,
-            intensity,
-            color: [1.0; 3],
-            range: None,
-            shadows: false,
-            texture: None,
-            shadow_maps: Memo::default(),
-        })
+        Ok(Self { emitter, intensity, color: [1.0; 3], range: None, shadows: false, texture: None })
     }
 
     /// The same light in a linear colour.
@@ -109,12 +100,6 @@ impl Light {
     /// Whether it casts shadows.
     pub fn shadows(&self) -> bool {
         self.shadows
-    }
-
-    /// Where its shadow maps are kept between renders.
-    #[doc(hidden)]
-    pub fn shadow_maps(&self) -> &Memo {
-        &self.shadow_maps
     }
 
     /// The image that it projects.

@@ -1,11 +1,12 @@
 //! Meshes: a handle that can be given new vertices, and the unchanging shapes behind it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use arc_swap::{ArcSwap, ArcSwapOption};
+use arc_swap::ArcSwap;
 use glam::DVec3;
-use zwrite_core::geometry::{SplatSize, Vertices};
-use zwrite_raster::Geometry;
+use zwrite_core::cache::Lazy;
+use zwrite_core::geometry::{Primitives, SplatSize, Vertices, bounds};
 
 use crate::normals::Fans;
 use crate::{Attribute, SceneError, Smoothing, Surface, normals};
@@ -19,11 +20,11 @@ pub struct Mesh(Arc<ArcSwap<Shape>>);
 /// A mesh as it was at one moment.
 #[derive(Debug)]
 pub struct Shape {
-    geometry: Geometry,
+    geometry: Primitives,
     surface: Surface,
-    // These are found when first needed, without a lock, so that a `fork` can come at any time.
-    extent: ArcSwapOption<Extent>,
-    normals: ArcSwapOption<Attribute>,
+    // These are worked out when they are first needed.
+    extent: Lazy<Extent>,
+    normals: Lazy<Attribute>,
 }
 
 /// The vertices that are drawn, and their bounds.
@@ -33,12 +34,12 @@ pub(crate) struct Extent {
     pub bounds: Option<[DVec3; 2]>,
 }
 
-fn cached<T>(cache: &ArcSwapOption<T>, make: impl FnOnce() -> Arc<T>) -> Arc<T> {
-    cache.load_full().unwrap_or_else(|| {
-        let made = make();
-        cache.store(Some(made.clone()));
-        made
-    })
+/// How many times any mesh in the process has been given a new shape.
+static CHANGES: AtomicU64 = AtomicU64::new(0);
+
+/// A number that stays the same for as long as every mesh keeps its shape.
+pub(crate) fn changes() -> u64 {
+    CHANGES.load(Ordering::Acquire)
 }
 
 impl Mesh {
@@ -47,19 +48,19 @@ impl Mesh {
         Self::with_surface(vertices, faces, Surface::default())
     }
 
-    /// The same, with normals, colours, uvs or materials.
+    /// Makes a mesh as [`new`](Self::new) does, with normals, colours, uvs or materials.
     pub fn with_surface(
         vertices: impl Into<Vertices>,
         faces: impl Into<Vec<[u32; 3]>>,
         surface: Surface,
     ) -> Result<Self, SceneError> {
-        Shape::new(Geometry::new(vertices.into(), faces.into())?, surface).map(|shape| Arc::new(shape).into())
+        Shape::new(Primitives::new(vertices.into(), faces.into())?, surface).map(|shape| Arc::new(shape).into())
     }
 
     /// A cloud of points, each drawn as a square that faces the camera, at one depth. The surface's attributes have one
     /// value a point. Without normals, the points show their colours unlit.
     pub fn point_cloud(points: impl Into<Vertices>, size: SplatSize, surface: Surface) -> Result<Self, SceneError> {
-        Shape::new(Geometry::point_cloud(points.into(), size)?, surface).map(|shape| Arc::new(shape).into())
+        Shape::new(Primitives::point_cloud(points.into(), size)?, surface).map(|shape| Arc::new(shape).into())
     }
 
     /// Moves the vertices and keeps the faces. Renders that have begun keep the old ones.
@@ -69,7 +70,7 @@ impl Mesh {
         self.set_vertices_and_normals(vertices, None)
     }
 
-    /// The same, with the normals that go with the new vertices.
+    /// Moves the vertices as [`set_vertices`](Self::set_vertices) does, with the normals that go with them.
     pub fn set_vertices_and_normals(
         &self,
         vertices: impl Into<Vertices>,
@@ -83,18 +84,23 @@ impl Mesh {
         } else {
             Shape::of_fitted(geometry, surface)
         };
-        self.0.store(Arc::new(shape));
+        self.replace(shape);
         Ok(())
     }
 
-    /// Drops its own normals, and has them made in this way.
+    /// Drops the mesh's own normals, and has them made in this way.
     pub fn set_smoothing(&self, smoothing: Smoothing) {
         let old = self.shape();
         let geometry = old.geometry.with_vertices(old.vertices().clone()).expect("these are its own vertices");
-        self.0.store(Arc::new(Shape::of_fitted(geometry, Surface { normals: None, smoothing, ..old.surface.clone() })));
+        self.replace(Shape::of_fitted(geometry, Surface { normals: None, smoothing, ..old.surface.clone() }));
     }
 
-    /// Its vertices, faces and surface as they are now.
+    fn replace(&self, shape: Shape) {
+        self.0.store(Arc::new(shape));
+        CHANGES.fetch_add(1, Ordering::Release);
+    }
+
+    /// The vertices, faces and surface as they are now.
     pub fn shape(&self) -> Arc<Shape> {
         self.0.load_full()
     }
@@ -113,13 +119,13 @@ impl From<Arc<Shape>> for Mesh {
 }
 
 impl Shape {
-    fn new(geometry: Geometry, surface: Surface) -> Result<Self, SceneError> {
+    fn new(geometry: Primitives, surface: Surface) -> Result<Self, SceneError> {
         let surface = surface.fitted(geometry.vertices().len(), geometry.len())?;
         Ok(Self::of_fitted(geometry, surface))
     }
 
-    fn of_fitted(geometry: Geometry, surface: Surface) -> Self {
-        Self { geometry, surface, extent: None.into(), normals: None.into() }
+    fn of_fitted(geometry: Primitives, surface: Surface) -> Self {
+        Self { geometry, surface, extent: Lazy::default(), normals: Lazy::default() }
     }
 
     /// The vertices, or the points.
@@ -132,37 +138,35 @@ impl Shape {
         self.geometry.faces()
     }
 
-    /// How large its points are drawn, if it is a point cloud.
+    /// How large the points are drawn, if this is a point cloud.
     pub fn splat_size(&self) -> Option<SplatSize> {
         self.geometry.splat_size()
     }
 
-    /// Its looks. There is always at least one material.
+    /// The materials and vertex attributes. There is always at least one material.
     #[inline]
     pub fn surface(&self) -> &Surface {
         &self.surface
     }
 
-    #[doc(hidden)]
-    pub fn geometry(&self) -> &Geometry {
+    /// The vertices and faces, as the rasteriser takes them.
+    pub fn geometry(&self) -> &Primitives {
         &self.geometry
     }
 
     /// What [`shading_normals`](Self::shading_normals) gives, if that takes no work.
-    #[doc(hidden)]
     pub fn ready_normals(&self) -> Option<Option<Arc<Attribute>>> {
         let as_given = self.surface.smoothing == Smoothing::Flat || self.splat_size().is_some();
-        if as_given { Some(self.surface.normals.clone()) } else { self.normals.load_full().map(Some) }
+        if as_given { Some(self.surface.normals.clone()) } else { self.normals.get().map(Some) }
     }
 
     /// The normals to shade with, made now if need be. Without any, triangles are flat.
-    #[doc(hidden)]
     pub fn shading_normals(&self) -> Option<Arc<Attribute>> {
         if let Some(ready) = self.ready_normals() {
             return ready;
         }
         let given = &self.surface.normals;
-        Some(cached(&self.normals, || match given {
+        Some(self.normals.get_or_build(|| match given {
             Some(given) if given.values.iter().all(normals::is_usable) => given.clone(),
             _ => Arc::new(normals::generate(
                 &self.geometry,
@@ -173,13 +177,13 @@ impl Shape {
         }))
     }
 
-    /// The least and greatest corner of the box around what is drawn of it.
+    /// The least and greatest corner of the box around what is drawn.
     pub fn bounds(&self) -> Option<[[f64; 3]; 2]> {
         self.extent().bounds.map(|bounds| bounds.map(Into::into))
     }
 
     pub(crate) fn extent(&self) -> Arc<Extent> {
-        cached(&self.extent, || {
+        self.extent.get_or_build(|| {
             let used = self.geometry.used_vertices();
             Arc::new(Extent { bounds: bounds(self.points(&used)), used })
         })
@@ -189,16 +193,4 @@ impl Shape {
     pub(crate) fn points(&self, used: &[bool]) -> impl Iterator<Item = DVec3> {
         self.vertices().iter().zip(used).filter(|(_, used)| **used).map(|(vertex, _)| vertex.into())
     }
-}
-
-/// The least and greatest corner of the box around some points.
-#[doc(hidden)]
-pub fn bounds(points: impl IntoIterator<Item = DVec3>) -> Option<[DVec3; 2]> {
-    points.into_iter().map(|point| [point; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
-}
-
-/// The eight corners of a box.
-#[doc(hidden)]
-pub fn corners(bounds: [DVec3; 2]) -> [DVec3; 8] {
-    std::array::from_fn(|i| DVec3::new(bounds[i & 1].x, bounds[i >> 1 & 1].y, bounds[i >> 2].z))
 }

@@ -2,9 +2,9 @@
 
 use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
+use zwrite_core::geometry::Primitives;
 use zwrite_core::interrupt::{checkpoint, paced};
 use zwrite_core::parallel;
-use zwrite_raster::Geometry;
 
 use crate::{Attribute, Smoothing};
 
@@ -27,7 +27,7 @@ pub(crate) struct Fans {
 }
 
 impl Fans {
-    pub(crate) fn new(geometry: &Geometry) -> Self {
+    pub(crate) fn new(geometry: &Primitives) -> Self {
         let mut seen = FxHashMap::with_capacity_and_hasher(
             geometry.vertices().len().min(geometry.faces().len()),
             Default::default(),
@@ -60,7 +60,7 @@ impl Fans {
 }
 
 /// A face's unit normal, or zero, and about its angle at each corner.
-fn facing(geometry: &Geometry, face: usize) -> (Vec3, [f32; 3]) {
+fn facing(geometry: &Primitives, face: usize) -> (Vec3, [f32; 3]) {
     let [a, b, c] = geometry.triangle(face);
     let sides = [b - a, c - b, a - c].map(DVec3::normalize_or_zero);
     let angles = [0, 1, 2].map(|i| (1.0 + sides[i].dot(sides[(i + 2) % 3]) as f32).max(0.0).sqrt());
@@ -68,7 +68,12 @@ fn facing(geometry: &Geometry, face: usize) -> (Vec3, [f32; 3]) {
 }
 
 /// Normals for every corner. Those of `given` that are not zero are kept.
-pub(crate) fn generate(geometry: &Geometry, fans: &Fans, smoothing: Smoothing, given: Option<&Attribute>) -> Attribute {
+pub(crate) fn generate(
+    geometry: &Primitives,
+    fans: &Fans,
+    smoothing: Smoothing,
+    given: Option<&Attribute>,
+) -> Attribute {
     let count = geometry.faces().len();
     let chunks = |count: usize| (0..count).step_by(CHUNK).map(move |first| first..count.min(first + CHUNK));
     let facings =

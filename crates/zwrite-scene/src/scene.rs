@@ -4,33 +4,81 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
+use arc_swap::ArcSwapOption;
 use glam::DVec3;
+use rustc_hash::FxHashMap;
+use zwrite_core::cache::Identity;
+use zwrite_core::geometry::{bounds, corners};
 use zwrite_core::interrupt::Pace;
 
-use crate::mesh::{bounds, corners};
 use crate::object::checked_id;
-use crate::{Light, Lighting, Memo, Mesh, Object, Pose, SceneError, Shape};
+use crate::{Light, Lighting, Mesh, Object, Pose, SceneError, Shape};
 
 /// Names one object of one scene, and of that scene's clones. Keys sort in the order that objects were added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectKey(u64);
 
 /// Objects, in the order added.
-#[derive(Clone, Debug, Default)]
+///
+/// A clone is a copy that no later change to the original reaches, new vertices included. It shares the memory of
+/// whatever has not changed.
+#[derive(Debug, Default)]
 pub struct Scene {
     objects: BTreeMap<ObjectKey, Object>,
     /// How far the default IDs have counted.
     last_default: u32,
     /// IDs that were chosen by the user, and that the default ones pass over.
     chosen: HashSet<u32>,
-    merged: Memo,
-    /// Where its BSP tree is kept between renders.
-    #[doc(hidden)]
-    pub partition: Memo,
-    /// Its lights and background.
+    /// The last shape that [`to_mesh`](Self::to_mesh) made, and what from. Clones share this.
+    merged: Arc<ArcSwapOption<(Arrangement, Weak<Shape>)>>,
+    identity: Identity,
+    /// This is renewed whenever an object may change.
+    objects_identity: Identity,
+    /// The lights and the background.
     pub lighting: Lighting,
-    /// What its file's reader had to leave out, such as a missing texture. The user should hear of these.
+    /// What the reader of the scene's file had to leave out, such as a missing texture. The user should hear of these.
     pub warnings: Vec<String>,
+}
+
+/// Which shapes stand where. Whatever is worked out from that alone, such as a shadow map, holds while this is equal.
+#[derive(Debug, PartialEq)]
+pub struct Arrangement(Vec<(u64, Pose)>);
+
+impl Arrangement {
+    /// The arrangement of some posed shapes. It keeps none of them alive.
+    pub fn new<'a>(objects: impl IntoIterator<Item = (&'a Arc<Shape>, Pose)>) -> Self {
+        Self(objects.into_iter().map(|(shape, pose)| (shape.geometry().identity().number(), pose)).collect())
+    }
+}
+
+/// The state of a scene's objects at one moment, for a cache. They are unchanged while both fields are.
+#[derive(Clone, Copy, Debug)]
+pub struct Revision<'a> {
+    /// Once a cache keeps something for this identity, the scene takes another before any object changes.
+    pub objects: &'a Identity,
+    /// A count that rises whenever any mesh, of this scene or not, is given a new shape.
+    pub shapes: u64,
+}
+
+impl Clone for Scene {
+    fn clone(&self) -> Self {
+        let mut copies = FxHashMap::default();
+        let mut objects = self.objects.clone();
+        for object in objects.values_mut() {
+            let copy = copies.entry(object.mesh.identity()).or_insert_with(|| Mesh::from(object.mesh.shape()));
+            object.mesh = copy.clone();
+        }
+        Self {
+            objects,
+            last_default: self.last_default,
+            chosen: self.chosen.clone(),
+            merged: self.merged.clone(),
+            identity: Identity::default(),
+            objects_identity: Identity::default(),
+            lighting: self.lighting.clone(),
+            warnings: self.warnings.clone(),
+        }
+    }
 }
 
 impl Scene {
@@ -39,11 +87,27 @@ impl Scene {
         Self::default()
     }
 
+    /// What caches know the scene by, however it changes.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// What tells a cache whether any object has changed.
+    pub fn revision(&self) -> Revision<'_> {
+        Revision { objects: &self.objects_identity, shapes: crate::mesh::changes() }
+    }
+
+    fn objects_mut(&mut self) -> &mut BTreeMap<ObjectKey, Object> {
+        self.objects_identity.renew();
+        &mut self.objects
+    }
+
     /// Adds an [`Object`], or a `&Mesh` at the origin. Unless it has an ID, it gets its place in the order added,
     /// counting from 1, or the next number that no object has had.
     pub fn add(&mut self, object: impl Into<Object>) -> ObjectKey {
         static KEYS: AtomicU64 = AtomicU64::new(0);
-        let (key, mut object) = (ObjectKey(KEYS.fetch_add(1, Ordering::Relaxed)), object.into());
+        let key = ObjectKey(KEYS.fetch_add(1, Ordering::Relaxed));
+        let mut object = object.into();
         self.last_default = self.last_default.wrapping_add(1).max(1);
         if object.id == 0 {
             while self.chosen.contains(&self.last_default) {
@@ -53,7 +117,7 @@ impl Scene {
         } else {
             self.chosen.insert(object.id);
         }
-        self.objects.insert(key, object);
+        self.objects_mut().insert(key, object);
         key
     }
 
@@ -73,7 +137,7 @@ impl Scene {
 
     /// Takes an object out. The others keep their IDs.
     pub fn remove(&mut self, key: ObjectKey) -> Option<Object> {
-        self.objects.remove(&key)
+        self.objects_mut().remove(&key)
     }
 
     /// One object, if it is in this scene.
@@ -83,13 +147,13 @@ impl Scene {
 
     /// One object to change, if it is in this scene.
     pub fn get_mut(&mut self, key: ObjectKey) -> Option<&mut Object> {
-        self.objects.get_mut(&key)
+        self.objects_mut().get_mut(&key)
     }
 
     /// Changes an object's ID, which may not be 0. Does nothing if the object is not in this scene.
     pub fn set_id(&mut self, key: ObjectKey, id: u32) -> Result<(), SceneError> {
         let id = checked_id(id)?;
-        if let Some(object) = self.objects.get_mut(&key) {
+        if let Some(object) = self.objects_mut().get_mut(&key) {
             object.id = id;
             self.chosen.insert(id);
         }
@@ -115,7 +179,8 @@ impl Scene {
         let mut found: Option<[DVec3; 2]> = None;
         let mut pace = Pace::default();
         for object in self.visible() {
-            let (shape, pose) = (object.mesh.shape(), object.pose.affine());
+            let shape = object.mesh.shape();
+            let pose = object.pose.affine();
             let extent = shape.extent();
             let loose = extent.bounds.and_then(|own| bounds(corners(own).map(|corner| pose.transform_point3(corner))));
             let Some(loose) = loose else { continue };
@@ -148,12 +213,13 @@ impl Scene {
         if parts.iter().any(|part| part.0.splat_size().is_some() != parts[0].0.splat_size().is_some()) {
             return Err(SceneError::PointsAmongTriangles);
         }
-        let arrangement = || parts.iter().map(|(shape, pose)| (shape, *pose));
-        if let Some(whole) = self.merged.recall::<Weak<Shape>>(arrangement()).and_then(|whole| whole.upgrade()) {
+        let arrangement = Arrangement::new(parts.iter().map(|(shape, pose)| (shape, *pose)));
+        let last = self.merged.load_full().filter(|last| last.0 == arrangement);
+        if let Some(whole) = last.and_then(|last| last.1.upgrade()) {
             return Ok(whole.into());
         }
         let mesh = Mesh::merged(&parts.iter().map(|(shape, pose)| (&**shape, pose.affine())).collect::<Vec<_>>())?;
-        self.merged.keep(arrangement(), Arc::new(Arc::downgrade(&mesh.shape())));
+        self.merged.store(Some(Arc::new((arrangement, Arc::downgrade(&mesh.shape())))));
         Ok(mesh)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use arc_swap::ArcSwapOption;
+use zwrite_core::cache::Lazy;
 
 use crate::{Mipmaps, Picture};
 
@@ -30,8 +30,8 @@ pub struct Texture(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     source: TextureSource,
-    /// As data, and as sRGB colour. Built without a lock, so that a `fork` can come at any time.
-    mipmaps: [ArcSwapOption<Result<Arc<Mipmaps>, String>>; 2],
+    /// The levels as data, and as sRGB colour.
+    mipmaps: [Lazy<Result<Arc<Mipmaps>, String>>; 2],
     reported: AtomicBool,
 }
 
@@ -58,25 +58,21 @@ impl Texture {
         Arc::as_ptr(&self.0) as usize
     }
 
-    #[doc(hidden)]
+    /// Whether [`mipmaps`](Self::mipmaps) takes no work.
     pub fn is_decoded(&self, srgb: bool) -> bool {
-        self.0.mipmaps[usize::from(srgb)].load().is_some()
+        self.0.mipmaps[usize::from(srgb)].get().is_some()
     }
 
-    /// Its levels, decoded now if need be. If it cannot be, the first caller gets a warning to pass on.
-    #[doc(hidden)]
+    /// The mip levels, decoded now if need be. If the image cannot be decoded, the first caller gets a warning to pass on.
     pub fn mipmaps(&self, srgb: bool) -> Result<Arc<Mipmaps>, Option<String>> {
-        let cache = &self.0.mipmaps[usize::from(srgb)];
-        let built = cache.load_full().unwrap_or_else(|| {
-            let built = Arc::new(match &self.0.source {
+        let built = self.0.mipmaps[usize::from(srgb)].get_or_build(|| {
+            Arc::new(match &self.0.source {
                 TextureSource::Picture(picture) => Ok(Arc::new(Mipmaps::new(picture, srgb))),
                 TextureSource::File { name, bytes, decode } => match decode(bytes) {
                     Ok(picture) => Ok(Arc::new(Mipmaps::new(&picture, srgb))),
                     Err(cause) => Err(format!("the texture {name} is left out, and the plain colour used: {cause}")),
                 },
-            });
-            cache.store(Some(built.clone()));
-            built
+            })
         });
         (*built).clone().map_err(|warning| (!self.0.reported.swap(true, Relaxed)).then_some(warning))
     }

@@ -19,4 +19,7 @@ pub enum Error {
     #[cfg(feature = "files")]
     #[error(transparent)]
     Write(#[from] crate::WriteError),
+    #[cfg(feature = "files")]
+    #[error(transparent)]
+    Job(#[from] crate::job::JobError),
 }

@@ -30,8 +30,8 @@ pub use zwrite_io::{
 };
 pub use zwrite_raster::{Cull, Rect};
 pub use zwrite_render::{
-    Backdrop, Element, Frame, InstanceMask, Method, Occluders, Options, Output, Render, RenderError, Sensor, Shot,
-    Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
+    Backdrop, Element, Frame, InstanceMask, Method, Occluders, Options, Output, Render, RenderError, Renderer,
+    RendererSettings, Sensor, Shot, Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
 };
 pub use zwrite_scene::{
     AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting, Map, Mapping,

@@ -1,7 +1,9 @@
 //! Vertices and the triangles between them, checked once and never changed.
 
+mod boxes;
 mod primitives;
 mod vertices;
 
-pub use primitives::*;
+pub use boxes::{bounds, corners};
+pub use primitives::{GeometryError, MAX_COORDINATE, MAX_TRIANGLES, Primitives, SplatSize, is_finite, largest_index};
 pub use vertices::Vertices;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use super::vertices::Vertices;
+use crate::cache::Identity;
 use crate::parallel;
 use crate::simd::gather::gather_rows;
 use crate::simd::lanes::Lanes;
@@ -28,7 +29,7 @@ pub enum GeometryError {
     VertexCount { given: usize, expected: usize },
 }
 
-/// 0 if there are none.
+/// The largest of some indices, or 0 if there are none.
 pub fn largest_index(indices: &[u32]) -> u32 {
     const CHUNK: usize = 1 << 18;
     let largest = |indices: &[u32]| indices.iter().fold(0, |largest, &index| index.max(largest));
@@ -62,6 +63,8 @@ pub struct Primitives {
     vertices: Vertices,
     faces: Arc<Vec<[u32; 3]>>,
     splat_size: Option<SplatSize>,
+    identity: Identity,
+    topology: Identity,
 }
 
 impl Primitives {
@@ -76,7 +79,13 @@ impl Primitives {
         {
             return Err(GeometryError::IndexOutOfRange { face: at / 3, index: indices[at], vertices: vertices.len() });
         }
-        Ok(Self { vertices, faces: Arc::new(faces), splat_size: None })
+        Ok(Self {
+            vertices,
+            faces: Arc::new(faces),
+            splat_size: None,
+            identity: Identity::default(),
+            topology: Identity::default(),
+        })
     }
 
     /// Checks the number of points and their size.
@@ -91,19 +100,19 @@ impl Primitives {
         Ok(Self { splat_size: Some(size), ..Self::new(points, Vec::new())? })
     }
 
-    /// How large its points are drawn, if it is a point cloud.
+    /// How large the points are drawn, if this is a point cloud.
     #[inline]
     pub fn splat_size(&self) -> Option<SplatSize> {
         self.splat_size
     }
 
-    /// Its triangles, or its points.
+    /// The number of triangles, or of points.
     #[inline]
     pub fn len(&self) -> usize {
         if self.splat_size.is_some() { self.vertices.len() } else { self.faces.len() }
     }
 
-    /// Whether it has nothing to draw.
+    /// Whether there is nothing to draw.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -114,12 +123,28 @@ impl Primitives {
         if self.splat_size.is_some() { [index as u32; 3] } else { self.faces[index] }
     }
 
-    /// The same faces between other vertices.
+    /// Makes primitives with these faces and other vertices.
     pub fn with_vertices(&self, vertices: Vertices) -> Result<Self, GeometryError> {
         if vertices.len() != self.vertices.len() {
             return Err(GeometryError::VertexCount { given: vertices.len(), expected: self.vertices.len() });
         }
-        Ok(Self { vertices, faces: self.faces.clone(), splat_size: self.splat_size })
+        Ok(Self {
+            vertices,
+            faces: self.faces.clone(),
+            splat_size: self.splat_size,
+            identity: Identity::default(),
+            topology: self.topology.clone(),
+        })
+    }
+
+    /// What caches know these primitives by.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// What caches know the faces by. [`with_vertices`](Self::with_vertices) keeps this.
+    pub fn topology(&self) -> &Identity {
+        &self.topology
     }
 
     /// The vertices.

@@ -3,7 +3,8 @@
 
 pub(crate) mod gather;
 pub(crate) mod lanes;
+pub(crate) mod level;
 
-pub use crate::machine::{Pinned, SimdLevel, dispatch, set_simd, simd};
 pub use gather::*;
 pub use lanes::*;
+pub use level::{Pinned, SimdLevel, dispatch, set_simd, simd};

@@ -189,7 +189,7 @@ pub(super) fn read_cameras(
     if views.iter().any(|view| view.world_to_cam.is_none()) {
         notes.warnings.push(
             "this BOP scene gives its cameras no poses in a world, so they stand at the origin: \
-             --bop-object, or bop_object, puts them round one object"
+             the option `bop_object` puts them round one object"
                 .into(),
         );
     }

@@ -50,7 +50,7 @@ pub(super) fn read(text: &str, path: &Path, options: &CameraOptions) -> Parsed<C
     let is_near_centre = |size: &[usize; 2]| (0.3..0.7).contains(&(intrinsic[0][2] / size[0] as f64));
     let size = match (image_size(path, name), options.size) {
         (Some(size), _) if is_near_centre(&size) => size,
-        (Some(_), None) => return Err(fault!("its K is not for the size of its image: give K's --size, or size")),
+        (Some(_), None) => return Err(fault!("its K is not for the size of its image: give K's as the option `size`")),
         _ => options.needed_size()?,
     };
     Ok(options.camera(intrinsic, size, PixelOrigin::Corner)?.with_pose(pose)?.with_name(name))

@@ -1,5 +1,6 @@
 //! What the user adds to a camera file: what it does not say, which views are wanted, and at what size.
 
+use std::collections::HashMap;
 use std::f64::consts::{PI, TAU};
 
 use zwrite_core::MAX_IMAGE_SIZE;
@@ -32,7 +33,7 @@ pub struct CameraOptions {
     pub object: Option<u32>,
     /// What the images' sides are multiplied by.
     pub scale: Option<f64>,
-    /// The views to keep: their names, or slices of their places such as `0:100:10`. All, if this is empty.
+    /// The views to keep: their names, or slices of the list such as `0:100:10`. All, if this is empty.
     pub views: Vec<String>,
 }
 
@@ -44,7 +45,7 @@ pub(super) fn without_skew([fx, fy, cx, cy]: [f64; 4]) -> [[f64; 3]; 3] {
 impl CameraOptions {
     /// The size, where a file does not give one.
     pub(super) fn needed_size(&self) -> Parsed<[usize; 2]> {
-        self.size.ok_or_else(|| fault!("it gives no image size, and no image beside it does: give --size, or size"))
+        self.size.ok_or_else(|| fault!("it gives no image size, and no image beside it does: give the option `size`"))
     }
 
     /// The size at which the images of a sensor are wanted.
@@ -57,7 +58,7 @@ impl CameraOptions {
         if width.max(height) > MAX_IMAGE_SIZE {
             return Err(fault!(
                 "its images would be {width}x{height}, and a side may be at most {MAX_IMAGE_SIZE}: \
-                 give a smaller --scale, or scale"
+                 scale them down with the option `scale`"
             ));
         }
         Ok([width, height])
@@ -98,11 +99,16 @@ impl CameraOptions {
     /// Which of the views with these names are wanted.
     pub(super) fn pick(&self, names: &[&str]) -> Parsed<Vec<bool>> {
         let mut picked = vec![self.views.is_empty(); names.len()];
+        // Where two views share a name or a number, the first has it.
+        let listed = names.iter().enumerate().rev().filter(|_| !self.views.is_empty());
+        let by_name: HashMap<&str, usize> = listed.clone().map(|(place, name)| (*name, place)).collect();
+        let by_number: HashMap<u64, usize> =
+            listed.filter_map(|(place, name)| Some((name.parse().ok()?, place))).collect();
         for view in &self.views {
-            let same = |name: &&str| name == view || name.parse::<u64>().is_ok_and(|number| view.parse() == Ok(number));
+            let named = by_name.get(view.as_str()).or_else(|| by_number.get(&view.parse().ok()?));
             let slice: Result<Vec<Option<usize>>, _> =
                 view.split(':').map(|part| (!part.is_empty()).then(|| part.parse()).transpose()).collect();
-            let (first, end, step) = match (names.iter().position(same), slice.as_deref()) {
+            let (first, end, step) = match (named.copied(), slice.as_deref()) {
                 (Some(place), _) => (place, place + 1, 1),
                 (_, Ok(&[first, end] | &[first, end, None])) => (first.unwrap_or(0), end.unwrap_or(usize::MAX), 1),
                 (_, Ok(&[first, end, Some(step @ 1..)])) => (first.unwrap_or(0), end.unwrap_or(usize::MAX), step),
@@ -113,7 +119,10 @@ impl CameraOptions {
                     ));
                 }
             };
-            picked.iter_mut().take(end).skip(first).step_by(step).for_each(|picked| *picked = true);
+            picked[first.min(end).min(names.len())..end.min(names.len())]
+                .iter_mut()
+                .step_by(step)
+                .for_each(|picked| *picked = true);
         }
         if picked.contains(&true) { Ok(picked) } else { Err(fault!("it has no cameras, or none is picked")) }
     }

@@ -41,9 +41,7 @@ pub(super) fn skipped(names: &[String], kind: &str) -> Option<String> {
 /// The camera that the options describe, for a file that holds only poses.
 pub(super) fn given_camera(options: &CameraOptions) -> Parsed<Camera> {
     let (Some(intrinsics), Some(size)) = (options.intrinsics, options.size) else {
-        return Err(fault!(
-            "it holds only poses: give --intrinsics FX,FY,CX,CY and --size WxH, or intrinsics and size"
-        ));
+        return Err(fault!("it holds only poses: give the option `intrinsics` and the option `size`"));
     };
     options.pinhole(intrinsics, size, PixelOrigin::Center)
 }

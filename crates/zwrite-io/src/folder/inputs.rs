@@ -22,21 +22,13 @@ impl Inputs {
     /// Checks that none of these files of a folder is an input.
     pub(super) fn check_none_of(&self, folder: &Path, files: &[String]) -> Result<(), WriteError> {
         let input = files.iter().map(|file| folder.join(file)).find(|path| self.includes(path));
-        input.map_or(Ok(()), |input| Err(refusal(&input)))
+        input.map_or(Ok(()), |input| Err(WriteError::Input(input)))
     }
 
     /// Checks that no input lies under a folder.
     pub(super) fn check_none_under(&self, folder: &Path) -> Result<(), WriteError> {
         let Ok(folder) = folder.canonicalize() else { return Ok(()) };
         let input = self.0.iter().filter(|input| input.starts_with(&folder)).min();
-        input.map_or(Ok(()), |input| Err(refusal(input)))
+        input.map_or(Ok(()), |input| Err(WriteError::Input(input.clone())))
     }
-}
-
-pub(super) fn refusal(input: &Path) -> WriteError {
-    WriteError::Refused(format!(
-        "{} is an input of this run, which not even --overwrite replaces or deletes; \
-         use another folder, or read a copy of it",
-        input.display()
-    ))
 }

@@ -104,7 +104,7 @@ impl Folder {
         // A job may read what it wrote in an earlier run, as when its images give its cameras their size.
         if plan.is_begun && self.inputs.includes(&path) {
             let is_unchanged = fs::read(&path).is_ok_and(|bytes| bytes == parts.concat());
-            return if is_unchanged { Ok(()) } else { Err(inputs::refusal(&path)) };
+            return if is_unchanged { Ok(()) } else { Err(WriteError::Input(path)) };
         }
         create_parent(&path)?;
         replace_job_file(&path, parts)

@@ -92,7 +92,7 @@ impl Folder {
 
     /// Checks that a swap would neither stop halfway nor leave files of an earlier job behind.
     fn check_can_replace(&self, earlier: Option<&Manifest>, present: &Listing) -> Result<(), WriteError> {
-        let refuse = |why: String| Err(WriteError::Refused(format!("{}: {why}", self.path.display())));
+        let refuse = |why: String| Err(WriteError::Obstructed { folder: self.path.clone(), why });
         let record = Manifest::FILE;
         let own: BTreeSet<String> = self.manifest.files().chain([record.into()]).collect();
         for file in &own {
@@ -121,14 +121,13 @@ impl Folder {
     /// Checks that no process is writing the job in `folder`, which this one is to replace.
     pub(super) fn check_no_writers(&self, folder: &Path) -> Result<(), WriteError> {
         if Writers::of(folder) == Writers::Some {
-            let folder = self.path.display();
-            return Err(WriteError::Refused(format!("{folder}: another job is being written to it right now")));
+            return Err(WriteError::Busy(self.path.clone()));
         }
         Ok(())
     }
 
     /// The refusal that leave to overwrite would lift.
     fn occupied(&self, why: String) -> WriteError {
-        WriteError::Refused(format!("{}: {why}; use another folder, or --overwrite", self.path.display()))
+        WriteError::Occupied { folder: self.path.clone(), why }
     }
 }

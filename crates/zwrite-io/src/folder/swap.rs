@@ -45,7 +45,7 @@ impl Folder {
         arriving.sort_by_key(|file| file == Manifest::FILE);
         let list = swapping.join(TO_DELETE);
         let mut leaving: Vec<String> = match list.symlink_metadata() {
-            Ok(_) => file::parse(&list, crate::json::parse).map_err(|error| WriteError::Refused(error.to_string()))?,
+            Ok(_) => file::parse(&list, crate::json::parse).map_err(WriteError::Record)?,
             Err(_) => Vec::new(),
         };
         // The folder may be a stranger's, so the list is trusted no more than a zwrite.json is.
@@ -69,10 +69,12 @@ impl Folder {
     fn check_stays_inside(&self, folders: &BTreeSet<String>) -> Result<(), WriteError> {
         let tops = self.tops();
         match folders.iter().find(|&folder| !tops.contains(folder) && self.path.join(folder).is_symlink()) {
-            Some(link) => Err(WriteError::Refused(format!(
-                "{}: a job that was stopped has files to move through the link {link}; run that job again first",
-                self.path.display()
-            ))),
+            Some(link) => Err(WriteError::Obstructed {
+                folder: self.path.clone(),
+                why: format!(
+                    "a job that was stopped has files to move through the link {link}; run that job again first"
+                ),
+            }),
             None => Ok(()),
         }
     }

@@ -31,7 +31,7 @@ impl Animation {
             Self::Png => png(size.map(|side| side as u32), count, fps, frames),
             Self::Gif => gif(size.map(|side| side as u16), fps, frames),
         };
-        file.map_err(|error| WriteError::Refused(format!("cannot write the animation: {error}")))
+        file.map_err(|error| WriteError::Encoding { format: "the animation".into(), cause: error.to_string() })
     }
 }
 

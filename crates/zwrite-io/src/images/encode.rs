@@ -8,7 +8,7 @@ use std::path::Path;
 
 use image::{ExtendedColorType, codecs};
 use npyz::WriterBuilder;
-use zwrite_core::interrupt;
+use zwrite_core::parallel;
 
 use super::{Format, Image, Samples};
 use crate::{WriteError, write};
@@ -35,7 +35,7 @@ impl Write for PngFile {
 }
 
 fn refusal(format: Format, cause: &dyn Error) -> WriteError {
-    WriteError::Refused(format!("cannot write {format}: {cause}"))
+    WriteError::Encoding { format: format.to_string(), cause: cause.to_string() }
 }
 
 impl Image<'_> {
@@ -57,12 +57,7 @@ impl Image<'_> {
     }
 
     fn encode_for(&self, path: &Path, steps_per_unit: f64) -> Result<[Cow<'_, [u8]>; 2], WriteError> {
-        let unknown = || {
-            WriteError::Refused(format!(
-                "{}: the extension must be npy, png, exr, tiff, pfm, tga or jpg",
-                path.display()
-            ))
-        };
+        let unknown = || WriteError::UnknownExtension(path.into());
         self.encode(Format::of(path).ok_or_else(unknown)?, steps_per_unit)
     }
 
@@ -71,10 +66,7 @@ impl Image<'_> {
         let pixels = self.width * self.height;
         let size = if matches!(self.samples, Samples::Bool(_) | Samples::U8(_)) { 1 } else { 4 };
         if pixels == 0 || self.samples.bytes().len() != pixels * self.channels * size {
-            return Err(WriteError::Refused(format!(
-                "the image's numbers do not fill {}x{} pixels",
-                self.width, self.height
-            )));
+            return Err(WriteError::ImageSize { width: self.width, height: self.height });
         }
         if format == Format::Npy {
             let header = self.npy_header().map_err(|error| refusal(format, &*error))?;
@@ -84,7 +76,7 @@ impl Image<'_> {
             self.encode_whole(format, steps_per_unit)
         } else {
             let copy = Image { samples: self.samples.to_static(), ..*self };
-            interrupt::abandonable(move || copy.encode_whole(format, steps_per_unit))
+            parallel::abandonable(move || copy.encode_whole(format, steps_per_unit))
         };
         Ok([Cow::default(), whole?.into()])
     }
@@ -234,7 +226,7 @@ pub(super) fn on_white(bytes: &[u8]) -> Vec<[u8; 3]> {
 /// Big-endian steps. What is hit gets at least one, since 0 means that nothing is.
 fn sixteen_bits(values: &[f32], steps: f64) -> Result<Vec<u8>, WriteError> {
     if !(steps > 0.0 && steps.is_finite()) {
-        return Err(WriteError::Refused(format!("the steps a unit must be finite and above 0, not {steps}")));
+        return Err(WriteError::Steps(steps));
     }
     let largest = f32::from_bits(values.iter().fold(0, |largest, value| (value.to_bits() as i32).max(largest)) as u32);
     if largest != 0.0 && !(1.0..65535.5).contains(&(f64::from(largest) * steps)) {

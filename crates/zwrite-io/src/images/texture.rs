@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use image::DynamicImage;
-use zwrite_core::interrupt;
+use zwrite_core::parallel;
 use zwrite_scene::{Picture, Texture, TextureSource};
 
 use super::decode::decode;
@@ -17,7 +17,7 @@ pub(super) fn picture(image: DynamicImage) -> Result<Picture, String> {
 
 fn decode_picture(bytes: &[u8]) -> Result<Picture, String> {
     let bytes = bytes.to_vec();
-    interrupt::abandonable(move || picture(decode(&bytes).map_err(|fault| fault.cause)?))
+    parallel::abandonable(move || picture(decode(&bytes).map_err(|fault| fault.cause)?))
 }
 
 /// A texture that is decoded when it is first needed.

@@ -1,18 +1,22 @@
-//! Tighter boxes round packets, which matter most where those are as small as a pixel.
+//! Oriented bounding boxes (OBBs) round packets, which matter most where those are as small as a pixel.
 //!
 //! The packets of one node lie nearly in a plane, and an upright box around a tilted packet covers three or four times
 //! as many samples as the packet does. So each of the lowest nodes gets axes of its own, along its surface.
 
 use fearless_simd::prelude::*;
 use glam::{DVec3, Mat3, Vec3};
-use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch, max3, min3};
-use zwrite_core::{parallel, three};
+use zwrite_core::simd::{Bits, Kernel, Lanes, max3, min3};
+use zwrite_core::three;
 
+use super::WIDTH;
+use super::node::Node;
 use super::packet::Packet;
-use super::{Bvh, Node, WIDTH};
 
-/// Nodes that a thread takes at a time.
-const CHUNK: usize = 64;
+/// The triangles of each packet whose normals are summed: every fourth.
+const SAMPLED_TRIANGLES: u64 = 0x1111;
+/// How far boxes are grown, as a share of the node's largest coordinate. A coordinate is a difference, three products
+/// and two sums of terms up to √3 times that, which is about five ulps. The rest covers axes that are rounded too.
+const MARGIN: f32 = 32.0 * f32::EPSILON;
 
 /// The axes of a node's boxes: they bound `axes · (point − centre)`.
 #[derive(Clone, Copy, Debug)]
@@ -23,47 +27,45 @@ pub(crate) struct Frame {
     pub axes: Mat3,
 }
 
-impl Bvh {
-    /// Gives the lowest nodes their own axes. The nodes above must have been fitted already, and the packets kept.
-    pub(super) fn turn(&mut self) {
-        let (nodes, packets) = (&mut self.levels[0], &self.packets);
-        let frames = parallel::map(nodes.chunks_mut(CHUNK).enumerate(), |(chunk, nodes)| {
-            dispatch(Turn { packets, first: chunk * CHUNK, nodes })
-        });
-        self.frames = frames.concat();
+/// Gives a run of the lowest nodes their own axes, and boxes in those.
+pub(super) struct Orient<'a> {
+    /// All the mesh's packets.
+    pub packets: &'a [Packet],
+    /// The run's first node.
+    pub first: usize,
+    pub nodes: &'a mut [Node],
+}
+
+/// A point on a node's surface, and axes of which the last is the surface's mean normal.
+fn surface_axes(node: &Node, packets: &[Packet]) -> (Vec3, [Vec3; 3]) {
+    let mut normal = DVec3::ZERO;
+    let mut centre = Vec3::ZERO;
+    for child in Bits(node.filled().into()) {
+        for lane in Bits(u64::from(node.contents[child]) & SAMPLED_TRIANGLES) {
+            let [a, b, c] = packets[child].0.map(|corner| Vec3::from(corner.map(|axis| axis[lane])));
+            let own = (b - a).as_dvec3().cross((c - a).as_dvec3());
+            normal += own * own.dot(normal).signum();
+            centre = a;
+        }
     }
+    // Packets were split along the mesh's axes, so their sides run across the axis that the surface lies along.
+    let normal = normal.normalize_or(DVec3::Z).as_vec3();
+    let tangent = normal.cross(Vec3::AXES[normal.abs().min_position()]).normalize();
+    (centre, [tangent, normal.cross(tangent), normal])
 }
 
-struct Turn<'a> {
-    packets: &'a [Packet],
-    first: usize,
-    nodes: &'a mut [Node],
-}
-
-impl Kernel for Turn<'_> {
+impl Kernel for Orient<'_> {
     type Output = Vec<Frame>;
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> Vec<Frame> {
         let mut frames = Vec::with_capacity(self.nodes.len());
         for (index, node) in (self.first..).zip(self.nodes) {
-            let children = Bits(node.filled().into());
-            let (mut normal, mut centre) = (DVec3::ZERO, Vec3::ZERO);
             let packets = &self.packets[index * WIDTH..];
-            for child in children.clone() {
-                for lane in Bits(u64::from(node.contents[child]) & 0x1111) {
-                    let [a, b, c] = packets[child].0.map(|corner| Vec3::from(corner.map(|axis| axis[lane])));
-                    let own = (b - a).as_dvec3().cross((c - a).as_dvec3());
-                    (normal, centre) = (normal + own * own.dot(normal).signum(), a);
-                }
-            }
-            // Packets were split along the mesh's axes, so their sides run across the axis that the surface lies along.
-            let normal = normal.normalize_or(DVec3::Z).as_vec3();
-            let tangent = normal.cross(Vec3::AXES[normal.abs().min_position()]).normalize();
-            let axes = [tangent, normal.cross(tangent), normal];
-
-            for child in children {
-                let (mut low, mut high) = ([l.float(f32::INFINITY); 3], [l.float(f32::NEG_INFINITY); 3]);
+            let (centre, axes) = surface_axes(node, packets);
+            for child in Bits(node.filled().into()) {
+                let mut low = [l.float(f32::INFINITY); 3];
+                let mut high = [l.float(f32::NEG_INFINITY); 3];
                 for first in (0..WIDTH).step_by(L::N) {
                     let corners = packets[child].load(l, first);
                     let drawn = L::M::from_bitmask(l, u64::from(node.contents[child]) >> first);
@@ -76,14 +78,14 @@ impl Kernel for Turn<'_> {
                     }
                 }
                 for axis in 0..3 {
-                    (node.low[axis][child], node.high[axis][child]) = (low[axis].reduce_min(), high[axis].reduce_max());
+                    node.low[axis][child] = low[axis].reduce_min();
+                    node.high[axis][child] = high[axis].reduce_max();
                 }
             }
-            // Rounding here is in proportion to the whole node, not to each box.
-            let reach =
-                node.low.iter().chain(&node.high).flatten().fold(0.0, |reach: f32, value| reach.max(value.abs()));
-            node.low.iter_mut().flatten().for_each(|low| *low -= 32.0 * f32::EPSILON * reach);
-            node.high.iter_mut().flatten().for_each(|high| *high += 32.0 * f32::EPSILON * reach);
+            let coordinates = node.low.iter().chain(&node.high).flatten();
+            let margin = MARGIN * coordinates.fold(0.0, |largest: f32, value| largest.max(value.abs()));
+            node.low.iter_mut().flatten().for_each(|low| *low -= margin);
+            node.high.iter_mut().flatten().for_each(|high| *high += margin);
             frames.push(Frame { centre, axes: Mat3::from_cols(axes[0], axes[1], axes[2]).transpose() });
         }
         frames

@@ -8,7 +8,7 @@ use zwrite_core::simd::Lanes;
 
 use super::WIDTH;
 
-/// Coordinates by corner, then axis, then triangle.
+/// The coordinates of a packet's triangles: by corner, then axis, then triangle.
 #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Packet(pub [[[f32; WIDTH]; 3]; 3]);
@@ -47,7 +47,7 @@ impl Packet {
         );
     }
 
-    /// Fetches packet `index` of points that are in order, in the same way. It fills only the first corner.
+    /// Fetches packet `index` of points that are in order, as `gather` does. Only the first corner is filled.
     #[inline(always)]
     pub(crate) fn gather_points<L: Lanes>(&mut self, l: L, points: &Vertices, index: usize, origin: DVec3) {
         for first in (0..WIDTH).step_by(L::N) {

@@ -147,7 +147,7 @@ impl<'a> Optics<'a> {
             let views = offsets.iter().map(|&offset| view(shifted(*camera.projection(), offset))).collect();
             return Self { tiling, offsets, centre, first_sample, kind: Kind::Pinhole(views) };
         };
-        let map = LensMap::of(camera, lens);
+        let map = LensMap::of(&view_scene.prepared.snapshot.resources, camera, lens);
         let spheres: Vec<_> =
             view_scene.instances.iter().map(|instance| bounding_sphere(view_scene, instance)).collect();
         let candidates = map.candidates(&spheres);

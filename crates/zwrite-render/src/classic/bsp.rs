@@ -4,8 +4,6 @@
 //! no depth test is needed. The tree is built once, in world coordinates. Near its root the planes are upright and
 //! halve the faces, since the faces' own planes would shred a curved mesh.
 
-use std::sync::Arc;
-
 use glam::DVec3;
 use zwrite_core::interrupt::checkpoint;
 use zwrite_raster::{Pass, PrimitiveId};
@@ -63,10 +61,8 @@ pub(super) fn draw(
     pass: Pass,
     sheet: &mut Sheet,
 ) -> Result<usize, RenderError> {
-    let memo = &view_scene.prepared.snapshot.partition;
-    let built = memo
-        .recall(view_scene.arrangement())
-        .unwrap_or_else(|| memo.keep(view_scene.arrangement(), Arc::new(Tree::new(view_scene, soup))));
+    let bytes = |built: &Result<Tree, _>| built.as_ref().map_or(0, Tree::bytes);
+    let built = view_scene.cached(0, (), || Tree::new(view_scene, soup), bytes);
     let tree: &Tree = Result::as_ref(&*built).map_err(RenderError::clone)?;
 
     let camera = view_scene.camera.cam_to_world().affine();
@@ -110,11 +106,15 @@ pub(super) fn draw(
         stack.extend(Some((node.children[near], false)).filter(|child| child.0 != 0));
     }
     sorted.fragments(pass, |fragment| sheet.put(fragment));
-    let corners: usize = tree.pieces.iter().map(|piece| size_of_val(&piece.corners[..])).sum();
-    Ok(sorted.bytes() + size_of_val(&tree.nodes[..]) + size_of_val(&tree.pieces[..]) + corners)
+    Ok(sorted.bytes() + tree.bytes())
 }
 
 impl Tree {
+    fn bytes(&self) -> usize {
+        let corners: usize = self.pieces.iter().map(|piece| size_of_val(&piece.corners[..])).sum();
+        size_of_val(&self.nodes[..]) + size_of_val(&self.pieces[..]) + corners
+    }
+
     fn new(view_scene: &ViewScene, soup: &TriangleSoup) -> Result<Self, RenderError> {
         let world = |instance: usize, row| {
             view_scene.instances[instance]
@@ -122,8 +122,9 @@ impl Tree {
                 .triangle(row)
                 .map(|corner| view_scene.poses[instance].affine().transform_point3(corner))
         };
-        let [low, high] = zwrite_scene::bounds(soup.triangles().flat_map(|(instance, row, _)| world(instance, row)))
-            .unwrap_or_default();
+        let [low, high] =
+            zwrite_core::geometry::bounds(soup.triangles().flat_map(|(instance, row, _)| world(instance, row)))
+                .unwrap_or_default();
         let (origin, thickness) = (low.midpoint(high), THICKNESS * low.distance(high));
         let piece = |((instance, row, _), triangle)| {
             let [a, b, c] = world(instance, row).map(|corner| corner - origin);

@@ -13,7 +13,6 @@ mod sheet;
 mod soup;
 mod zbuffer;
 
-use soup::TriangleSoup;
 use zwrite_core::parallel;
 
 use crate::deferred;
@@ -22,11 +21,13 @@ use crate::request::frame::Frame;
 use crate::request::method::Method;
 use crate::request::options::Options;
 use crate::request::output::Output;
+use crate::request::shot::Shot;
 use crate::request::target::Target;
-use crate::snapshot::{Shot, Snapshot};
+use crate::snapshot::Snapshot;
 use crate::view::prepared::{Prepared, group};
 use crate::view::view_scene::ViewScene;
 use sheet::{Drawn, Sheet};
+use soup::TriangleSoup;
 
 /// The most triangles, instances counted, that these methods take: each holds them all, projected.
 const MOST_TRIANGLES: usize = 20_000_000;
@@ -48,26 +49,27 @@ impl Snapshot {
         options.check(&shot.camera)?;
         let outputs = Options::new(options.outputs.iter().copied().chain([Output::Mask])).outputs;
         parallel::alone(|| {
-            let (prepared, mut frame) = (Prepared::new(self, 1, &outputs, options), Frame::default());
-            let (view_scene, target) = (
-                ViewScene::new(&prepared, shot, options),
-                frame.target(shot.camera.width(), shot.camera.height(), &outputs),
-            );
+            let prepared = Prepared::new(self, 1, &outputs, options);
+            let view_scene = ViewScene::new(&prepared, shot, options);
+            let mut frame = Frame::default();
+            let target = frame.target(shot.camera.width(), shot.camera.height(), &outputs);
             if options.method != Method::Deferred {
                 let Drawn { stats, overdraw, bytes } = render(&view_scene, target)?;
                 frame.stats = stats;
                 return Ok(Survey { frame, overdraw, bytes });
             }
-            frame.stats = deferred::render(&view_scene, target);
+            let illumination = crate::prepass::illumination_for(&view_scene, &target);
+            frame.stats = deferred::render(&view_scene, illumination.as_ref(), target);
             let overdraw = frame.mask().into_iter().flatten().map(|&hit| hit.into()).collect();
-            Ok(Survey { frame, overdraw, bytes: prepared.looks.iter().map(|look| look.bvh.bytes()).sum() })
+            Ok(Survey { frame, overdraw, bytes: prepared.looks.iter().map(|mesh| mesh.bvh.bytes()).sum() })
         })
     }
 }
 
 /// Renders by any method but the deferred one.
 pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<Drawn, RenderError> {
-    let (method, options) = (view_scene.options.method, view_scene.options);
+    let options = view_scene.options;
+    let method = options.method;
     let lit = target.outputs().any(|output| output == Output::Color);
     let beyond = [
         (lit && options.samples() > 1, "anti-aliasing"),
@@ -90,8 +92,8 @@ pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<Drawn, Re
         return Err(RenderError::TooLarge { method, limit, what: "triangles" });
     }
 
-    let (soup, pass) =
-        (TriangleSoup::whole(view_scene.camera.projection(), &view_scene.instances), view_scene.pass(group::ALL));
+    let soup = TriangleSoup::whole(view_scene.camera.projection(), &view_scene.instances);
+    let pass = view_scene.pass(group::ALL);
     Sheet::with(view_scene, target, |sheet| {
         let own = match method {
             Method::Zbuffer | Method::Deferred => zbuffer::draw(&soup, pass, sheet),

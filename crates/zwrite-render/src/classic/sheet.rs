@@ -6,10 +6,8 @@ use zwrite_raster::{Fragment, PrimitiveId, STRIDE, TieBreaker, Tile, Tiling, Vie
 use crate::camera::optics::TileView;
 use crate::color::canvas::Canvas;
 use crate::gbuffer::resolve;
-use crate::lighting::Illumination;
 use crate::request::error::RenderError;
 use crate::request::frame::Stats;
-use crate::request::output::Output;
 use crate::request::target::Target;
 use crate::shading::{ShadeSample, Shading, Want};
 use crate::view::view_scene::ViewScene;
@@ -53,10 +51,7 @@ impl Sheet<'_> {
         let tiling = Tiling::new(width, height, 1, 7);
         let view = View::new(&projection, &[], tiling.into());
         let tile_view = |index| TileView::of_pinhole(projection, &view, index, tiling.rect(index));
-        let (whole, illumination) = (
-            tile_view(0),
-            target.outputs().any(|output| output == Output::Color).then(|| Illumination::new(view_scene)),
-        );
+        let (whole, illumination) = (tile_view(0), crate::prepass::illumination_for(view_scene, &target));
         let mut sheet = Sheet {
             width,
             height,

@@ -100,7 +100,7 @@ impl Row<'_> {
         let Self { view_scene, tile_view, tile, y, .. } = *self;
         let (keys, empty, projection) = (&tile.keys(y)[self.span.clone()], tile.empty_key(), tile_view.projection);
         let depths = keys.iter().map(|&key| if key > empty { projection.depth(key) } else { 0.0 });
-        let (sources, ids) = (tile.row_sources(y, self.span.clone()), &view_scene.prepared.snapshot.ids);
+        let (sources, ids) = (tile.row_sources(y, self.span.clone()), &view_scene.prepared.snapshot.objects.ids);
         match output {
             Output::Depth | Output::Distance if projection.orthographic => fill(bytes, depths),
             Output::Depth if tile_view.warp.is_none() => fill(bytes, depths),

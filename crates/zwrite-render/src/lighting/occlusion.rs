@@ -1,101 +1,20 @@
-//! Screen-space ambient occlusion, worked out at half size from the points and normals that the camera sees.
-//!
-//! Its reach is a share of the image, so it looks the same whatever the scene's units.
+//! A view's ambient occlusion at half size, and its bilateral upsampling to the samples that are shaded.
 
 use fearless_simd::prelude::*;
-use glam::Vec3;
-use zwrite_core::simd::{Kernel, Lanes, dispatch, gather_four, saturate};
-use zwrite_core::{parallel, three};
+use zwrite_core::simd::{Lanes, gather_four, saturate};
 
-use crate::deferred;
-use crate::request::options::Options;
-use crate::request::output::Output;
-use crate::request::target::Target;
 use crate::vector::V3;
-use crate::view::view_scene::ViewScene;
-
-/// How far round a point is looked, as a share of the image's diagonal.
-const REACH: f32 = 0.03;
-/// Points that are looked at. Each of four rows in turn looks at others, and a blur down the columns merges them.
-const TAPS: usize = 12;
-const PATTERNS: usize = 4;
-/// What lies less than this sine above a surface does not occlude it, so that a faceted sphere stays clean.
-const LEAST_RISE: f32 = 0.15;
-const STRENGTH: f32 = 2.6;
 
 pub(crate) struct Occlusion {
-    width: usize,
-    height: usize,
+    pub width: usize,
+    pub height: usize,
     /// For each pixel of the half-size image: the share of light that arrives, and its point's distance from the eye.
-    pixels: Vec<[f32; 2]>,
-    /// From a pixel of the whole image to one of these.
-    scale: [f32; 2],
-}
-
-/// Planes of x, y and z with a margin all round, so that no tap needs a check.
-struct Points {
-    planes: [Vec<f32>; 3],
-    stride: usize,
-    margin: usize,
+    pub pixels: Vec<[f32; 2]>,
+    /// The scale from a pixel of the whole image to one of these.
+    pub scale: [f32; 2],
 }
 
 impl Occlusion {
-    pub(super) fn new(view_scene: &ViewScene) -> Self {
-        let [width, height] = view_scene.camera.projection().size.map(|side| side.div_ceil(2).max(2));
-        let camera =
-            view_scene.camera.clone().resized(width, height).expect("it is no larger than the camera's own size");
-        let (mut points, mut normals) = (vec![[0.0f32; 3]; width * height], vec![[0.0f32; 3]; width * height]);
-        let images = [
-            (Output::CameraXyz, bytemuck::cast_slice_mut(&mut points)),
-            (Output::Normal, bytemuck::cast_slice_mut(&mut normals)),
-        ];
-        let options = Options::default().with_cull(view_scene.options.cull);
-        deferred::render(&view_scene.opaque_from(&camera, &options), Target::new(images));
-
-        let reach = (REACH * (width as f32).hypot(height as f32)).max(2.0);
-        let margin = reach as usize + 1;
-        let stride = width + 2 * margin + 16;
-        let plane = |axis: usize| {
-            let mut plane = vec![0.0; stride * (height + 2 * margin)];
-            for (row, points) in plane.chunks_mut(stride).skip(margin).zip(points.chunks(width)) {
-                row[margin..].iter_mut().zip(points).for_each(|(value, point)| *value = point[axis]);
-            }
-            plane
-        };
-        let padded = Points { planes: parallel::map(0..3, plane).try_into().expect("there are three"), stride, margin };
-        // A spiral of golden angles, dealt out to the patterns in turn.
-        let spiral = |i: usize| {
-            let (radius, (sine, cosine)) = (
-                1.0 + (reach - 1.0) * (i as f32 + 0.5) / (TAPS * PATTERNS) as f32,
-                libm::sincosf(2.399_963 * i as f32),
-            );
-            (radius * sine).round() as isize * stride as isize + (radius * cosine).round() as isize
-        };
-        let taps: [[isize; TAPS]; PATTERNS] =
-            std::array::from_fn(|pattern| std::array::from_fn(|tap| spiral(tap * PATTERNS + pattern)));
-
-        let (mut rough, flat) = (vec![[0.0; 2]; width * height], camera.is_orthographic());
-        let radius = reach / camera.projection().focal() as f32;
-        parallel::for_each(
-            rough.chunks_mut(width * 16).zip(normals.chunks(width * 16)).enumerate(),
-            |(band, (rough, normals))| {
-                for (y, (row, normals)) in (band * 16..).zip(rough.chunks_mut(width).zip(normals.chunks(width))) {
-                    dispatch(Row { points: &padded, y, taps: &taps[y % PATTERNS], normals, radius, flat, row });
-                }
-            },
-        );
-        let mut pixels = vec![[0.0; 2]; width * height];
-        parallel::for_each(pixels.chunks_mut(width * 16).enumerate(), |(band, rows)| {
-            (band * 16..).zip(rows.chunks_mut(width)).for_each(|(y, row)| blur(&rough, y, row));
-        });
-        Self {
-            width,
-            height,
-            pixels,
-            scale: [width as f32 / view_scene.camera.width() as f32, height as f32 / view_scene.camera.height() as f32],
-        }
-    }
-
     /// The share of ambient light that reaches points at these pixels of the whole image.
     #[inline(always)]
     pub(crate) fn at<L: Lanes>(&self, l: L, pixel: [L::F; 2], position: V3<L>) -> L::F {
@@ -103,7 +22,8 @@ impl Occlusion {
         let (mut first, mut part) = ([l.int(0); 2], [l.float(0.0); 2]);
         for axis in 0..2 {
             let along = ((pixel[axis] + 0.5) * self.scale[axis] - 0.5).max_precise(0.0).min(size[axis] as f32 - 1.01);
-            (first[axis], part[axis]) = (along.to_int(), along - along.floor());
+            first[axis] = along.to_int();
+            part[axis] = along - along.floor();
         }
         let (starts, distance, values) =
             ((first[1] * self.width as i32 + first[0]) * 2, position.dot(position).sqrt(), self.pixels.as_flattened());
@@ -114,7 +34,8 @@ impl Occlusion {
             for (side, across) in [-part[0] + 1.0, part[0]].into_iter().enumerate() {
                 let weight =
                     (down * across + 0.01) * saturate::<L>(-((pair[2 * side + 1] - distance) * scale).abs() + 1.0);
-                (sum, total) = (sum + weight * pair[2 * side], total + weight);
+                sum += weight * pair[2 * side];
+                total += weight;
             }
         }
         sum / total
@@ -122,61 +43,4 @@ impl Occlusion {
 }
 
 /// Neighbours whose distances differ by more than one part in this are taken to be of different surfaces.
-const SAME_SURFACE: f32 = 12.0;
-
-/// Merges the patterns of the rows round row `y`.
-fn blur(rough: &[[f32; 2]], y: usize, row: &mut [[f32; 2]]) {
-    let (width, last) = (row.len(), rough.len() / row.len() - 1);
-    let rows = [0, 1, 2, 3, 4].map(|i| &rough[(y + i).saturating_sub(2).min(last) * width..][..width]);
-    for (x, pixel) in row.iter_mut().enumerate() {
-        let (distance, mut sum, mut total) = (rows[2][x][1], 1e-6, 1e-6);
-        for (row, share) in rows.iter().zip([0.5, 1.0, 1.0, 1.0, 0.5]) {
-            let weight = distance - (row[x][1] - distance).abs() * SAME_SURFACE;
-            let weight = if weight > 0.0 { share * weight / distance } else { 0.0 };
-            (sum, total) = (sum + weight * row[x][0], total + weight);
-        }
-        *pixel = [sum / total, distance];
-    }
-}
-
-struct Row<'a> {
-    points: &'a Points,
-    y: usize,
-    taps: &'a [isize; TAPS],
-    normals: &'a [[f32; 3]],
-    /// The reach in the world, at unit distance unless `flat`.
-    radius: f32,
-    flat: bool,
-    row: &'a mut [[f32; 2]],
-}
-
-impl Kernel for Row<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn run<L: Lanes>(self, l: L) {
-        let Points { planes, stride, margin } = self.points;
-        for (chunk, (pixels, normals)) in self.row.chunks_mut(L::N).zip(self.normals.chunks(L::N)).enumerate() {
-            let place = (self.y + margin) * stride + margin + chunk * L::N;
-            let point = V3::<L>(three!(axis => l.floats(&planes[axis], place)));
-            let (normal, distance) = (
-                V3(l.gather(
-                    #[inline(always)]
-                    |lane| normals[lane.min(normals.len() - 1)],
-                )),
-                point.dot(point).sqrt(),
-            );
-            let scale = l.float(0.5 / self.radius) / if self.flat { l.float(1.0) } else { distance };
-            let mut blocked = l.float(0.0);
-            for &tap in self.taps.iter().filter(|_| distance.simd_gt(0.0).any_true()) {
-                let other = V3(three!(axis => l.floats(&planes[axis], place.wrapping_add_signed(tap))));
-                let offset = (other - point).scaled(scale);
-                let (squared, seen) = (offset.dot(offset), other.dot(V3::splat(l, Vec3::ONE)).simd_ne(0.0));
-                let rise = saturate::<L>(offset.dot(normal) / (squared + 1e-4).sqrt() - LEAST_RISE);
-                blocked += seen.select(rise * saturate::<L>(-squared + 1.0), l.float(0.0));
-            }
-            let open = saturate::<L>(blocked * (-STRENGTH / TAPS as f32) + 1.0);
-            pixels.iter_mut().enumerate().for_each(|(lane, pixel)| *pixel = [open[lane], distance[lane]]);
-        }
-    }
-}
+pub(crate) const SAME_SURFACE: f32 = 12.0;

@@ -1,8 +1,9 @@
 //! Many boxes against a rendered depth image, to skip the objects of a game that are hidden.
 
 use glam::DVec3;
+use zwrite_core::geometry::corners;
 use zwrite_core::parallel;
-use zwrite_scene::{Camera, corners};
+use zwrite_scene::Camera;
 
 use crate::request::error::RenderError;
 
@@ -27,7 +28,7 @@ impl Occluders {
             return Err(RenderError::ImageSize { name: "depth", given: depth.len(), width, height });
         }
         if camera.distorting_lens().is_some() {
-            return Err(RenderError::Senseless("boxes can be tested only through a camera with no lens".into()));
+            return Err(RenderError::BoxesThroughLens);
         }
         let mut levels = vec![(
             width,
@@ -72,8 +73,8 @@ impl Occluders {
         }
 
         // The samples round its outline count too, for what shows between samples.
-        let [low, high] =
-            zwrite_scene::bounds(points.map(|(point, depth)| (point / point.z).with_z(depth))).unwrap_or_default();
+        let [low, high] = zwrite_core::geometry::bounds(points.map(|(point, depth)| (point / point.z).with_z(depth)))
+            .unwrap_or_default();
         let [[left, right], [top, bottom]] = [0, 1]
             .map(|axis| [low[axis] - 0.01, high[axis] + 1.01].map(|at| (at as usize).min(projection.size[axis] - 1)));
         let level = ((right - left).max(bottom - top) / CELLS).checked_ilog2().map_or(0, |level| level + 1);

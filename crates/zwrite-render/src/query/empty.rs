@@ -1,7 +1,8 @@
 //! Why a view came out empty: the usual mistakes of axes, planes and units.
 
 use glam::DVec3;
-use zwrite_scene::{Axes, Camera, Scene, SceneError, corners};
+use zwrite_core::geometry::corners;
+use zwrite_scene::{Axes, Camera, Scene, SceneError};
 
 /// Says why a camera sees nothing of a scene, as far as the scene's box shows. None if the scene is empty.
 pub fn explain_empty(scene: &Scene, camera: &Camera) -> Option<String> {

@@ -3,15 +3,18 @@
 //! An object is drawn alone, and only inside its own box, so the work grows with the objects and not with the image.
 
 use glam::DVec3;
+use zwrite_core::geometry::corners;
 use zwrite_core::{MAX_IMAGE_SIZE, Rays, parallel};
 use zwrite_raster::Rect;
-use zwrite_scene::{Camera, ObjectKey, corners};
+use zwrite_scene::{Camera, ObjectKey};
 
 use crate::request::error::RenderError;
 use crate::request::frame::Frame;
 use crate::request::options::Options;
 use crate::request::output::Output;
-use crate::snapshot::{Shot, Snapshot};
+use crate::request::shot::Shot;
+use crate::snapshot::Snapshot;
+use crate::snapshot::objects::Objects;
 
 /// A real depth image, for BOP's rule: a pixel of an object is visible where the sensor has no depth, or the object is
 /// at most `delta` behind what it measured, along the ray.
@@ -103,28 +106,28 @@ impl Snapshot {
                 return Err(RenderError::ImageSize { name: "sensor_depth", given: depth.len(), width, height });
             }
             Some(Sensor { delta, .. }) if delta.is_nan() || delta < 0.0 => {
-                return Err(RenderError::Senseless(format!("delta must be at least 0, not {delta}")));
+                return Err(RenderError::OutOfRange { name: "delta", expected: "at least 0", value: delta });
             }
             Some(_) => {}
             None => {
-                let numbered = Snapshot { ids: (1..).take(self.ids.len()).collect(), ..self.clone() };
+                let all = self.objects.only(0..self.objects.len());
+                let numbered = self.with_objects(Objects { ids: (1..).take(all.len()).collect(), ..all });
                 numbered.render_frames(&[camera.into()], std::slice::from_mut(&mut whole), &Output::ObjectId.into())?;
             }
         }
-        parallel::map(0..self.ids.len(), |object| self.instance_mask(object, camera, sensor, whole.object_id()))
-            .into_iter()
-            .collect()
+        let mask = |object| self.instance_mask(object, camera, sensor, whole.object_id());
+        self.resources.install(|| parallel::map(0..self.objects.len(), mask)).into_iter().collect()
     }
 
     /// The first pixel and the size of the part of the canvas that an object may cover.
     fn window(&self, object: usize, camera: &Camera) -> Option<([i64; 2], [usize; 2])> {
-        let (shape, size) = (self.shape(object), camera.projection().size);
+        let (shape, size) = (self.objects.shape(object), camera.projection().size);
         let world = corners(shape.bounds()?.map(DVec3::from))
-            .map(|corner| self.poses[object].affine().transform_point3(corner));
+            .map(|corner| self.objects.poses[object].affine().transform_point3(corner));
         if camera.distorting_lens().is_some() {
             return Some(([0; 2], size));
         }
-        let [low, high] = zwrite_scene::bounds(world.map(|corner| camera.project(corner.into()).into()))
+        let [low, high] = zwrite_core::geometry::bounds(world.map(|corner| camera.project(corner.into()).into()))
             .filter(|[_, high]| high.z > 0.0)?;
         let bounded = low.z > camera.near() && shape.splat_size().is_none();
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
@@ -149,7 +152,7 @@ impl Snapshot {
         let (mut alone, window) = (Frame::default(), self.window(object, camera));
         if let Some((corner, [width, height])) = window {
             let shot = Shot::from(camera.clone().cropped(corner, width, height)?);
-            self.only(object).render_frames(
+            self.with_objects(self.objects.only([object])).render_frames(
                 &[shot],
                 std::slice::from_mut(&mut alone),
                 &Options::new([Output::Depth, Output::Mask]),
@@ -190,7 +193,7 @@ impl Snapshot {
         }
         let (px_count_visib, bbox_obj) =
             (pixels.iter().filter(|pixel| pixel.1).count(), Extent(visible.0.and(all.0)).bop());
-        let (key, id) = (self.keys[object], self.ids[object]);
+        let (key, id) = (self.objects.keys[object], self.objects.ids[object]);
         Ok(InstanceMask {
             key,
             id,

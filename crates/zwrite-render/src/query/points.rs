@@ -1,15 +1,18 @@
 //! Whether points can be seen, by a ray to each, so that the answer does not depend on the image's pixels.
 
+use std::time::Instant;
+
 use glam::{DMat3, DVec3};
 use zwrite_core::{Projection, parallel};
-use zwrite_raster::{Geometry, Instance, PrimitiveId, Rect, Tiling, View};
-use zwrite_scene::{AlphaMode, Camera, corners};
+use zwrite_raster::{PrimitiveId, Rect, Tiling, View};
+use zwrite_scene::{AlphaMode, Camera};
 
 use crate::camera::optics::TileView;
 use crate::request::error::RenderError;
 use crate::request::options::Options;
+use crate::request::shot::Shot;
 use crate::shading::{ShadeSample, Shading, Want};
-use crate::snapshot::{Shot, Snapshot};
+use crate::snapshot::Snapshot;
 use crate::view::prepared::Prepared;
 use crate::view::view_scene::ViewScene;
 
@@ -31,26 +34,23 @@ impl Snapshot {
         tolerance: f64,
     ) -> Result<Vec<bool>, RenderError> {
         if !(0.0..1.0).contains(&tolerance) {
-            return Err(RenderError::Senseless(format!("tolerance must be from 0 to less than 1, not {tolerance}")));
+            return Err(RenderError::OutOfRange {
+                name: "tolerance",
+                expected: "from 0 to less than 1",
+                value: tolerance,
+            });
         }
+        Ok(self.resources.install(|| self.cast_to_points(camera, points, tolerance)))
+    }
+
+    fn cast_to_points(&self, camera: &Camera, points: &[[f64; 3]], tolerance: f64) -> Vec<bool> {
         let (options, shot) = (Options::default(), Shot::from(camera));
         // A few thousand rays are about as much work as a view.
         let prepared = Prepared::new(self, points.len().div_ceil(4096), &[], &options);
         let view_scene = ViewScene::new(&prepared, &shot, &options);
 
-        // The objects' boxes are themselves put in a tree, each as a triangle that spans it.
-        let span = |instance: &Instance| {
-            let (centre, half) = instance.bvh.bounds();
-            let seen =
-                corners([centre - half, centre + half]).map(|corner| instance.to_camera.transform_point3(corner));
-            let [low, high] = zwrite_scene::bounds(seen).unwrap_or_default();
-            let pad = 1e-3 * low.distance(high);
-            [low - pad, high + pad, (low - pad).with_y(high.y + pad)].map(|corner| corner.to_array())
-        };
-        let spans: Vec<[f64; 3]> = view_scene.instances.iter().flat_map(span).collect();
-        let faces = (0..view_scene.instances.len() as u32).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]).collect();
-        let objects =
-            Geometry::new((&spans).into(), faces).map_err(zwrite_scene::SceneError::from)?.bvh(usize::MAX / 2);
+        let start = Instant::now();
+        let objects = prepared.instance_bvh(|object| view_scene.instances[object].to_camera);
         let to_mesh: Vec<_> = view_scene.instances.iter().map(|instance| instance.to_camera.inverse()).collect();
 
         let (pose, round) = (camera.cam_to_world().affine(), camera.lens().is_some_and(|lens| lens.is_fisheye()));
@@ -68,11 +68,12 @@ impl Snapshot {
             !objects.any_along(from, to, |object| {
                 let (instance, [from, to]) =
                     (&view_scene.instances[object], [from, to].map(|end| to_mesh[object].transform_point3(end)));
-                instance.geometry.splat_size().is_none()
-                    && instance.bvh.any_along(from, to, |triangle| ray.is_blocked_by(object, triangle))
+                instance.bvh.any_along(from, to, |triangle| ray.is_blocked_by(object, triangle))
             })
         };
-        Ok(parallel::map(points.chunks(CHUNK), |points| points.iter().map(visible).collect::<Vec<_>>()).concat())
+        let seen = parallel::map(points.chunks(CHUNK), |points| points.iter().map(visible).collect::<Vec<_>>());
+        prepared.refine_after(start);
+        seen.concat()
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
-use zwrite_core::{out_of_memory, parallel};
+use zwrite_core::out_of_memory;
 
 use crate::request::error::RenderError;
 use crate::request::frame::Frame;
 use crate::request::options::Options;
-use crate::snapshot::{Shot, Snapshot};
+use crate::request::shot::Shot;
+use crate::snapshot::Snapshot;
 
 /// A stream renders ahead until it holds this many bytes of images, or this many views a thread.
 const BYTES_AHEAD: usize = 32 << 20;
@@ -36,7 +37,7 @@ impl<I> Stream<I> {
 
     /// Whether the stream would take another shot before it gives its next item.
     pub fn wants_shot(&self) -> bool {
-        if !self.ready.is_empty() || self.waiting.len() >= VIEWS_AHEAD * parallel::available() {
+        if !self.ready.is_empty() || self.waiting.len() >= VIEWS_AHEAD * self.snapshot.resources.threads() {
             return false;
         }
         let pixel_bytes: usize = self.options.outputs.iter().map(|output| output.pixel_bytes()).sum();

@@ -24,6 +24,10 @@ pub enum RenderError {
     Unsupported { method: Method, what: &'static str },
     #[error("the method {method} is limited to {limit} {what}, and this scene needs more")]
     TooLarge { method: Method, limit: usize, what: &'static str },
+    #[error("{name} must be {expected}, not {value}")]
+    OutOfRange { name: &'static str, expected: &'static str, value: f64 },
+    #[error("boxes can be tested only through a camera with no lens")]
+    BoxesThroughLens,
     #[error("{0}")]
     Senseless(String),
     #[error(transparent)]

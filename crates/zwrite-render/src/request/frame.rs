@@ -101,7 +101,6 @@ impl Frame {
     }
 
     /// Gives up its images, each padded to whole words.
-    #[doc(hidden)]
     pub fn into_words(self) -> Vec<(Output, Vec<u32>)> {
         self.images
     }

@@ -5,4 +5,5 @@ pub(crate) mod frame;
 pub(crate) mod method;
 pub(crate) mod options;
 pub(crate) mod output;
+pub(crate) mod shot;
 pub(crate) mod target;

@@ -42,7 +42,6 @@ pub struct Options {
     /// How hidden surfaces are found.
     pub method: Method,
     /// Turns frustum and occlusion culling off. The images are the same, which is what this is here to test.
-    #[doc(hidden)]
     pub draw_everything: bool,
 }
 

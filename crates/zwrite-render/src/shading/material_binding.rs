@@ -2,7 +2,8 @@
 
 use glam::{DMat3, DVec3};
 use strum::VariantArray;
-use zwrite_raster::{Geometry, Transform};
+use zwrite_core::geometry::Primitives;
+use zwrite_raster::Transform;
 use zwrite_scene::{AlphaMode, Attribute, Finish, Mapping, Mipmaps, Slot};
 
 use super::{Shading, Want};
@@ -34,7 +35,7 @@ pub(super) struct MaterialBinding<'a> {
     pub is_whole_instance: bool,
     pub shading: Shading<'a>,
     pub placement: Placement,
-    pub geometry: &'a Geometry,
+    pub geometry: &'a Primitives,
     pub finish: &'a Finish,
     /// Whether it needs a shading normal.
     pub oriented: bool,

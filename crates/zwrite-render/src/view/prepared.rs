@@ -1,7 +1,9 @@
-//! What all the views of one call share: each shape's tree, and the normals and textures that its outputs need.
+//! What all the views of one call share: each shape's BVH, and the normals and textures that its outputs need.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use glam::DAffine3;
 use strum::VariantArray;
 use zwrite_core::parallel;
 use zwrite_raster::{Bvh, Groups, PrimitiveId};
@@ -10,10 +12,12 @@ use zwrite_scene::{AlphaMode, Attribute, Finish, Material, Mipmaps, Shape, Slot,
 use crate::request::frame::Stats;
 use crate::request::options::Options;
 use crate::request::output::Output;
+use crate::resources::bvhs::MeshBvh;
 use crate::snapshot::Snapshot;
+use crate::snapshot::instance_bvh::InstanceBvh;
 
-/// A mesh with more triangles is prepared on all threads. Smaller ones get a thread each.
-const LARGE_MESH: usize = 50_000;
+/// After drawing, a call may spend this share of that time on refining BVHs.
+const REFINING_SHARE: f64 = 0.6;
 
 /// The groups that triangles are drawn in, by their material.
 pub(crate) mod group {
@@ -51,6 +55,8 @@ pub(crate) struct PreparedMesh<'a> {
 pub(crate) struct Prepared<'a> {
     pub snapshot: &'a Snapshot,
     pub looks: Vec<PreparedMesh<'a>>,
+    /// The meshes' places in the cache, which keep their BVHs there.
+    cached: Vec<MeshBvh<'a>>,
     /// The groups that any shape has.
     pub groups: u8,
     /// Whether any material with a depth state of its own writes depth.
@@ -62,98 +68,143 @@ pub(crate) struct Prepared<'a> {
     pub warnings: Vec<String>,
 }
 
-/// What `quick` gives for each shape or, failing that, what `make` does, shared among threads one way or the other.
-fn each_shape<R: Send>(
-    snapshot: &Snapshot,
-    quick: impl Fn(&Shape, usize) -> Option<R>,
-    make: impl Fn(&Shape, usize) -> R + Sync,
+/// A texture, and whether it holds sRGB colour.
+type TextureUse<'a> = (&'a Texture, bool);
+
+/// What a call's outputs need to know of surfaces.
+#[derive(Clone, Copy)]
+struct Needs {
+    color: bool,
+    /// Whether lights shine on the colour.
+    lighting: bool,
+    base_color: bool,
+    shading_normals: bool,
+    alpha_test: bool,
+}
+
+impl Needs {
+    fn new(outputs: &[Output], options: &Options) -> Self {
+        let color = outputs.contains(&Output::Color);
+        let lighting = color && !options.unlit;
+        Self {
+            color,
+            lighting,
+            base_color: color || outputs.contains(&Output::Albedo),
+            shading_normals: lighting || outputs.contains(&Output::ShadingNormal),
+            alpha_test: !options.solid,
+        }
+    }
+
+    /// The texture in a material's slot, if there is one and it is needed.
+    fn texture(self, material: &Material, slot: Slot) -> Option<TextureUse<'_>> {
+        let is_needed = match slot {
+            Slot::Color => self.base_color || self.alpha_test && material.finish().alpha_mode == AlphaMode::Mask,
+            Slot::Normal => self.shading_normals,
+            _ => self.lighting && !material.finish().unlit,
+        };
+        Some((&material.map(slot).filter(|_| is_needed)?.texture, slot.is_srgb()))
+    }
+
+    /// For each light, the texture that it projects, if there is one and it is needed.
+    fn projected(self, snapshot: &Snapshot) -> impl Iterator<Item = Option<TextureUse<'_>>> {
+        snapshot.lighting.lights.iter().map(move |light| Some((light.texture().filter(|_| self.color)?, true)))
+    }
+}
+
+/// What `ready` gives for each item or, failing that, what `build` does. Only building is shared among threads.
+fn ready_or_built<T: Sync, R: Send>(
+    items: &[T],
+    ready: impl Fn(&T) -> Option<R>,
+    build: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let mut made: Vec<_> = snapshot.shapes.iter().map(|(shape, uses)| quick(shape, *uses)).collect();
-    let small = snapshot
-        .shapes
-        .iter()
-        .zip(&mut made)
-        .filter(|(shape, made)| made.is_none() && shape.0.geometry().len() < LARGE_MESH);
-    parallel::for_each(small.collect::<Vec<_>>(), |((shape, uses), made)| *made = Some(make(shape, *uses)));
-    snapshot.shapes.iter().zip(made).map(|((shape, uses), made)| made.unwrap_or_else(|| make(shape, *uses))).collect()
+    let mut results: Vec<_> = items.iter().map(ready).collect();
+    let missing: Vec<_> = items.iter().zip(&mut results).filter(|(_, result)| result.is_none()).collect();
+    parallel::for_each(missing, |(item, result)| *result = Some(build(item)));
+    results.into_iter().flatten().collect()
+}
+
+/// Decodes the textures that are needed, on all threads, and gives a warning for each that cannot be decoded.
+fn decode_textures(snapshot: &Snapshot, needs: Needs) -> Vec<String> {
+    let materials = snapshot.objects.shapes.iter().flat_map(|(shape, _)| &shape.surface().materials);
+    let mapped = materials.flat_map(|material| Slot::VARIANTS.iter().map(move |&slot| needs.texture(material, slot)));
+    let needed = mapped.chain(needs.projected(snapshot)).flatten();
+    let mut undecoded: Vec<_> = needed.filter(|(texture, srgb)| !texture.is_decoded(*srgb)).collect();
+    undecoded.sort_by_key(|(texture, srgb)| (texture.identity(), *srgb));
+    undecoded.dedup_by_key(|(texture, srgb)| (texture.identity(), *srgb));
+    let warnings = parallel::map(undecoded, |(texture, srgb)| texture.mipmaps(srgb).err().flatten());
+    let mut warnings: Vec<_> = warnings.into_iter().flatten().collect();
+    warnings.sort();
+    warnings
+}
+
+fn mipmaps(used: Option<TextureUse>) -> Option<Arc<Mipmaps>> {
+    used.and_then(|(texture, srgb)| texture.mipmaps(srgb).ok())
+}
+
+impl<'a> PreparedMesh<'a> {
+    fn new(shape: &'a Shape, bvh: Arc<Bvh>, normals: Option<Arc<Attribute>>, needs: Needs, options: &Options) -> Self {
+        let surface = shape.surface();
+        let group_and_sides = |material: &Arc<Material>| (group_of(material, options), !material.finish().double_sided);
+        let face_materials = surface.face_materials.as_deref().map(Vec::as_slice);
+        let groups = Groups::new(face_materials, surface.materials.iter().map(group_and_sides));
+        let may_test_alpha = groups.present & (group::CUT_OUT | group::STATEFUL) != 0;
+        let textured = surface.materials.iter().filter(|_| needs.base_color || needs.shading_normals || may_test_alpha);
+        let slots = |material| std::array::from_fn(|slot| mipmaps(needs.texture(material, Slot::VARIANTS[slot])));
+        Self { shape, bvh, groups, normals, textures: textured.map(|material| slots(material)).collect() }
+    }
 }
 
 impl<'a> Prepared<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, views: usize, outputs: &[Output], options: &Options) -> Self {
-        let lit = outputs.contains(&Output::Color);
-        let (colored, smooth) = (
-            lit || outputs.contains(&Output::Albedo),
-            lit && !options.unlit || outputs.contains(&Output::ShadingNormal),
+        let needs = Needs::new(outputs, options);
+        let shapes = &snapshot.objects.shapes;
+        let draws = views * if needs.color { options.samples() } else { 1 };
+        let cache = &snapshot.resources.cache;
+        let cached: Vec<_> =
+            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws)).collect();
+        let bvhs = ready_or_built(&cached, MeshBvh::ready, MeshBvh::get);
+        let normals = ready_or_built(
+            shapes,
+            |(shape, _)| if needs.shading_normals { shape.ready_normals() } else { Some(None) },
+            |(shape, _)| shape.shading_normals(),
         );
-        let draws = views * if lit { options.samples() } else { 1 };
-        let trees = each_shape(
-            snapshot,
-            |shape, uses| shape.geometry().ready_bvh(uses * draws),
-            |shape, uses| shape.geometry().bvh(uses * draws),
-        );
-        let normals = each_shape(
-            snapshot,
-            |shape, _| if smooth { shape.ready_normals() } else { Some(None) },
-            |shape, _| shape.shading_normals(),
-        );
+        let warnings = decode_textures(snapshot, needs);
 
-        let needs = |material: &Material, slot: Slot| match slot {
-            Slot::Color => colored || material.finish().alpha_mode == AlphaMode::Mask && !options.solid,
-            Slot::Normal => smooth,
-            _ => lit && !options.unlit && !material.finish().unlit,
-        };
-        let texture = |material: &'a Material, slot: Slot| {
-            Some((&material.map(slot).filter(|_| needs(material, slot))?.texture, slot.is_srgb()))
-        };
-        let projected = || {
-            snapshot.lighting.lights.iter().map(|light| light.texture().filter(|_| lit).map(|texture| (texture, true)))
-        };
-        let materials = snapshot.shapes.iter().flat_map(|(shape, _)| &shape.surface().materials);
-        let wanted = materials
-            .flat_map(|material| Slot::VARIANTS.iter().map(move |&slot| texture(material, slot)))
-            .chain(projected());
-        let mut undecoded: Vec<(&Texture, bool)> =
-            wanted.flatten().filter(|(texture, srgb)| !texture.is_decoded(*srgb)).collect();
-        undecoded.sort_by_key(|(texture, srgb)| (texture.identity(), *srgb));
-        undecoded.dedup_by_key(|(texture, srgb)| (texture.identity(), *srgb));
-        let mut warnings: Vec<_> = parallel::map(undecoded, |(texture, srgb)| texture.mipmaps(srgb).err().flatten())
-            .into_iter()
-            .flatten()
-            .collect();
-        warnings.sort();
-        let levels = |wanted: Option<(&Texture, bool)>| wanted.and_then(|(texture, srgb)| texture.mipmaps(srgb).ok());
-
-        let (mut counts, mut looks) = (Stats::default(), Vec::with_capacity(trees.len()));
-        for (((shape, uses), bvh), normals) in snapshot.shapes.iter().zip(trees).zip(normals) {
+        let mut counts = Stats::default();
+        let mut looks = Vec::with_capacity(shapes.len());
+        for (((shape, uses), bvh), normals) in shapes.iter().zip(bvhs).zip(normals) {
             counts.triangles += (shape.faces().len() * uses) as u64;
             counts.skipped += (bvh.skipped() * uses) as u64;
-            let surface = shape.surface();
-            let traits =
-                surface.materials.iter().map(|material| (group_of(material, options), !material.finish().double_sided));
-            let groups = Groups::new(surface.face_materials.as_deref().map(Vec::as_slice), traits);
-            let textured = surface
-                .materials
-                .iter()
-                .filter(|_| colored || smooth || groups.present & (group::CUT_OUT | group::STATEFUL) != 0);
-            let textures = textured
-                .map(|material| std::array::from_fn(|slot| levels(texture(material, Slot::VARIANTS[slot]))))
-                .collect();
-            looks.push(PreparedMesh { shape, bvh, groups, normals, textures });
+            looks.push(PreparedMesh::new(shape, bvh, normals, needs, options));
         }
-        let groups = looks.iter().fold(0, |groups, look| groups | look.groups.present);
+        let groups = looks.iter().fold(0, |groups, mesh| groups | mesh.groups.present);
         let mut finishes =
-            looks.iter().flat_map(|look| &look.shape.surface().materials).map(|material| material.finish());
+            looks.iter().flat_map(|mesh| &mesh.shape.surface().materials).map(|material| material.finish());
         let stateful_writers =
             groups >= group::STATEFUL && finishes.any(|finish| !finish.has_default_depth() && finish.writes_depth());
-        Self {
-            snapshot,
-            looks,
-            groups,
-            stateful_writers,
-            counts,
-            light_textures: projected().map(levels).collect(),
-            warnings,
+        let light_textures = needs.projected(snapshot).map(mipmaps).collect();
+        Self { snapshot, looks, cached, groups, stateful_writers, counts, light_textures, warnings }
+    }
+
+    /// Prepares the BVHs for `views` views, and nothing of the surfaces.
+    pub(crate) fn of_geometry(snapshot: &'a Snapshot, views: usize) -> Self {
+        Self::new(snapshot, views, &[], &Options { solid: true, ..Options::default() })
+    }
+
+    /// Works on the meshes' refined BVHs, for a share of the time that has passed since drawing began at `start`.
+    pub(crate) fn refine_after(&self, start: Instant) {
+        let deadline = Instant::now() + start.elapsed().mul_f64(REFINING_SHARE);
+        for (cached, _) in self.cached.iter().zip(&self.looks).filter(|(_, mesh)| !mesh.bvh.order().is_refined()) {
+            cached.refine_until(deadline);
         }
+    }
+
+    /// A BVH over the objects, each of which `placement` maps into the BVH's axes.
+    pub(crate) fn instance_bvh(&self, placement: impl Fn(usize) -> DAffine3 + Sync) -> InstanceBvh {
+        InstanceBvh::new(self.snapshot.objects.len(), self.counts.clone(), |object| {
+            let mesh = self.look(object);
+            mesh.shape.splat_size().is_none().then(|| (&*mesh.bvh, placement(object)))
+        })
     }
 
     /// The material of a triangle.
@@ -166,6 +217,6 @@ impl<'a> Prepared<'a> {
     /// One object's shape.
     #[inline(always)]
     pub(crate) fn look(&self, object: usize) -> &PreparedMesh<'a> {
-        &self.looks[self.snapshot.shape_of[object] as usize]
+        &self.looks[self.snapshot.objects.shape_of[object] as usize]
     }
 }

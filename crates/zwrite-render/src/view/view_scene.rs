@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use zwrite_core::cache::Latest;
 use zwrite_core::memory;
 use zwrite_raster::{Instance, Pass};
-use zwrite_scene::{Camera, Pose, Shape};
+use zwrite_scene::{Arrangement, Camera, Pose, Shape};
 
 use super::prepared::{Prepared, group};
 use crate::request::options::Options;
-use crate::snapshot::Shot;
+use crate::request::shot::Shot;
 
 pub(crate) struct ViewScene<'a> {
     pub prepared: &'a Prepared<'a>,
@@ -24,8 +25,8 @@ pub(crate) struct ViewScene<'a> {
 
 impl<'a> ViewScene<'a> {
     pub(crate) fn new(prepared: &'a Prepared<'a>, shot: &'a Shot, options: &'a Options) -> Self {
-        let mut poses = Cow::from(&prepared.snapshot.poses);
-        for (object, (_, pose)) in prepared.snapshot.moved(shot) {
+        let mut poses = Cow::from(&prepared.snapshot.objects.poses);
+        for (object, (_, pose)) in prepared.snapshot.objects.moved(shot) {
             if let Some(object) = object {
                 poses.to_mut()[object] = *pose;
             }
@@ -47,15 +48,36 @@ impl<'a> ViewScene<'a> {
         Self { prepared, camera, options, poses, instances, groups: prepared.groups }
     }
 
-    /// The same objects through another camera, and only those that are not see-through.
+    /// The view through another camera, with only the objects that are not see-through.
     pub(crate) fn opaque_from<'b>(&'b self, camera: &'b Camera, options: &'b Options) -> ViewScene<'b> {
         let view_scene = ViewScene::posed(self.prepared, camera, options, Cow::from(&*self.poses));
         ViewScene { groups: view_scene.groups & (group::SOLID | group::CUT_OUT), ..view_scene }
     }
 
-    /// What a [`Memo`](zwrite_scene::Memo) tells arrangements apart by.
-    pub(crate) fn arrangement(&self) -> impl Iterator<Item = (&Arc<Shape>, Pose)> {
-        self.poses.iter().enumerate().map(|(object, pose)| (self.prepared.snapshot.shape(object), *pose))
+    /// Each object's shape, and its pose in this view.
+    pub(crate) fn posed_shapes(&self) -> impl Iterator<Item = (&Arc<Shape>, Pose)> {
+        self.poses.iter().enumerate().map(|(object, pose)| (self.prepared.snapshot.objects.shape(object), *pose))
+    }
+
+    /// What `build` works out from where the objects stand and from `settings`. It is kept in the scene's slot with this
+    /// number until either changes. `bytes` gives its memory.
+    pub(crate) fn cached<S, T>(
+        &self,
+        slot: usize,
+        settings: S,
+        build: impl FnOnce() -> T,
+        bytes: fn(&T) -> usize,
+    ) -> Arc<T>
+    where
+        S: PartialEq + Send + Sync + 'static,
+        T: Send + Sync + 'static,
+    {
+        let snapshot = self.prepared.snapshot;
+        let kept =
+            snapshot.resources.cache.owned(&snapshot.scene, &[slot as u64], Latest::<(S, Arrangement), T>::default);
+        let value = kept.get_or_build((settings, Arrangement::new(self.posed_shapes())), build);
+        kept.set_bytes(bytes(&value));
+        value
     }
 
     /// A pass over those of `groups` that are drawn.

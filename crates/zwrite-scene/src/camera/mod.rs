@@ -9,7 +9,7 @@ use zwrite_core::{Projection, Rays};
 
 use crate::error::in_range;
 use crate::{Pose, SceneError};
-pub use framing::{Up, look_at, orbit};
+pub use framing::{Up, look_at};
 pub use lens::{Lens, LensModel};
 
 const DEFAULT_NEAR: f64 = 1e-9;
@@ -173,7 +173,6 @@ impl Camera {
     }
 
     /// Its lens, if that bends any ray.
-    #[doc(hidden)]
     pub fn distorting_lens(&self) -> Option<&Lens> {
         self.lens.as_ref().filter(|lens| lens.distorts())
     }
@@ -189,7 +188,6 @@ impl Camera {
 
     /// The direction in camera axes that an image point sees, unless the lens cannot form that point. Without a lens it
     /// is the ray's point at depth 1.
-    #[doc(hidden)]
     #[inline]
     pub fn ray(&self, rays: &Rays, u: f64, v: f64) -> Option<DVec3> {
         let on_plane = rays.through(u, v);
@@ -253,13 +251,12 @@ impl Camera {
         self.cam_to_world
     }
 
-    #[doc(hidden)]
+    /// The image size, K and planes, as the rasteriser takes them.
     pub fn projection(&self) -> &Projection {
         &self.projection
     }
 
     /// From an object's coordinates to camera axes. The translations are subtracted first: both may be huge.
-    #[doc(hidden)]
     pub fn to_camera(&self, pose: &Pose) -> DAffine3 {
         let (camera, pose) = (self.cam_to_world.affine(), pose.affine());
         let rotation = camera.matrix3.transpose();
@@ -275,7 +272,6 @@ impl Camera {
     }
 
     /// Where a point in camera axes falls on the image; NaN if the lens cannot image it.
-    #[doc(hidden)]
     #[inline]
     pub fn image_point(&self, point: DVec3) -> DVec2 {
         let on_plane = match self.distorting_lens() {

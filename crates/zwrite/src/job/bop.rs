@@ -7,10 +7,10 @@ use std::sync::{Mutex, PoisonError};
 use zwrite_core::parallel;
 use zwrite_io::{BopView, Existing, Folder, Manifest, bop_scene_files, read_bop_scene};
 
-use super::{Progress, Report, each_view, model_record};
+use super::{JobError, Progress, Report, each_view, model_record};
 use crate::{
-    CameraOptions, Error, Format, Image, InstanceMask, LoadOptions, Mesh, Object, Render, RenderError, Samples, Scene,
-    Sensor, read_image,
+    CameraOptions, Error, Format, Image, InstanceMask, LoadOptions, Mesh, Object, Render, Samples, Scene, Sensor,
+    read_image,
 };
 
 const INFO: &str = "scene_gt_info.json";
@@ -105,15 +105,11 @@ impl Bop {
     }
 
     /// The one rule for the whole run.
-    fn rule(&self, views: &[BopView]) -> Result<Visibility, RenderError> {
+    fn rule(&self, views: &[BopView]) -> Result<Visibility, JobError> {
         match (self.visibility, views.iter().filter(|view| view.depth.is_some()).count()) {
             (Some(Visibility::Exact), _) | (None, 0) => Ok(Visibility::Exact),
             (_, with_depth) if with_depth == views.len() => Ok(Visibility::Sensor),
-            (_, with_depth) => Err(RenderError::Senseless(format!(
-                "only {with_depth} of the {} images have sensor depth, and one run never mixes two rules: \
-                 give --visibility exact, or pick those images with --views",
-                views.len()
-            ))),
+            (_, with_depth) => Err(JobError::SomeDepthMissing { with_depth, images: views.len() }),
         }
     }
 
@@ -136,11 +132,7 @@ impl Bop {
                 let depth: Vec<f32> = steps.iter().map(|&step| (f64::from(step) * scale) as f32).collect();
                 Ok(scene.instance_masks(&view.camera, Some(Sensor { depth: &depth, delta: self.delta }))?)
             }
-            _ => Err(RenderError::Senseless(format!(
-                "{} is no depth image of 16-bit steps or of floats",
-                path.display()
-            ))
-            .into()),
+            _ => Err(JobError::NotDepth(path.clone()).into()),
         }
     }
 }

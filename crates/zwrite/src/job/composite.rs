@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use zwrite_io::{Existing, Folder, Manifest, Series};
 
 use super::files::{recognise, write_view};
-use super::{Progress, Report, each_view};
-use crate::{Camera, Error, Frame, Output, RenderError, composite, read_image};
+use super::{JobError, Progress, Report, each_view};
+use crate::{Camera, Error, Frame, Output, composite, read_image};
 
 /// Merges folders of renders of a scene's parts, view by view, as [`composite`] does. They must have the same cameras
 /// and outputs. The files keep the first folder's formats.
@@ -18,7 +18,7 @@ pub fn composite_folders(
     progress: Progress,
 ) -> Result<Report, Error> {
     let manifests = parts.iter().map(|part| Manifest::read(part)).collect::<Result<Vec<_>, _>>()?;
-    check(parts, &manifests, folder).map_err(RenderError::Senseless)?;
+    check(parts, &manifests, folder)?;
 
     let first = &manifests[0];
     let cameras = first.cameras.iter().map(|record| record.camera()).collect::<Result<Vec<_>, _>>()?;
@@ -53,21 +53,20 @@ fn files_of(part: &Path, manifest: &Manifest) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Says why the parts cannot be merged into `folder`, if they cannot.
-fn check(parts: &[PathBuf], manifests: &[Manifest], folder: &Path) -> Result<(), String> {
-    let first = manifests.first().ok_or("there are no folders to composite")?;
+fn check(parts: &[PathBuf], manifests: &[Manifest], folder: &Path) -> Result<(), JobError> {
+    let first = manifests.first().ok_or(JobError::NoParts)?;
     let names = |manifest| outputs(manifest).into_iter().map(|(output, _)| output);
     for (part, manifest) in parts.iter().zip(manifests) {
-        let differ = |what: &str| Err(format!("{} and {} have different {what}", parts[0].display(), part.display()));
         let same_cameras = manifest.cameras.len() == first.cameras.len()
             && manifest.cameras.iter().zip(&first.cameras).all(|(a, b)| a.same_view(b));
         if !same_cameras {
-            return differ("cameras; render every part with the same --cameras");
+            return Err(JobError::DifferentCameras(parts[0].clone(), part.clone()));
         }
         if !names(manifest).eq(names(first)) {
-            return differ("outputs");
+            return Err(JobError::DifferentOutputs(parts[0].clone(), part.clone()));
         }
         if part.canonicalize().is_ok_and(|part| folder.canonicalize().is_ok_and(|folder| folder == part)) {
-            return Err(format!("{} is one of the parts, so it cannot take the result", folder.display()));
+            return Err(JobError::ResultIsPart(folder.into()));
         }
     }
     Ok(())

@@ -4,6 +4,7 @@
 mod bop;
 mod compare;
 mod composite;
+mod error;
 mod files;
 mod render;
 mod saved_frame;
@@ -18,6 +19,7 @@ use crate::Error;
 pub use bop::{Bop, Visibility};
 pub use compare::{Comparison, Measurement};
 pub use composite::composite_folders;
+pub use error::JobError;
 pub use files::{Formats, Product, image};
 pub use render::{Batch, model_record};
 pub use saved_frame::SavedFrame;
@@ -37,8 +39,7 @@ pub struct Report {
     pub warnings: Vec<String>,
 }
 
-/// Does `work` on each view, and stops at the first error. The first view makes what they all share, with every
-/// thread's help; the others get a thread each if there are enough of them, since encoding takes longer than rendering.
+/// Does `work` on each view, and stops at the first error.
 fn each_view<T: Sync>(
     views: &[T],
     progress: Progress,
@@ -53,8 +54,6 @@ fn each_view<T: Sync>(
             }
         }
     };
-    let (alone, shared) = views.split_at(if views.len() > parallel::available() { 1 } else { views.len() });
-    alone.iter().for_each(step);
-    parallel::for_each(shared, step);
+    parallel::for_each(views, step);
     failure.into_inner().map_or(Ok(()), Err)
 }

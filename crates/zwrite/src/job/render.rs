@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use zwrite_io::{Animation, Existing, Folder, Manifest, ModelRecord, Outcome};
 
 use super::files::write_view;
-use super::{Formats, Product, Progress, Report, each_view};
+use super::{Formats, JobError, Product, Progress, Report, each_view};
 use crate::picture::{DepthScale, lengths};
 use crate::{Camera, Error, Frame, Options, Output, RenderError, Scene, Snapshot, Stream, WriteError, explain_empty};
 
@@ -126,19 +126,17 @@ impl Batch {
         Ok(())
     }
 
-    fn check(&self, cameras: &[Camera], options: &Options) -> Result<(), RenderError> {
+    fn check(&self, cameras: &[Camera], options: &Options) -> Result<(), Error> {
         let one_size = cameras.iter().all(|camera| camera.projection().size == cameras[0].projection().size);
         let problem = match self.animation {
-            _ if cameras.is_empty() || self.products.is_empty() => "a job needs a camera and an output",
-            _ if self.shard.0 >= self.shard.1 => "a shard's number must be less than the number of shards",
-            Some(_) if !one_size || self.shard.1 > 1 => "an animation needs views of one size, all in one shard",
-            Some(_) if self.animations().next().is_none() => {
-                "an animation needs color, albedo or preview among the outputs"
-            }
-            Some((_, fps)) if !(0.01..=600.0).contains(&fps) => "an animation needs from 0.01 to 600 frames a second",
-            _ => return cameras.iter().try_for_each(|camera| options.check(camera)),
+            _ if cameras.is_empty() || self.products.is_empty() => JobError::Empty,
+            _ if self.shard.0 >= self.shard.1 => JobError::Shard,
+            Some(_) if !one_size || self.shard.1 > 1 => JobError::AnimationViews,
+            Some(_) if self.animations().next().is_none() => JobError::AnimationOutputs,
+            Some((_, fps)) if !(0.01..=600.0).contains(&fps) => JobError::AnimationRate,
+            _ => return Ok(cameras.iter().try_for_each(|camera| options.check(camera))?),
         };
-        Err(RenderError::Senseless(problem.into()))
+        Err(problem.into())
     }
 
     /// Each picture that is animated, and its file.
@@ -208,7 +206,7 @@ fn for_all_views(error: Error, scene: &Scene, cameras: &[Camera]) -> Error {
     let (Error::Write(WriteError::DepthRange { largest, steps, .. }), Some(bounds)) = (&error, scene.bounds()) else {
         return error;
     };
-    let corners = zwrite_scene::corners(bounds.map(Into::into));
+    let corners = zwrite_core::geometry::corners(bounds.map(Into::into));
     let reach = |camera: &Camera| corners.map(|corner| corner.distance(camera.cam_to_world().affine().translation));
     WriteError::depth_range(*largest, *steps, cameras.iter().flat_map(reach).fold((*largest).into(), f64::max)).into()
 }

@@ -55,7 +55,8 @@ impl<'a> Worlds<'a> {
         if world.is_none() && is_on_earth && (own.is_some() || !worlds.components_to_world.is_empty()) {
             return Err(fault!(
                 "its chunk is georeferenced, and the file does not say which coordinates the mesh was exported in: \
-                 give --world transformed, or world, for geocentric ones (EPSG:4978), or original for the chunk's own"
+                 set the option `world` to transformed for geocentric ones (EPSG:4978), or to original for the \
+                 chunk's own"
             ));
         }
         Ok(Self { chunk_to_world: own.unwrap_or(DAffine3::IDENTITY), ..worlds })

@@ -40,14 +40,14 @@ fn to_world(json: &Value, world: Option<World>) -> Parsed<DAffine3> {
         None if applied != DAffine3::IDENTITY => {
             return Err(fault!(
                 "its applied_transform has moved the poses, and the mesh may be in either world: \
-                 give --world original or --world transformed, or world"
+                 set the option `world` to original or to transformed"
             ));
         }
         Some(World::Original) if json.get("applied_transform").is_none() && is_calibrated(json) => {
             return Err(fault!(
                 "it has no applied_transform, but ScanNet++, instant-ngp and older nerfstudio move the poses without \
                  saying how, so the original world cannot be known: read the COLMAP model that it was made from, or \
-                 give --world transformed, or world, for the poses as they are"
+                 set the option `world` to transformed for the poses as they are"
             ));
         }
         Some(World::Original) => applied.inverse(),

@@ -89,7 +89,7 @@ fn vertices(header: &Header, mut positions: Vec<[f64; 3]>) -> Vertices {
     let mut properties = header.elements.iter().flat_map(|element| &element.properties);
     if header.big_endian.is_none()
         && properties.any(|property| property.name == "x" && property.kind == Type::F32)
-        && let Some([low, high]) = zwrite_scene::bounds(positions.iter().map(|&point| DVec3::from(point)))
+        && let Some([low, high]) = zwrite_core::geometry::bounds(positions.iter().map(|&point| DVec3::from(point)))
         && low.abs().max(high.abs()).max_element() <= 16.0 * low.distance(high)
     {
         positions.as_flattened_mut().iter_mut().for_each(|value| *value = f64::from(*value as f32));

@@ -10,37 +10,33 @@ mod rays;
 
 use std::sync::Arc;
 
-use arc_swap::ArcSwapOption;
-use glam::DMat3;
+use zwrite_core::cache::Lazy;
 use zwrite_core::parallel;
 use zwrite_raster::{Tiling, Warp};
 use zwrite_scene::{Camera, Lens};
 
+use crate::resources::Resources;
 use cone::Cone;
 pub(crate) use cone::Sphere;
 use piece::Piece;
 
-/// Maps that are kept for the next views, which mostly share a few lenses.
-const KEPT: usize = 4;
 /// Tiles are first matched to instances in squares of this many a side.
 const DISTRICT: usize = 4;
 /// Fewer instances than this are matched to the tiles before another thread would wake.
 const WORTH_SHARING: usize = 64;
 
-static RECENT: ArcSwapOption<Vec<Arc<LensMap>>> = ArcSwapOption::const_empty();
-
 /// A lens camera's image, in tiles.
 pub(crate) struct LensMap {
-    lens: Lens,
-    intrinsics: DMat3,
     pub tiling: Tiling,
     pub tiles: Vec<LensTile>,
+    /// This holds the rays of all the tiles, if they have any.
+    cone: Option<Cone>,
 }
 
 /// What one thread draws at a time.
 pub(crate) struct LensTile {
     pub pieces: Vec<Piece>,
-    /// It holds the rays of all the pieces, if they have any.
+    /// This holds the rays of all the pieces, if they have any.
     cone: Option<Cone>,
 }
 
@@ -53,21 +49,36 @@ impl LensTile {
 
 impl LensMap {
     /// The map for a camera whose lens distorts.
-    pub(crate) fn of(camera: &Camera, lens: &Lens) -> Arc<Self> {
+    pub(crate) fn of(resources: &Resources, camera: &Camera, lens: &Lens) -> Arc<Self> {
         let projection = camera.projection();
-        let recent = RECENT.load_full().unwrap_or_default();
-        let same = |map: &&Arc<Self>| {
-            (&map.lens, map.intrinsics, map.tiling.image) == (lens, projection.intrinsics, projection.size)
-        };
-        if let Some(map) = recent.iter().find(same) {
-            return map.clone();
-        }
+        let numbers = projection.intrinsics.to_cols_array().into_iter().chain(lens.coefficients().iter().copied());
+        let head = [lens.model() as u64, projection.size[0] as u64, projection.size[1] as u64];
+        let key: Vec<u64> = head.into_iter().chain(numbers.map(f64::to_bits)).collect();
+        let kept = resources.lens_maps.unowned::<Lazy<Self>>(&key);
+        kept.get_or_build(|| {
+            let map = Self::new(camera);
+            kept.set_bytes(map.bytes());
+            Arc::new(map)
+        })
+    }
+
+    fn new(camera: &Camera) -> Self {
         // The pieces depend on the camera alone, never on the threads, since each rounds in its own way.
-        let tiling = Tiling { image: projection.size, tile: [Warp::MAX_SIDE; 2] };
+        let tiling = Tiling { image: camera.projection().size, tile: [Warp::MAX_SIDE; 2] };
         let tiles = parallel::map(0..tiling.count(), |index| LensTile::new(piece::cut(camera, tiling.rect(index))));
-        let map = Arc::new(Self { lens: lens.clone(), intrinsics: projection.intrinsics, tiling, tiles });
-        RECENT.store(Some(Arc::new([map.clone()].into_iter().chain(recent.iter().cloned()).take(KEPT).collect())));
-        map
+        let cone = Cone::around(tiles.iter().filter_map(|tile| tile.cone));
+        Self { tiling, tiles, cone }
+    }
+
+    /// About the memory that the map holds: its pieces, and a position for each pixel.
+    fn bytes(&self) -> usize {
+        let pieces: usize = self.tiles.iter().map(|tile| size_of_val(&tile.pieces[..])).sum();
+        pieces + self.tiling.image[0] * self.tiling.image[1] * size_of::<i32>()
+    }
+
+    /// Whether any of the lens's rays may meet a sphere.
+    pub(crate) fn may_see(&self, sphere: Sphere) -> bool {
+        self.cone.is_some_and(|cone| !cone.meeting(&[sphere], 0..1).is_empty())
     }
 
     /// For each tile, the numbers of the spheres that it may see.

@@ -17,6 +17,7 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use strum::VariantNames;
 
 use crate::SceneError;
 use distortion::Distortion;
@@ -64,7 +65,8 @@ impl Lens {
 
     /// A lens of the model that has this name, such as `thin_prism_fisheye`.
     pub fn named(model: &str, coefficients: &[f64]) -> Result<Self, SceneError> {
-        Self::new(model.parse().map_err(|_| SceneError::UnknownLensModel(model.into()))?, coefficients)
+        let unknown = |_| SceneError::UnknownLensModel { given: model.into(), known: LensModel::VARIANTS };
+        Self::new(model.parse().map_err(unknown)?, coefficients)
     }
 
     /// A lens of the model [`LensModel::OpenCv`].
@@ -100,7 +102,6 @@ impl Lens {
 
     /// Whether rays can be interpolated between pixels a few apart. Those of a rational model cannot, since it may have
     /// a spike of any narrowness.
-    #[doc(hidden)]
     pub fn is_smooth(&self) -> bool {
         self.steps.distortions.iter().all(Distortion::is_smooth)
     }

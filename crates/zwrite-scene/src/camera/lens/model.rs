@@ -14,7 +14,18 @@ use crate::error::in_range;
 
 /// The formula that a [`Lens`](super::Lens) follows. Each takes its coefficients in the order of the program that
 /// defines it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum LensModel {
@@ -112,7 +123,11 @@ impl LensModel {
 
     pub(super) fn steps(self, coefficients: &[f64]) -> Result<Steps, SceneError> {
         if !self.counts().contains(&coefficients.len()) {
-            return Err(SceneError::Coefficients { model: self, given: coefficients.len() });
+            return Err(SceneError::Coefficients {
+                model: self.into(),
+                expected: self.counts(),
+                given: coefficients.len(),
+            });
         }
         Ok(match self {
             Self::OpenCv => Steps::opencv(padded(coefficients))?,

@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use crate::allocator::Allocator;
+pub use super::allocator::Allocator;
 
 /// Unwinding itself allocates a little, so each failure first frees one of these many blocks of this many bytes.
 const RESERVE_BLOCKS: usize = 8;

@@ -1,15 +1,17 @@
-//! The calls on a scene. Each takes a snapshot and works from that.
+//! The default renderer's calls, as methods of a scene.
 
 use zwrite_scene::{Camera, Scene};
 
+use super::Renderer;
 use super::stream::Stream;
 use crate::query::masks::{InstanceMask, Sensor};
 use crate::request::error::RenderError;
 use crate::request::frame::Frame;
 use crate::request::options::Options;
-use crate::snapshot::{Shot, Snapshot};
+use crate::request::shot::Shot;
+use crate::snapshot::Snapshot;
 
-/// The ways to render a [`Scene`]. Wherever a [`Shot`] is taken, a camera will do.
+/// The ways to render a [`Scene`] with the default [`Renderer`]. Wherever a [`Shot`] is taken, a camera will do.
 pub trait Render {
     /// Renders one view into a frame whose memory is used again where it fits.
     fn render_into(
@@ -58,7 +60,7 @@ impl Render for Scene {
         options: impl Into<Options>,
         out: &mut Frame,
     ) -> Result<(), RenderError> {
-        Snapshot::new(self).render_frames(&[shot.into()], std::slice::from_mut(out), &options.into())
+        Renderer::default().render_into(self, shot, options, out)
     }
 
     fn render_batch(
@@ -66,12 +68,10 @@ impl Render for Scene {
         shots: impl IntoIterator<Item: Into<Shot>>,
         options: impl Into<Options>,
     ) -> Result<Vec<Frame>, RenderError> {
-        let shots: Vec<Shot> = shots.into_iter().map(Into::into).collect();
-        let mut frames = vec![Frame::default(); shots.len()];
-        Snapshot::new(self).render_frames(&shots, &mut frames, &options.into()).map(|()| frames)
+        Renderer::default().render_batch(self, shots, options)
     }
 
     fn stream<I: IntoIterator<Item: Into<Shot>>>(&self, shots: I, options: impl Into<Options>) -> Stream<I::IntoIter> {
-        Stream::new(Snapshot::new(self), shots.into_iter(), options.into())
+        Renderer::default().stream(self, shots, options)
     }
 }

@@ -1,17 +1,14 @@
-//! How much of the machine is used: the instruction set and the number of threads.
-//!
-//! The settings are atomics, not locks, because a lock held at a `fork` is held for ever in the child.
+//! The choice of instruction set. It is an atomic, since a lock held at a `fork` is held for ever in the child.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use fearless_simd::{Fallback, Level};
 use strum::VariantArray;
 
-use crate::simd::lanes::{Kernel, Lanes};
-
-const MAX_THREADS: usize = 1024;
+use super::lanes::{Kernel, Lanes};
+use crate::settings::{SettingError, variable};
 
 /// An instruction set, from the least capable to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, VariantArray)]
@@ -29,26 +26,8 @@ pub enum SimdLevel {
     Avx512,
 }
 
-/// A thread count or an instruction set that makes no sense.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SettingError {
-    /// The thread count is not a whole number in range.
-    #[error("{name} must be a whole number from 1 to {MAX_THREADS}, not {value}")]
-    Threads {
-        /// Where the value came from.
-        name: &'static str,
-        /// The value.
-        value: String,
-    },
-    /// `ZWRITE_SIMD` names no instruction set.
-    #[error("ZWRITE_SIMD must be avx512, avx2, sse4, neon or scalar, not {0}")]
-    Simd(String),
-}
-
 /// The level in use, as its place in `SimdLevel::VARIANTS`.
 static SIMD: AtomicU8 = AtomicU8::new(u8::MAX);
-/// The thread count, below the ID of the process that it was chosen for.
-static THREADS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static PINNED: Cell<Option<SimdLevel>> = const { Cell::new(None) };
@@ -59,6 +38,8 @@ thread_local! {
 pub struct Pinned(Option<SimdLevel>);
 
 impl Pinned {
+    /// Pins the instruction set that is in use.
+    #[allow(clippy::new_without_default, reason = "it has an effect")]
     pub fn new() -> Self {
         Self(PINNED.replace(Some(simd())))
     }
@@ -70,26 +51,8 @@ impl Drop for Pinned {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
-}
-
-fn simd_from_environment() -> Result<Option<SimdLevel>, SettingError> {
+pub(crate) fn from_environment() -> Result<Option<SimdLevel>, SettingError> {
     variable("ZWRITE_SIMD").map(|value| value.parse().map_err(|_| SettingError::Simd(value))).transpose()
-}
-
-fn threads_from_environment() -> Result<Option<usize>, SettingError> {
-    variable("ZWRITE_THREADS").map(|value| thread_count("ZWRITE_THREADS", value)).transpose()
-}
-
-fn thread_count(name: &'static str, value: String) -> Result<usize, SettingError> {
-    value.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count)).ok_or(SettingError::Threads { name, value })
-}
-
-/// Reports a bad `ZWRITE_SIMD` or `ZWRITE_THREADS`, which rendering would pass over.
-pub fn check_environment() -> Result<(), SettingError> {
-    simd_from_environment().and(threads_from_environment()).map(drop)
 }
 
 impl SimdLevel {
@@ -121,29 +84,7 @@ pub fn set_simd(cap: SimdLevel) -> SimdLevel {
 /// The instruction set in use: the best there is, unless `ZWRITE_SIMD` or [`set_simd`] caps it.
 pub fn simd() -> SimdLevel {
     let chosen = PINNED.get().or_else(|| SimdLevel::VARIANTS.get(usize::from(SIMD.load(Relaxed))).copied());
-    chosen.unwrap_or_else(|| set_simd(simd_from_environment().ok().flatten().unwrap_or(SimdLevel::Avx512)))
-}
-
-fn store_threads(count: usize) -> usize {
-    THREADS.store(u64::from(std::process::id()) << 32 | count as u64, Relaxed);
-    count
-}
-
-/// Uses at most `count` threads in this process, the calling one included.
-pub fn set_threads(count: usize) -> Result<(), SettingError> {
-    thread_count("the thread count", count.to_string()).map(store_threads).map(drop)
-}
-
-/// The most threads that a call uses: one a core, or one in a forked child, unless `ZWRITE_THREADS` or
-/// [`set_threads`] says otherwise.
-pub fn threads() -> usize {
-    let stored = THREADS.load(Relaxed);
-    if stored >> 32 == u64::from(std::process::id()) {
-        return stored as u32 as usize;
-    }
-    let forked = stored != 0;
-    let cores = || if forked { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
-    store_threads(threads_from_environment().ok().flatten().unwrap_or_else(cores))
+    chosen.unwrap_or_else(|| set_simd(from_environment().ok().flatten().unwrap_or(SimdLevel::Avx512)))
 }
 
 /// Runs `kernel` with the instruction set in use.

@@ -1,11 +1,14 @@
 //! Large arrays, and hints to the memory system about them.
 
+mod allocator;
+pub mod out_of_memory;
+
 use std::alloc::{Layout, handle_alloc_error};
 use std::mem::MaybeUninit;
 
 use bytemuck::Zeroable;
 
-use crate::parallel;
+use crate::threads::parallel;
 
 /// What a thread writes at a time.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -29,28 +32,56 @@ pub fn reserve<T>(capacity: usize) -> Vec<T> {
     in_huge_pages(Vec::with_capacity(capacity))
 }
 
-/// `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it is
-/// given.
+/// Appends `count` values, written by `fill`, which is given their places a chunk at a time and must write all that it
+/// is given.
 ///
 /// The chunks are shared among threads, since one alone can neither fill the memory bus nor take page faults fast
 /// enough.
 #[allow(unsafe_code)]
-fn filled<T: Send>(count: usize, room: usize, fill: impl Fn(usize, &mut [MaybeUninit<T>]) + Sync) -> Vec<T> {
-    let (mut values, chunk) = (reserve(count + room), CHUNK_BYTES.div_ceil(size_of::<T>()));
+fn fill_more<T: Send>(values: &mut Vec<T>, count: usize, fill: impl Fn(usize, &mut [MaybeUninit<T>]) + Sync) {
+    let first = values.len();
+    let chunk = CHUNK_BYTES.div_ceil(size_of::<T>());
+    values.reserve(count);
     let chunks = values.spare_capacity_mut()[..count].chunks_mut(chunk).enumerate();
-    parallel::for_each(chunks, |(i, slots)| fill(i * chunk, slots));
+    parallel::for_each(chunks, |(i, slots)| fill(first + i * chunk, slots));
     // SAFETY: `for_each` has been through every chunk, and each caller's `fill` writes the whole of its own.
-    unsafe { values.set_len(count) };
+    unsafe { values.set_len(first + count) };
+}
+
+/// `count` values that [`fill_more`] has `fill` write, with `room` for more.
+fn filled<T: Send>(count: usize, room: usize, fill: impl Fn(usize, &mut [MaybeUninit<T>]) + Sync) -> Vec<T> {
+    let mut values = reserve(count + room);
+    fill_more(&mut values, count, fill);
     values
+}
+
+/// Appends values, each made from its place, until there are at least `count`.
+pub fn grow<T: Send>(values: &mut Vec<T>, count: usize, make: impl Fn(usize) -> T + Sync) {
+    fill_more(values, count.saturating_sub(values.len()), |first, slots| {
+        for (slot, place) in slots.iter_mut().zip(first..) {
+            slot.write(make(place));
+        }
+    });
 }
 
 /// `count` values, each made from its place.
 pub fn made<T: Send>(count: usize, make: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    filled(count, 0, |first, slots| {
-        for (slot, place) in slots.iter_mut().zip(first..) {
-            slot.write(make(place));
-        }
-    })
+    let mut values = reserve(count);
+    grow(&mut values, count, make);
+    values
+}
+
+/// The memory that this process may use: the machine's, or its container's limit if that is less.
+#[allow(unsafe_code)]
+pub fn usable_bytes() -> Option<usize> {
+    #[cfg(unix)]
+    // SAFETY: `sysconf` only reads a setting of the system.
+    let [pages, page_bytes] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    #[cfg(not(unix))]
+    let [pages, page_bytes] = [-1i64; 2];
+    let machine = usize::try_from(pages).ok()?.saturating_mul(usize::try_from(page_bytes).ok()?);
+    let limit = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    Some(machine.min(limit.unwrap_or(usize::MAX)))
 }
 
 /// A value made from each of `values`.
