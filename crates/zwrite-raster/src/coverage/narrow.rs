@@ -1,92 +1,114 @@
-//! A triangle that is a vector or two wide: every sample of its box is tested, with no branch on the result.
+//! Coverage of a short triangle that is at most 16 columns wide. Its edge functions are stepped over every sample of its
+//! box, a vector of columns at a time, with no branch on the result.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Lanes, park};
 use zwrite_core::three;
 
-use super::edges::{ACROSS, DOWN, Edges, signs};
-use super::{Boxes, Sink};
+use super::boxes::SampleBoxes;
+use super::edges::{EdgeFunctions, ONE_DOWN, ONE_RIGHT, combined_sign};
+use super::sink::Sink;
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::fragment::Origin;
 use crate::screen::tie_margin::tie_margin;
 use crate::screen::tiling::STRIDE;
 
-/// The most columns in a narrow box.
-pub(crate) const NARROW: usize = 16;
+/// The most columns in a narrow box. The limit is empirical: beyond it, solving for spans is quicker.
+pub(super) const NARROW: usize = 16;
 
-/// 0, 1, 2, … for every row that a box can have. Loading a vector of these is quicker than making one.
-static COUNTS: [f32; 128] = {
-    let (mut counts, mut i) = ([0.0; 128], 0);
-    while i < counts.len() {
-        (counts[i], i) = (i as f32, i + 1);
+/// The number of rows whose row terms are computed together.
+const ROWS_AT_ONCE: usize = 16;
+
+/// 0, 1, 2, … for every row that a short triangle's box can have. Loading a vector of these is quicker than making one.
+static WHOLE_NUMBERS: [f32; 128] = {
+    let mut numbers = [0.0; 128];
+    let mut i = 0;
+    while i < numbers.len() {
+        numbers[i] = i as f32;
+        i += 1;
     }
-    counts
+    numbers
 };
 
-/// Covers the triangle in `lane`.
+/// Covers the narrow triangle in `lane`.
 #[inline(always)]
-pub(crate) fn narrow<L: Lanes>(
+pub(super) fn narrow<L: Lanes>(
     l: L,
     lane: usize,
-    boxes: &Boxes<L>,
-    edges: &Edges<L>,
+    boxes: &SampleBoxes<L>,
+    edges: &EdgeFunctions<L>,
     plane: &DepthPlane<L::F>,
     sink: &mut impl Sink,
     origin: Origin,
 ) {
-    if each_row::<L, true>(l, lane, boxes, edges, plane, sink, origin) != 0 {
+    let in_doubt = scan_box::<L, true>(l, lane, boxes, edges, plane, sink, origin);
+    if in_doubt != 0 {
         std::hint::cold_path();
         l.apart(
             #[inline(always)]
-            move || each_row::<L, false>(l, lane, boxes, edges, plane, sink, origin),
+            move || scan_box::<L, false>(l, lane, boxes, edges, plane, sink, origin),
         );
     }
 }
 
-/// Gives the sink each row of the box. A `FIRST_TRY` may leave samples in doubt, and then the result is not zero.
+/// Gives the sink each row of the box, in strips one vector wide.
+///
+/// The `FIRST_TRY` uses [`Sink::try_run`], and returns a value other than zero if that has left any sample in doubt.
 #[inline(always)]
-fn each_row<L: Lanes, const FIRST_TRY: bool>(
+fn scan_box<L: Lanes, const FIRST_TRY: bool>(
     l: L,
     lane: usize,
-    boxes: &Boxes<L>,
-    edges: &Edges<L>,
-    plane: &DepthPlane<L::F>,
+    boxes: &SampleBoxes<L>,
+    edges: &EdgeFunctions<L>,
+    planes: &DepthPlane<L::F>,
     sink: &mut impl Sink,
     origin: Origin,
 ) -> u64 {
-    let mut in_doubt = 0;
-    let (width, height, mut left) = (boxes.size[0][lane] as usize, boxes.size[1][lane] as usize, 0);
-    loop {
-        park(edges);
-        let (own, edges, x) = (plane.lane::<L>(lane), edges.lane(l, lane), l.ramp() + left as i32);
-        let column = own.splat(l).column(l.floats(&COUNTS, left) + boxes.first[0][lane]);
-        let (mut values, mut down) = (edges.at(l, x * ACROSS), edges.change(l, l.int(DOWN)));
-        // Lanes past the box are made to stay outside the first edge.
-        let in_box = x.simd_lt(width as i32).to_vector();
-        (values[0], down[0]) = (values[0] | !in_box, down[0] & in_box);
+    let width = boxes.size[0][lane] as usize;
+    let height = boxes.size[1][lane] as usize;
+    debug_assert!((1..=NARROW).contains(&width) && (1..=WHOLE_NUMBERS.len()).contains(&height));
 
-        let margin = tie_margin(l, [l.float(own.least), l.float(own.most)], origin.grazing_key);
-        let (mut place, mut top) = (boxes.start[lane] as u32 as usize + left, 0);
+    let mut in_doubt = 0;
+    let mut left = 0;
+    loop {
+        // Each strip starts with the edge functions and the column terms of its top row.
+        park(edges);
+        let plane = planes.lane::<L>(lane);
+        let edges = edges.lane(l, lane);
+        let columns = l.ramp() + left as i32;
+        let column_terms = plane.splat(l).column(l.floats(&WHOLE_NUMBERS, left) + boxes.first[0][lane]);
+        let mut edge_values = edges.at(l, columns * ONE_RIGHT);
+        let mut row_step = edges.change(l, l.int(ONE_DOWN));
+
+        // In lanes past the box, the first edge function is held at −1, so they are never covered.
+        let in_box = columns.simd_lt(width as i32).to_vector();
+        edge_values[0] |= !in_box;
+        row_step[0] &= in_box;
+
+        let margin = tie_margin(l, [l.float(plane.least), l.float(plane.most)], origin.grazing_key);
+        let mut place = boxes.start_of(lane) + left;
+        let mut top = 0;
         loop {
-            // The rows' parts of the keys are found ahead, so that no row waits for its own.
-            let y = f32x16::from_slice(l, &COUNTS[top..][..16]) + boxes.first[1][lane];
-            let rows = plane.lane::<L>(lane).splat_as::<L, f32x16<L>>(l).row(y).to_array();
-            for &row in &rows[..(height - top).min(16)] {
-                let keys = own.splat(l).keys::<L>(l.float(row), column);
-                let covered = signs::<L>(values).simd_gt(-1);
+            // The row terms are computed ahead, so that no row waits for its own.
+            let rows = f32x16::from_slice(l, &WHOLE_NUMBERS[top..][..ROWS_AT_ONCE]) + boxes.first[1][lane];
+            let row_terms = planes.lane::<L>(lane).splat_as::<L, f32x16<L>>(l).row(rows).to_array();
+            for &row_term in &row_terms[..(height - top).min(ROWS_AT_ONCE)] {
+                let keys = plane.splat(l).keys::<L>(l.float(row_term), column_terms);
+                let covered = combined_sign::<L>(edge_values).simd_gt(-1);
                 if FIRST_TRY {
                     in_doubt |= sink.try_run(l, place, keys, covered, origin, margin);
                 } else {
                     sink.run(l, place, keys, covered, origin);
                 }
-                (values, place) = (three!(i => values[i] + down[i]), place + STRIDE);
+                edge_values = three!(i => edge_values[i] + row_step[i]);
+                place += STRIDE;
             }
-            top += 16;
+            top += ROWS_AT_ONCE;
             if top >= height {
                 break;
             }
-            park(plane);
+            park(planes);
         }
         left += L::N;
         if left >= width {

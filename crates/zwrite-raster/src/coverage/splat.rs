@@ -1,9 +1,12 @@
-//! The points of a cloud, each a square at one depth. A sample on a square's left or top side is inside.
+//! Coverage of the points of a cloud, each drawn as a *splat*: a screen-aligned square at one depth.
+//!
+//! By the top-left rule, a sample on a square's left or top side is inside, and one on its right or bottom side is not.
 
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes};
 
-use super::Sink;
+use super::boxes::in_range;
+use super::sink::Sink;
 use crate::bvh::WIDTH;
 use crate::screen::batch::Batch;
 use crate::screen::fragment::{Origin, PrimitiveId};
@@ -11,69 +14,84 @@ use crate::screen::frustum::Frustum;
 use crate::screen::tiling::STRIDE;
 use crate::screen::window::Window;
 
-/// Covers the points that `present` has bits for. Half a side is the greater of `half[0]` and `half[1]` over w.
+/// Rows of up to this many samples go to the sink one sample at a time. The limit is empirical, and affects only speed.
+const MOST_SCALAR_COLUMNS: i32 = 2;
+
+/// Covers the points in the mask `present`, each of which is the first corner of one of the batch's triangles.
+///
+/// Half of a square's side, in pixels, is the greater of `half_side[0]` and `half_side[1] / w`.
 #[inline(always)]
 pub(crate) fn splats<L: Lanes>(
     l: L,
     batch: &impl Batch,
     present: u64,
-    half: [f32; 2],
+    half_side: [f32; 2],
     view: (&Frustum, &Window),
     sink: &mut impl Sink,
 ) {
-    for first in (0..WIDTH).step_by(L::N) {
-        vector(l, (batch, first), present >> first, half, view, sink);
+    for offset in (0..WIDTH).step_by(L::N) {
+        cover_vector(l, (batch, offset), present >> offset, half_side, view, sink);
     }
 }
 
 /// Covers the vector of points that starts at `offset` in its batch.
 #[inline(always)]
-fn vector<L: Lanes>(
+fn cover_vector<L: Lanes>(
     l: L,
     (batch, offset): (&impl Batch, usize),
     present: u64,
-    half: [f32; 2],
+    half_side: [f32; 2],
     (frustum, window): (&Frustum, &Window),
     sink: &mut impl Sink,
 ) {
+    // The perspective divide gives each square's centre, key and sides.
     let [points, ..] = batch.corners(l, offset);
-    let scale = l.float(1.0) / points.w;
-    let (centre, keys) = ([points.x * scale, points.y * scale], points.k * scale);
-    let half = (scale * half[1]).max(half[0]);
-    let (least, most) = ([centre[0] - half, centre[1] - half], [centre[0] + half, centre[1] + half]);
+    let inverse_w = l.float(1.0) / points.w;
+    let centre = [points.x * inverse_w, points.y * inverse_w];
+    let keys = points.k * inverse_w;
+    let half_side = (inverse_w * half_side[1]).max(half_side[0]);
+    let least = [centre[0] - half_side, centre[1] - half_side];
+    let most = [centre[0] + half_side, centre[1] + half_side];
+
+    // A point is dropped if it is short of the near plane, is not finite, or has no sample of the window in its box.
     let mut live = points.w.simd_gt(0.0) & keys.simd_le(frustum.keys[1]) & (centre[0] + centre[1]).is_finite();
-    let (mut first, mut size) = ([l.float(0.0); 2], [l.int(0); 2]);
+    let mut first = [l.float(0.0); 2];
+    let mut size = [l.int(0); 2];
     for axis in 0..2 {
         let start = (least[axis] - window.reach).ceil().max(window.first[axis]);
         let stop = (most[axis] + window.reach).ceil().min(window.last[axis] + 1.0);
         live &= start.simd_lt(stop);
-        (first[axis], size[axis]) = (start, (stop - start).to_int());
+        first[axis] = start;
+        size[axis] = (stop - start).to_int();
     }
-    let starts = sink.places(l, first);
+
+    let first_places = sink.places(l, first);
     for lane in Bits(live.to_bitmask() & present) {
-        let lane = lane % L::N;
+        let lane = in_range::<L>(lane);
         let key = keys[lane];
         let source = PrimitiveId::new(batch.owner(), batch.triangles()[offset + lane], false);
         let origin = Origin { source, grazing_key: 0.0, is_point: true };
-        let (width, height) = (size[0][lane], size[1][lane] as usize);
-        for place in (starts[lane] as usize..).step_by(STRIDE).take(height) {
-            if width <= 2 && window.warp.is_none() {
-                (place..place + width as usize).for_each(
+        let width = size[0][lane];
+        let height = size[1][lane] as usize;
+        for row_start in (first_places[lane] as usize..).step_by(STRIDE).take(height) {
+            if width <= MOST_SCALAR_COLUMNS && window.warp.is_none() {
+                (row_start..row_start + width as usize).for_each(
                     #[inline(always)]
                     |place| sink.sample(place, key, origin),
                 );
                 continue;
             }
-            for x in (0..width).step_by(L::N) {
-                let mut covered = l.ramp().simd_lt(width - x);
+            for left in (0..width).step_by(L::N) {
+                let place = row_start + left as usize;
+                let mut covered = l.ramp().simd_lt(width - left);
                 if let Some(warp) = window.warp {
-                    let [x, y] = warp.run(l, place + x as usize);
+                    let [x, y] = warp.run(l, place);
                     covered &= x.simd_ge(least[0][lane])
                         & x.simd_lt(most[0][lane])
                         & y.simd_ge(least[1][lane])
                         & y.simd_lt(most[1][lane]);
                 }
-                sink.run(l, place + x as usize, l.float(key), covered, origin);
+                sink.run(l, place, l.float(key), covered, origin);
             }
         }
     }

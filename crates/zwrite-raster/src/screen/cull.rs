@@ -1,22 +1,22 @@
-//! Leaving out triangles by the side that they show.
+//! Face culling: leaving out triangles by the side that they show.
 
-/// Which faces are left out. A front face goes round counter-clockwise as seen on the image.
+/// Which faces are culled. A front face goes round counter-clockwise as seen on the image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cull {
     /// Draw both sides.
     #[default]
     None,
-    /// Leave out back faces.
+    /// Cull back faces.
     Back,
-    /// Leave out front faces.
+    /// Cull front faces.
     Front,
-    /// Leave out the back faces of one-sided materials.
+    /// Cull the back faces of one-sided materials.
     Material,
 }
 
 impl Cull {
-    /// The lanes to leave out whatever their material, when `back` says which show their back.
+    /// The mask of triangles to cull whatever their material, given the mask `back` of back faces.
     #[inline(always)]
     pub fn lanes(self, back: u64) -> u64 {
         match self {
@@ -24,5 +24,16 @@ impl Cull {
             Self::Back => back,
             Self::Front => !back,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mode_culls_its_own_side() {
+        let modes = [Cull::None, Cull::Back, Cull::Front, Cull::Material];
+        assert_eq!(modes.map(|cull| cull.lanes(0b01) & 0b11), [0, 0b01, 0b10, 0]);
     }
 }

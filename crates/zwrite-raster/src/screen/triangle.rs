@@ -1,40 +1,67 @@
-//! One triangle, ready to be covered.
+//! One triangle after set-up, in the form that the scanline routine covers.
 
 use super::depth_plane::DepthPlane;
 use super::fragment::{Origin, PrimitiveId};
+use super::snap::ONE_PIXEL;
 use super::window::Window;
 
-/// A triangle is a sliver if it is nowhere wider than about this, in 1/256 pixel.
-const SLIVER: i64 = 3 * 256;
+/// A triangle is a sliver if it is nowhere thicker than about this, in 1/256 pixel. The limit is empirical, and
+/// affects only speed.
+const SLIVER_THICKNESS: i64 = 3 * ONE_PIXEL as i64;
 
-/// A triangle that has been clipped, snapped and given its plane.
+/// A triangle of any size that has been clipped, snapped and given its depth plane.
 #[derive(Clone, Copy, Debug)]
 pub struct LargeTriangle {
-    /// In 1/256 pixel.
+    /// The corners' x and y in 1/256 pixel, in either winding. The clipper keeps them within ±2²⁴.
     pub corners: [[i32; 2]; 3],
-    /// Its keys.
+    /// The depth plane, which gives each fragment its key.
     pub plane: DepthPlane<f32>,
-    /// Where it comes from.
+    /// The primitive that the triangle is, or is a clipped part of.
     pub source: PrimitiveId,
 }
 
 impl LargeTriangle {
+    /// What the depth test needs to know of the triangle, for each of its fragments in `window`.
     #[inline(always)]
     pub(crate) fn origin(&self, window: &Window) -> Origin {
         Origin::new(self.source, self.plane.slope, window.grazing_scale)
     }
 
-    /// Whether it is so thin that it neither hides whole blocks nor is often found hidden in them.
+    /// Whether the triangle is too thin to repay Hi-Z: it neither hides whole blocks nor is often found hidden in them.
     #[inline(always)]
     pub(crate) fn is_sliver(&self) -> bool {
         let [a, b, c] = self.corners;
-        let length = (0..2).map(|axis| a[axis].max(b[axis]).max(c[axis]) - a[axis].min(b[axis]).min(c[axis]));
-        area(self.corners).abs() < i64::from(length.fold(0, i32::max)) * SLIVER
+        let extent = |axis: usize| a[axis].max(b[axis]).max(c[axis]) - a[axis].min(b[axis]).min(c[axis]);
+        let length = extent(0).max(extent(1));
+        // Twice the area is the length times the thickness.
+        doubled_area(self.corners).abs() < i64::from(length) * SLIVER_THICKNESS
     }
 }
 
-/// Twice the area, positive for a clockwise triangle.
+/// Twice the signed area of a snapped triangle, which is positive if it goes round clockwise on the image.
 #[inline(always)]
-pub(crate) fn area([a, b, c]: [[i32; 2]; 3]) -> i64 {
+pub(crate) fn doubled_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
     i64::from(b[0] - a[0]) * i64::from(c[1] - a[1]) - i64::from(c[0] - a[0]) * i64::from(b[1] - a[1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_area_is_signed_and_exact_across_the_guard_band() {
+        let far = 1 << 24;
+        assert_eq!(doubled_area([[-far, -far], [far, -far], [-far, far]]), 1 << 50);
+        assert_eq!(doubled_area([[-far, -far], [-far, far], [far, -far]]), -1 << 50);
+    }
+
+    #[test]
+    fn a_sliver_is_under_three_pixels_thick() {
+        let is_sliver = |thickness| {
+            let corners = [[0, 0], [100 * ONE_PIXEL, 0], [50 * ONE_PIXEL, thickness]];
+            LargeTriangle { corners, plane: DepthPlane::default(), source: PrimitiveId::default() }.is_sliver()
+        };
+        assert!(is_sliver(3 * ONE_PIXEL - 1));
+        assert!(!is_sliver(3 * ONE_PIXEL));
+    }
 }

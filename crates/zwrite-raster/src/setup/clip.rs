@@ -1,42 +1,98 @@
-//! The careful path, in `f64` and one triangle at a time: clipping, and depth planes that `f32` would get wrong.
+//! The clipper, which works in `f64` on one triangle at a time. It also forms the depth planes that `f32` would get wrong.
 //!
-//! Clipping is Sutherland and Hodgman's, on homogeneous corners, and snapping comes after it. The other order would
-//! not do: where an edge passes close to the eye, moving its far end by 1/512 pixel can carry it to the eye's other
-//! side.
+//! The method is that of Sutherland and Hodgman, "Reentrant Polygon Clipping" (1974), on homogeneous corners. The planes
+//! are the near one, the far one if there is any, and the four sides of a guard band far outside the image.
 //!
-//! Neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has snapped is never
-//! cut away and keeps that position here, and a new vertex is always computed from the end of its edge that is nearer
-//! the cut, which also keeps a very distant end from swamping it.
+//! Snapping comes after clipping. The other order would not do: where an edge passes close to the eye, moving its far end
+//! by 1/512 pixel can carry it to the eye's other side.
+//!
+//! To be watertight, neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has
+//! snapped is never cut away, and keeps that position here. And a new vertex is always computed from the end of its edge
+//! that is nearer the plane, which also keeps a very distant end from swamping it.
 
 use glam::{DVec3, DVec4};
-use zwrite_core::ExactTriangle;
+use zwrite_core::{ExactTriangle, three};
 
 use super::polygon::{MAX_CORNERS, Polygon};
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::frustum::Frustum;
 use crate::screen::snap::SUBPIXELS;
 
-/// Triangles are cut this many pixels from the image's corner, which keeps their edge functions exact in `f64`.
+/// The guard band reaches this many pixels either way from the image's corner. Snapped coordinates then stay within
+/// ±2²⁴, which the coverage routines need in order to be exact.
 const GUARD_BAND: f64 = 65536.0;
 
-/// The axis of a [`Corner`]'s point that gives its key when divided by w.
-const KEY: usize = 3;
+// The components of a homogeneous point (x, y, w, k), as indices into a `DVec4`.
+const X: usize = 0;
+const Y: usize = 1;
+const W: usize = 2;
+const K: usize = 3;
 
 /// A corner of a triangle, or of what clipping has left of one.
 #[derive(Clone, Copy, Debug, Default)]
 struct Corner {
-    /// The homogeneous (x, y, w, k).
+    /// The homogeneous point (x, y, w, k).
     point: DVec4,
-    /// Its position in pixels as the fast path has it, if it is a vertex that the fast path can take.
-    fast: Option<[f32; 2]>,
+    /// The position in pixels that the fast path gives the corner, if it is a vertex that the fast path can take.
+    fast_position: Option<[f32; 2]>,
 }
 
 impl Corner {
-    /// Its position in 1/256 pixel.
+    /// The corner's position in 1/256 pixel.
     fn snapped(&self) -> [i32; 2] {
-        let exact = || [self.point.x / self.point.z, self.point.y / self.point.z];
-        let position = self.fast.map_or_else(exact, |fast| fast.map(f64::from));
+        let position = match self.fast_position {
+            Some(position) => position.map(f64::from),
+            None => [self.point[X] / self.point[W], self.point[Y] / self.point[W]],
+        };
         position.map(|value| (value.clamp(-GUARD_BAND, GUARD_BAND) * f64::from(SUBPIXELS)).round_ties_even() as i32)
+    }
+}
+
+/// The half-space where `sign * (point[axis] / w − limit) <= 0`.
+#[derive(Clone, Copy)]
+struct ClipPlane {
+    axis: usize,
+    sign: f64,
+    limit: f64,
+}
+
+impl ClipPlane {
+    /// The plane that keeps the points whose `point[axis] / w` is at most `limit`.
+    fn at_most(axis: usize, limit: f64) -> Self {
+        Self { axis, sign: 1.0, limit }
+    }
+
+    /// The plane that keeps the points whose `point[axis] / w` is at least `limit`.
+    fn at_least(axis: usize, limit: f64) -> Self {
+        Self { axis, sign: -1.0, limit }
+    }
+
+    /// A corner's signed distance from the plane, which is negative outside. A corner of the fast path is never outside.
+    fn distance(&self, corner: &Corner) -> f64 {
+        let distance = self.sign * (self.limit * corner.point[W] - corner.point[self.axis]);
+        if corner.fast_position.is_some() { distance.max(0.0) } else { distance }
+    }
+
+    /// Whether a corner is inside the half-space or on its boundary.
+    fn keeps(&self, corner: &Corner) -> bool {
+        self.distance(corner) >= 0.0
+    }
+
+    /// Where the edge between two corners on opposite sides crosses the plane. The corners' order changes no bit of it.
+    fn intersect(&self, a: &Corner, b: &Corner) -> Corner {
+        // Of two corners that are equally near, the one outside counts as the nearer.
+        let nearness = |corner: &Corner| (self.distance(corner).abs(), self.distance(corner));
+        let (from, to) = if nearness(a) < nearness(b) { (a, b) } else { (b, a) };
+        let fraction = self.distance(from) / (self.distance(from) - self.distance(to));
+        let mut point = from.point + (to.point - from.point) * fraction;
+
+        // On a near plane, w can be far smaller than the rounding of that sum. Under perspective k is constant along the
+        // edge, so w follows from the plane's key instead.
+        let is_perspective = from.point[K] == to.point[K] && from.point[W] != to.point[W];
+        if self.axis == K && is_perspective && self.limit != 0.0 {
+            point[W] = point[K] / self.limit;
+        }
+        Corner { point, fast_position: None }
     }
 }
 
@@ -46,17 +102,114 @@ struct Outline {
     count: usize,
 }
 
-/// The part of a triangle that is inside `frustum`. `fast` has the positions that the fast path gives its corners.
+impl Outline {
+    /// The outline of a whole triangle.
+    fn new(triangle: &[Corner; 3]) -> Self {
+        let mut corners = [Corner::default(); MAX_CORNERS];
+        corners[..3].copy_from_slice(triangle);
+        Self { corners, count: 3 }
+    }
+
+    /// Clips to the near plane, the far plane and the guard band. `edge_on_from` is that of the [`ExactTriangle`], and
+    /// moves the near plane back.
+    fn clip_to_frustum(&mut self, frustum: &Frustum, edge_on_from: Option<f64>) {
+        let [far_key, near_key] = frustum.keys.map(f64::from);
+        let near_key = edge_on_from.map_or(near_key, |depth| near_key.min(1.0 / depth));
+        self.clip_to(ClipPlane::at_most(K, near_key));
+        if far_key.is_finite() {
+            self.clip_to(ClipPlane::at_least(K, far_key));
+        }
+        for axis in [X, Y] {
+            self.clip_to(ClipPlane::at_most(axis, GUARD_BAND));
+            self.clip_to(ClipPlane::at_least(axis, -GUARD_BAND));
+        }
+    }
+
+    /// One pass of Sutherland and Hodgman's algorithm, which keeps the part inside `plane`.
+    fn clip_to(&mut self, plane: ClipPlane) {
+        if self.corners[..self.count].iter().all(|corner| plane.keeps(corner)) {
+            return;
+        }
+        let copy = self.corners;
+        let input = &copy[..self.count];
+        self.count = 0;
+        for (i, corner) in input.iter().enumerate() {
+            let next = &input[(i + 1) % input.len()];
+            if plane.keeps(corner) {
+                self.push(*corner);
+            }
+            if plane.keeps(corner) != plane.keeps(next) {
+                self.push(plane.intersect(corner, next));
+            }
+        }
+    }
+
+    /// Appends a corner, unless the outline is full.
+    fn push(&mut self, corner: Corner) {
+        if self.count < MAX_CORNERS {
+            self.corners[self.count] = corner;
+            self.count += 1;
+        }
+    }
+
+    /// Divides and snaps the corners that are in front of the eye. The polygon's plane has its origin and its range of
+    /// keys, but is still flat at the farthest key.
+    fn project(&self, frustum: &Frustum, reversed: bool) -> Polygon {
+        let mut corners = [[0; 2]; MAX_CORNERS];
+        let mut count = 0;
+        let mut least_key = f32::INFINITY;
+        let mut most_key = f32::NEG_INFINITY;
+        // The plane is measured from the corner whose key is nearest to zero, so that small keys keep their precision.
+        let mut origin = DVec4::INFINITY;
+        for corner in self.corners[..self.count].iter().filter(|corner| corner.point[W] > 0.0) {
+            corners[count] = corner.snapped();
+            count += 1;
+            let divided = corner.point / corner.point[W];
+            least_key = least_key.min(divided[K] as f32);
+            most_key = most_key.max(divided[K] as f32);
+            if divided[K].abs() < origin[K].abs() {
+                origin = divided;
+            }
+        }
+        let origin = [X, Y].map(|axis| (origin[axis] as f32).max(0.0).min(frustum.size[axis]));
+        let [least, most] = [least_key, most_key].map(|key| key.max(frustum.keys[0]).min(frustum.keys[1]));
+        Polygon { corners, count, plane: DepthPlane { origin, key: least, slope: [0.0; 2], least, most }, reversed }
+    }
+}
+
+/// The snapped part of a triangle that is inside `frustum`, or `None` if there is none or a corner is not finite.
+///
+/// `fast_positions` has the position in pixels of each corner that the fast path can take.
 #[inline(never)]
-pub(crate) fn clip(exact: ExactTriangle, fast: [Option<[f32; 2]>; 3], frustum: &Frustum) -> Option<Polygon> {
-    let mut triangle = zwrite_core::three!(i => {
+pub(crate) fn clip(exact: ExactTriangle, fast_positions: [Option<[f32; 2]>; 3], frustum: &Frustum) -> Option<Polygon> {
+    let mut triangle = three!(i => {
         let corner = exact.corners[i];
-        Corner { point: DVec4::new(corner.x, corner.y, corner.w, corner.k), fast: fast[i] }
+        Corner { point: DVec4::new(corner.x, corner.y, corner.w, corner.k), fast_position: fast_positions[i] }
     });
     if !triangle.iter().all(|corner| corner.point.is_finite()) {
         return None;
     }
-    // Coincident triangles must get the same plane, whichever corner they start from and whichever way they go round.
+    let reversed = sort_corners(&mut triangle);
+
+    let mut outline = Outline::new(&triangle);
+    if fast_positions.contains(&None) {
+        outline.clip_to_frustum(frustum, exact.edge_on_from);
+    }
+    let mut polygon = outline.project(frustum, reversed);
+
+    // Seen exactly edge-on, a triangle covers samples only because it was snapped. Its plane then stays flat at its
+    // farthest key, so that it closes any gap between its neighbours and hides nothing else.
+    if exact.edge_on_from.is_none() {
+        let gradient = key_gradient(triangle.map(|corner| corner.point));
+        polygon.plane = with_gradient(polygon.plane, gradient).unwrap_or(polygon.plane);
+    }
+    (polygon.count >= 3).then_some(polygon)
+}
+
+/// Sorts a triangle's corners, and returns whether that has reversed its winding.
+///
+/// Coincident triangles then get the same plane, whichever corner they start from and whichever way they go round.
+fn sort_corners(triangle: &mut [Corner; 3]) -> bool {
     let mut reversed = false;
     for (a, b) in [(0, 1), (1, 2), (0, 1)] {
         if triangle[b].point.to_array() < triangle[a].point.to_array() {
@@ -64,81 +217,7 @@ pub(crate) fn clip(exact: ExactTriangle, fast: [Option<[f32; 2]>; 3], frustum: &
             reversed = !reversed;
         }
     }
-
-    let mut outline = Outline { corners: [Corner::default(); MAX_CORNERS], count: 3 };
-    outline.corners[..3].copy_from_slice(&triangle);
-    if fast.contains(&None) {
-        let [least_key, most_key] = frustum.keys.map(f64::from);
-        outline.cut(KEY, 1.0, exact.edge_on_from.map_or(most_key, |depth| most_key.min(1.0 / depth)));
-        if least_key.is_finite() {
-            outline.cut(KEY, -1.0, least_key);
-        }
-        for (axis, sign) in [(0, 1.0), (0, -1.0), (1, 1.0), (1, -1.0)] {
-            outline.cut(axis, sign, sign * GUARD_BAND);
-        }
-    }
-
-    let mut polygon = Polygon { corners: [[0; 2]; MAX_CORNERS], count: 0, plane: DepthPlane::default(), reversed };
-    let mut key_range = [f32::INFINITY, f32::NEG_INFINITY];
-    // Keys are measured from the corner where they are nearest to zero, so that those keep their precision.
-    let mut origin = DVec4::INFINITY;
-    for corner in outline.corners[..outline.count].iter().filter(|corner| corner.point.z > 0.0) {
-        polygon.corners[polygon.count] = corner.snapped();
-        polygon.count += 1;
-        let divided = corner.point / corner.point.z;
-        key_range = [key_range[0].min(divided[KEY] as f32), key_range[1].max(divided[KEY] as f32)];
-        if divided[KEY].abs() < origin[KEY].abs() {
-            origin = divided;
-        }
-    }
-    let origin = [0, 1].map(|axis| (origin[axis] as f32).max(0.0).min(frustum.size[axis]));
-    let [least, most] = key_range.map(|key| key.max(frustum.keys[0]).min(frustum.keys[1]));
-
-    // Seen exactly edge-on, a triangle covers samples only because it was snapped. It gets its farthest key there, so
-    // that it closes any gap between its neighbours and hides nothing else.
-    let edge_on = DepthPlane { origin, key: least, slope: [0.0; 2], least, most };
-    let gradient = exact.edge_on_from.is_none().then(|| key_gradient(triangle.map(|corner| corner.point)));
-    polygon.plane = gradient.and_then(|gradient| tilted(edge_on, gradient)).unwrap_or(edge_on);
-    (polygon.count >= 3).then_some(polygon)
-}
-
-impl Outline {
-    /// Keeps the part where `sign * (point[axis] / w − limit) <= 0`.
-    fn cut(&mut self, axis: usize, sign: f64, limit: f64) {
-        let inside = |corner: &Corner| {
-            let distance = sign * (limit * corner.point.z - corner.point[axis]);
-            if corner.fast.is_some() { distance.max(0.0) } else { distance }
-        };
-        if self.corners[..self.count].iter().all(|corner| inside(corner) >= 0.0) {
-            return;
-        }
-        let before = self.corners;
-        let before = &before[..std::mem::take(&mut self.count)];
-        for (i, a) in before.iter().enumerate() {
-            let b = &before[(i + 1) % before.len()];
-            if inside(a) >= 0.0 {
-                self.push(*a);
-            }
-            if (inside(a) >= 0.0) == (inside(b) >= 0.0) {
-                continue;
-            }
-            let a_is_nearer = (inside(a).abs(), inside(a)) < (inside(b).abs(), inside(b));
-            let (from, to) = if a_is_nearer { (a, b) } else { (b, a) };
-            let mut point = from.point + (to.point - from.point) * (inside(from) / (inside(from) - inside(to)));
-            // On a near plane, w can be far smaller than the rounding of that sum, but it follows from the key.
-            if axis == KEY && from.point[KEY] == to.point[KEY] && from.point.z != to.point.z && limit != 0.0 {
-                point.z = point[KEY] / limit;
-            }
-            self.push(Corner { point, fast: None });
-        }
-    }
-
-    fn push(&mut self, corner: Corner) {
-        if self.count < MAX_CORNERS {
-            self.corners[self.count] = corner;
-            self.count += 1;
-        }
-    }
+    reversed
 }
 
 /// The g for which g · (x, y, w) = k at three homogeneous points, so that the key at a pixel is g · (x, y, 1).
@@ -147,20 +226,21 @@ impl Outline {
 /// cross products would lose twice as many digits.
 fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
     for other in 1..3 {
-        if points[other].z.abs() > points[0].z.abs() {
+        if points[other][W].abs() > points[0][W].abs() {
             points.swap(0, other);
         }
     }
     let [pivot, b, c] = points;
-    let [b, c] = [b, c].map(|point| point - pivot * (point.z / pivot.z));
-    let determinant = b.x * c.y - c.x * b.y;
-    let across = (b[KEY] * c.y - c[KEY] * b.y) / determinant;
-    let down = (b.x * c[KEY] - c.x * b[KEY]) / determinant;
-    DVec3::new(across, down, (pivot[KEY] - across * pivot.x - down * pivot.y) / pivot.z)
+    let [b, c] = [b, c].map(|point| point - pivot * (point[W] / pivot[W]));
+    let determinant = b[X] * c[Y] - c[X] * b[Y];
+    let slope_x = (b[K] * c[Y] - c[K] * b[Y]) / determinant;
+    let slope_y = (b[X] * c[K] - c[X] * b[K]) / determinant;
+    let constant = (pivot[K] - slope_x * pivot[X] - slope_y * pivot[Y]) / pivot[W];
+    DVec3::new(slope_x, slope_y, constant)
 }
 
-/// `plane` with the keys of a gradient, unless those would overflow `f32` within the guard band.
-fn tilted(plane: DepthPlane<f32>, gradient: DVec3) -> Option<DepthPlane<f32>> {
+/// `plane` with the keys of a [`key_gradient`], or `None` if those are NaN or would overflow `f32` within the guard band.
+fn with_gradient(plane: DepthPlane<f32>, gradient: DVec3) -> Option<DepthPlane<f32>> {
     let key = gradient.dot(DVec3::new(plane.origin[0].into(), plane.origin[1].into(), 1.0)) as f32;
     let slope = [gradient.x as f32, gradient.y as f32];
     let greatest = key.abs() + (slope[0].abs() + slope[1].abs()) * GUARD_BAND as f32;

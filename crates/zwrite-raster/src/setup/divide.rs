@@ -1,4 +1,4 @@
-//! The perspective division, and which triangles `f32` can be trusted with after it.
+//! The perspective divide, and the sorting of triangles into trivially accepted, trivially rejected and to be clipped.
 
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Lanes, max3, min3};
@@ -8,45 +8,57 @@ use crate::screen::batch::Batch;
 use crate::screen::frustum::{Frustum, outside};
 use crate::screen::window::Window;
 
-/// A vector of triangles on the image, by corner.
+/// A vector of triangles after the perspective divide.
 #[derive(Clone, Copy)]
-pub(crate) struct Divided<L: Lanes> {
+pub(crate) struct ScreenTriangles<L: Lanes> {
+    /// Each corner's x, in pixels.
     pub x: [L::F; 3],
+    /// Each corner's y, in pixels.
     pub y: [L::F; 3],
+    /// Each corner's depth key.
     pub key: [L::F; 3],
-    /// For each corner, the lanes in which the fast path can take it.
+    /// For each corner, the mask of lanes in which the fast path can take it. Elsewhere its values must not be used.
     pub fast: [u64; 3],
-    /// The triangles that have any other corner, and may be seen.
-    pub careful: u64,
+    /// The mask of triangles that may be seen, but must go through the clipper.
+    pub needs_clipper: u64,
 }
 
-impl<L: Lanes> Divided<L> {
-    /// Divides the triangles in the lanes that `present` has bits for.
+impl<L: Lanes> ScreenTriangles<L> {
+    /// Divides the triangles in the mask `present` by w, and tests them against the frustum.
     #[inline(always)]
-    pub(crate) fn new(
+    pub(crate) fn divide(
         l: L,
         corners: [Point<L::F>; 3],
         present: u64,
         batch: &impl Batch,
         (frustum, window): (&Frustum, &Window),
     ) -> Self {
-        let scale = three!(i => l.float(1.0) / corners[i].w);
-        let (x, y) = (three!(i => corners[i].x * scale[i]), three!(i => corners[i].y * scale[i]));
-        let (key, w) = (three!(i => corners[i].k * scale[i]), three!(i => corners[i].w));
-        let (mut fast, mut careful) = ([present; 3], 0);
+        let inverse_w = three!(i => l.float(1.0) / corners[i].w);
+        let x = three!(i => corners[i].x * inverse_w[i]);
+        let y = three!(i => corners[i].y * inverse_w[i]);
+        let key = three!(i => corners[i].k * inverse_w[i]);
+        let w = three!(i => corners[i].w);
+
+        let mut fast = [present; 3];
+        let mut needs_clipper = 0;
         if !batch.is_reliable() {
-            (fast, careful) = ([0; 3], present);
+            fast = [0; 3];
+            needs_clipper = present;
         } else if !batch.is_well_inside() {
             let least_w = batch.least_fast_w();
-            let held = frustum.holds::<L>([min3(x), min3(y), min3(key)], [max3(x), max3(y), max3(key)])
-                & min3(w).simd_ge(least_w);
-            if present & !held.to_bitmask() != 0 {
+            let least = [min3(x), min3(y), min3(key)];
+            let most = [max3(x), max3(y), max3(key)];
+            let accepted = frustum.accepts::<L>(least, most) & min3(w).simd_ge(least_w);
+            // Corners are tested one by one only if some triangle has failed as a whole.
+            if present & !accepted.to_bitmask() != 0 {
                 let points = three!(i => [x[i], y[i], key[i]]);
-                let held = three!(i => frustum.holds::<L>(points[i], points[i]) & w[i].simd_ge(least_w));
-                fast = three!(i => present & held[i].to_bitmask());
-                careful = present & !(fast[0] & fast[1] & fast[2] | outside(l, &corners, frustum, window).to_bitmask());
+                let corner_accepted = three!(i => frustum.accepts::<L>(points[i], points[i]) & w[i].simd_ge(least_w));
+                fast = three!(i => present & corner_accepted[i].to_bitmask());
+                let all_fast = fast[0] & fast[1] & fast[2];
+                let rejected = outside(l, &corners, frustum, window).to_bitmask();
+                needs_clipper = present & !(all_fast | rejected);
             }
         }
-        Self { x, y, key, fast, careful }
+        Self { x, y, key, fast, needs_clipper }
     }
 }

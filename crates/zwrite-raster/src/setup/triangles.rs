@@ -1,42 +1,51 @@
-//! Triangle set-up, one triangle a lane: divide, snap, cull, and form edges and a depth plane.
+//! The fast path of triangle set-up, with one triangle a lane: divide, bound, snap, cull, and form the edge functions and
+//! the depth plane.
 //!
-//! Each step is taken for all vectors of a batch before the next. A step is one long chain of results that wait for
-//! each other and ends in a branch, so this way the processor has other work while it waits.
+//! Each step is taken for all vectors of a batch before the next. A step is one long chain of dependent instructions that
+//! ends in a branch, so this way the processor has other work while it waits.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes, max3, min3, park};
-use zwrite_core::three;
+use zwrite_core::{three, unrolled};
 
-use super::clip;
-use super::divide::Divided;
+use super::clip::clip;
+use super::divide::ScreenTriangles;
 use super::polygon::Polygon;
 use crate::bvh::WIDTH;
-use crate::coverage::edges::Edges;
-use crate::coverage::short::{Short, Waiting};
-use crate::coverage::{Boxes, Sink};
+use crate::coverage::Sink;
+use crate::coverage::boxes::{SampleBoxes, in_range};
+use crate::coverage::edges::EdgeFunctions;
+use crate::coverage::short::{DeferredFragments, ShortTriangles, SizeClasses};
 use crate::screen::batch::Batch;
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::frustum::{Frustum, passes_by};
-use crate::screen::snap::{HALF_STEP, snap, snapped_from};
+use crate::screen::frustum::{Frustum, separated_from_window};
+use crate::screen::snap::{HALF_STEP, snap, snap_relative};
 use crate::screen::window::Window;
 
-/// Coordinates fit 16 bits, and edge functions 32, for triangles of fewer pixels across than this.
-const SHORT: f32 = 127.0;
+/// A triangle is *short* if its box, widened by the warp's reach on both sides, is less than this many pixels across.
+///
+/// Coordinates of under 128 pixels fit an `i16` in 1/256 pixel, and their edge functions fit an `i32`. One pixel is left
+/// for snapping.
+const SHORT_EXTENT: f32 = 127.0;
 
-/// Room to set up one batch after another.
+/// The most vectors in a batch, which is when a vector has four lanes.
+const MOST_VECTORS: usize = WIDTH / 4;
+
+/// The working memory of triangle set-up, which is reused from one batch to the next.
 pub(crate) struct SetUp<L: Lanes> {
-    vectors: [Vector<L>; 4],
-    waiting: Waiting,
+    vectors: [TriangleVector<L>; MOST_VECTORS],
+    deferred: DeferredFragments,
 }
 
 impl<L: Lanes> SetUp<L> {
+    /// Working memory that holds no triangles.
     #[inline(always)]
     pub(crate) fn new(l: L) -> Self {
-        Self { vectors: [Vector::blank(l); 4], waiting: Waiting::zeroed() }
+        Self { vectors: [TriangleVector::blank(l); MOST_VECTORS], deferred: DeferredFragments::zeroed() }
     }
 
-    /// Draws the triangles that `present` has bits for, on the samples of `window`.
+    /// Sets up the batch's triangles that are in the mask `present`, and gives the sink their fragments within `window`.
     #[inline(always)]
     pub(crate) fn draw(
         &mut self,
@@ -47,12 +56,16 @@ impl<L: Lanes> SetUp<L> {
         sink: &mut impl Sink,
     ) {
         let vectors = &mut self.vectors[..WIDTH / L::N];
+        let all_lanes = (1 << L::N) - 1;
         for (i, vector) in vectors.iter_mut().enumerate() {
-            let present = u64::from(present) >> (i * L::N) & ((1 << L::N) - 1);
-            (vector.first, vector.live, vector.divided.careful) = (i * L::N, 0, 0);
+            let offset = i * L::N;
+            let present = (u64::from(present) >> offset) & all_lanes;
+            vector.offset = offset;
+            vector.live = 0;
+            vector.screen.needs_clipper = 0;
             if present != 0 {
-                vector.divided = Divided::new(l, batch.corners(l, i * L::N), present, batch, (frustum, window));
-                vector.bound(window);
+                vector.screen = ScreenTriangles::divide(l, batch.corners(l, offset), present, batch, (frustum, window));
+                vector.find_boxes(window);
             }
         }
         for vector in vectors.iter_mut().filter(|vector| vector.live != 0) {
@@ -61,96 +74,130 @@ impl<L: Lanes> SetUp<L> {
         for vector in vectors.iter_mut().filter(|vector| vector.live != 0) {
             vector.form_plane(l, frustum, sink);
         }
-        for vector in vectors.iter().filter(|vector| vector.live | vector.divided.careful != 0) {
+        for vector in vectors.iter().filter(|vector| vector.live | vector.screen.needs_clipper != 0) {
             park(vector);
-            vector.cover(l, batch, (frustum, window), sink, &mut self.waiting);
+            vector.cover(l, batch, (frustum, window), sink, &mut self.deferred);
         }
     }
 }
 
-/// A vector of triangles. Each step fills in what later ones need.
+/// A vector of triangles on its way through set-up. Each step fills in what later steps need.
 #[derive(Clone, Copy)]
-struct Vector<L: Lanes> {
-    /// Its first lane's place in the batch.
-    first: usize,
-    divided: Divided<L>,
-    /// Bits for those that the fast path has yet to draw, those that have 32-bit edges, and those that show their back.
+struct TriangleVector<L: Lanes> {
+    /// The index in the batch of the triangle in lane 0.
+    offset: usize,
+    /// The corners after the perspective divide.
+    screen: ScreenTriangles<L>,
+    /// The mask of triangles that the fast path has yet to draw.
     live: u64,
+    /// The mask of short triangles. `back` and `edges` have a meaning only for these.
     short: u64,
+    /// The mask of back faces.
     back: u64,
-    /// The last column and row of each box, and the area of the box round its corners.
+    /// The last column and row of each box.
     last: [L::F; 2],
+    /// The area of each triangle's whole bounding box, before it is cut to the window.
     box_area: L::F,
-    boxes: Boxes<L>,
-    edges: Edges<L>,
+    boxes: SampleBoxes<L>,
+    edges: EdgeFunctions<L>,
     plane: DepthPlane<L::F>,
 }
 
-impl<L: Lanes> Vector<L> {
+impl<L: Lanes> TriangleVector<L> {
+    /// A vector that holds no triangles.
     #[inline(always)]
     fn blank(l: L) -> Self {
-        let (zero, none) = (l.float(0.0), l.int(0));
+        let floats = l.float(0.0);
+        let ints = l.int(0);
         Self {
-            first: 0,
-            divided: Divided { x: [zero; 3], y: [zero; 3], key: [zero; 3], fast: [0; 3], careful: 0 },
+            offset: 0,
+            screen: ScreenTriangles {
+                x: [floats; 3],
+                y: [floats; 3],
+                key: [floats; 3],
+                fast: [0; 3],
+                needs_clipper: 0,
+            },
             live: 0,
             short: 0,
             back: 0,
-            last: [zero; 2],
-            box_area: zero,
-            boxes: Boxes { first: [zero; 2], size: [none; 2], start: none },
-            edges: Edges::new(l, [none; 3], [none; 3]).0,
+            last: [floats; 2],
+            box_area: floats,
+            boxes: SampleBoxes { first: [floats; 2], size: [ints; 2], start: ints },
+            edges: EdgeFunctions::new(l, [ints; 3], [ints; 3]).0,
             plane: DepthPlane::default().splat(l),
         }
     }
 
-    /// Drops the triangles whose box holds no sample of the window.
+    /// Finds each triangle's bounding box, and drops the triangles whose box holds no sample of the window.
     #[inline(always)]
-    fn bound(&mut self, window: &Window) {
-        let (Divided { x, y, fast, .. }, slop) = (self.divided, HALF_STEP + window.reach);
-        let (least, most) = ([min3(x), min3(y)], [max3(x), max3(y)]);
-        let first = [(least[0] - slop).ceil().max(window.first[0]), (least[1] - slop).ceil().max(window.first[1])];
-        let last = [(most[0] + slop).floor().min(window.last[0]), (most[1] + slop).floor().min(window.last[1])];
-        let (width, height) = (most[0] - least[0], most[1] - least[1]);
-        (self.boxes.first, self.last, self.box_area) = (first, last, width * height);
-        self.live = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask() & fast[0] & fast[1] & fast[2];
-        self.short = width.max(height).simd_lt(SHORT - 2.0 * window.reach).to_bitmask();
+    fn find_boxes(&mut self, window: &Window) {
+        let ScreenTriangles { x, y, fast, .. } = self.screen;
+        let least = [min3(x), min3(y)];
+        let most = [max3(x), max3(y)];
+        // The corners have yet to be snapped, and a lens may have moved the samples.
+        let slack = HALF_STEP + window.reach;
+        let first = unrolled!(0 1, axis => (least[axis] - slack).ceil().max(window.first[axis]));
+        let last = unrolled!(0 1, axis => (most[axis] + slack).floor().min(window.last[axis]));
+        let width = most[0] - least[0];
+        let height = most[1] - least[1];
+        let has_samples = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask();
+
+        self.boxes.first = first;
+        self.last = last;
+        self.box_area = width * height;
+        self.live = has_samples & fast[0] & fast[1] & fast[2];
+        self.short = width.max(height).simd_lt(SHORT_EXTENT - 2.0 * window.reach).to_bitmask();
     }
 
-    /// Snaps the short triangles, forms their edges, and drops those that are culled or cover nothing.
+    /// Snaps the short triangles, forms their edge functions, and drops the ones that are culled or cover nothing.
     #[inline(always)]
     fn form_edges(&mut self, l: L, batch: &impl Batch, window: &Window) {
-        let (Divided { x, y, .. }, first, short) = (self.divided, self.boxes.first, self.short);
+        let ScreenTriangles { x, y, .. } = self.screen;
+        let first = self.boxes.first;
+        let short = self.short;
         // A long triangle's box may reach into the window where the triangle does not.
         if self.live & !short != 0 {
             std::hint::cold_path();
-            self.live &= !passes_by(l, x, y, window).to_bitmask();
+            self.live &= !separated_from_window(l, x, y, window).to_bitmask();
         }
-        let (edges, turn) = Edges::new(l, snapped_from::<L>(x, first[0]), snapped_from::<L>(y, first[1]));
-        let back = turn.simd_gt(0).to_bitmask() ^ if batch.mirrors() { u64::MAX } else { 0 };
-        let culled = batch.culled((self.live & short) << self.first, back << self.first) >> self.first;
-        let mut dropped = turn.simd_eq(0).to_bitmask() | culled;
+
+        let snapped_x = snap_relative::<L>(x, first[0]);
+        let snapped_y = snap_relative::<L>(y, first[1]);
+        let (edges, doubled_area) = EdgeFunctions::new(l, snapped_x, snapped_y);
+
+        let clockwise = doubled_area.simd_gt(0).to_bitmask();
+        let back = clockwise ^ if batch.mirrors() { u64::MAX } else { 0 };
+        let culled = batch.culled((self.live & short) << self.offset, back << self.offset) >> self.offset;
+        let degenerate = doubled_area.simd_eq(0).to_bitmask();
+        let mut dropped = degenerate | culled;
         // Most triangles far smaller than a pixel miss the one sample in their box, and need no plane.
         if window.warp.is_none() {
-            let single = first[0].simd_eq(self.last[0]) & first[1].simd_eq(self.last[1]);
-            dropped |= single.to_bitmask() & edges.miss_first_sample();
+            let has_one_sample = first[0].simd_eq(self.last[0]) & first[1].simd_eq(self.last[1]);
+            dropped |= has_one_sample.to_bitmask() & edges.miss_first_sample();
         }
-        (self.edges, self.back, self.live) = (edges, back, self.live & !(short & dropped));
+
+        self.edges = edges;
+        self.back = back;
+        self.live &= !(short & dropped);
     }
 
-    /// The depth plane, from the unsnapped corners. Triangles for which `f32` gets it wrong take the careful path.
+    /// Forms the depth planes from the unsnapped corners. Triangles whose plane is ill conditioned go to the clipper.
     #[inline(always)]
     fn form_plane(&mut self, l: L, frustum: &Frustum, sink: &mut impl Sink) {
-        let (Divided { x, y, key, .. }, first) = (self.divided, self.boxes.first);
-        self.boxes.size = zwrite_core::unrolled!(0 1, axis => (self.last[axis] - first[axis]).to_int::<L::I>() + 1);
+        let ScreenTriangles { x, y, key, .. } = self.screen;
+        let first = self.boxes.first;
+        self.boxes.size = unrolled!(0 1, axis => (self.last[axis] - first[axis]).to_int::<L::I>() + 1);
         self.boxes.start = sink.places(l, first);
-        let (mut plane, sound) = DepthPlane::through(l, [x, y, key], self.box_area, frustum.keys);
+
+        let (mut plane, well_conditioned) = DepthPlane::through(l, [x, y, key], self.box_area, frustum.keys);
         sink.bias(l, &mut plane);
-        self.divided.careful |= self.live & !sound;
-        (self.plane, self.live) = (plane, self.live & sound);
+        self.screen.needs_clipper |= self.live & !well_conditioned;
+        self.plane = plane;
+        self.live &= well_conditioned;
     }
 
-    /// Hands each triangle to the routine for its size.
+    /// Hands each triangle to the coverage routine for its size, by way of the clipper if it needs that.
     #[inline(always)]
     fn cover<S: Sink>(
         &self,
@@ -158,41 +205,59 @@ impl<L: Lanes> Vector<L> {
         batch: &impl Batch,
         (frustum, window): (&Frustum, &Window),
         sink: &mut S,
-        waiting: &mut Waiting,
+        deferred: &mut DeferredFragments,
     ) {
-        let Self { divided: Divided { x, y, careful, .. }, boxes, edges, plane, live, .. } = self;
-        let (live, careful) = (*live, *careful);
-        let (owner, rows) = (batch.owner(), &batch.triangles()[self.first..][..L::N]);
-        let Window { warp, grazing_scale, .. } = *window;
-        let triangles = Short { boxes, edges, plane, owner, rows, back: self.back, warp, grazing_scale };
-        let (small, narrow) = triangles.classes(if sink.takes_whole_triangles() { 0 } else { live & self.short });
-        triangles.cover_small(l, small, sink, waiting);
-        for lane in Bits(if S::ORDERED { live } else { live & !small } | careful) {
-            let lane = lane % L::N;
+        let live = self.live;
+        let needs_clipper = self.screen.needs_clipper;
+        let triangles = ShortTriangles {
+            boxes: &self.boxes,
+            edges: &self.edges,
+            plane: &self.plane,
+            owner: batch.owner(),
+            indices: &batch.triangles()[self.offset..][..L::N],
+            back: self.back,
+            warp: window.warp,
+            grazing_scale: window.grazing_scale,
+        };
+        let short = if sink.takes_whole_triangles() { 0 } else { live & self.short };
+        let SizeClasses { small, narrow } = triangles.classify(short);
+        triangles.cover_small(l, small, sink, deferred);
+
+        // For a sink that needs order, the small triangles' fragments have yet to be handed over in their turn.
+        let unfinished = if S::ORDERED { live } else { live & !small };
+        for lane in Bits(unfinished | needs_clipper) {
+            let lane = in_range::<L>(lane);
             park(self);
             if S::ORDERED && small >> lane & 1 != 0 {
-                waiting.hand_over(lane, triangles.origin(lane), sink);
+                deferred.hand_over(lane, triangles.origin(lane), sink);
             } else if narrow >> lane & 1 != 0 {
                 triangles.cover_narrow(l, lane, sink);
             } else {
-                let polygon = if careful >> lane & 1 == 0 {
-                    Some(Polygon::triangle(three!(i => [snap(x[i][lane]), snap(y[i][lane])]), plane.lane::<L>(lane)))
+                let polygon = if needs_clipper >> lane & 1 == 0 {
+                    Some(self.unclipped(lane))
                 } else {
                     self.clipped(l, lane, batch, frustum, sink)
                 };
                 if let Some(polygon) = &polygon {
-                    polygon.draw(l, self.first + lane, batch, window, sink);
+                    polygon.draw(l, self.offset + lane, batch, window, sink);
                 }
             }
         }
     }
 
-    /// One lane's triangle by the careful path.
+    /// The triangle in `lane`, snapped, with the plane that the fast path has formed.
+    #[inline(always)]
+    fn unclipped(&self, lane: usize) -> Polygon {
+        let ScreenTriangles { x, y, .. } = &self.screen;
+        Polygon::triangle(three!(i => [snap(x[i][lane]), snap(y[i][lane])]), self.plane.lane::<L>(lane))
+    }
+
+    /// What the clipper leaves of the triangle in `lane`, with the same overshoot and depth bias as on the fast path.
     #[inline(always)]
     fn clipped(&self, l: L, lane: usize, batch: &impl Batch, frustum: &Frustum, sink: &impl Sink) -> Option<Polygon> {
-        let Divided { x, y, fast, .. } = &self.divided;
-        let fast = three!(i => (fast[i] >> lane & 1 != 0).then_some([x[i][lane], y[i][lane]]));
-        let mut polygon = clip::clip(batch.exact(self.first + lane), fast, frustum)?;
+        let ScreenTriangles { x, y, fast, .. } = &self.screen;
+        let fast_positions = three!(i => (fast[i] >> lane & 1 != 0).then_some([x[i][lane], y[i][lane]]));
+        let mut polygon = clip(batch.exact(self.offset + lane), fast_positions, frustum)?;
         let mut plane = polygon.plane.splat(l);
         plane.allow_overshoot::<L>(frustum.keys);
         sink.bias(l, &mut plane);
