@@ -84,8 +84,8 @@ pub trait Lanes: Simd {
     #[inline(always)]
     fn store_where(self, chosen: Self::M, values: Self::I, held: &mut [i32]) {
         let merged = chosen.select(values, self.ints(held, 0));
-        // Without the fence the compiler makes a masked store. AVX-512's is quick, but AVX2's takes AMD's processors ten
-        // times as long.
+        // Without the fence the compiler makes a masked store. AVX-512's is quick, but AVX2's takes AMD's processors
+        // ten times as long.
         if Self::N < MAX_LANES {
             compiler_fence(Ordering::Release);
         }

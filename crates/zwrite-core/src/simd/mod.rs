@@ -1,5 +1,5 @@
-//! One source for every instruction set. A [`Kernel`] is written once against the [`Lanes`] trait, and [`dispatch`] runs
-//! the copy that was compiled for this processor.
+//! One source for every instruction set. A [`Kernel`] is written once against the [`Lanes`] trait, and [`dispatch`]
+//! runs the copy that was compiled for this processor.
 
 mod bits;
 pub(crate) mod gather;

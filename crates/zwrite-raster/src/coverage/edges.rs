@@ -2,8 +2,8 @@
 //!
 //! An edge function is E(x, y) = a·x + b·y + c. It is zero on its edge and positive on the side of the triangle.
 //!
-//! A short triangle and the samples that it is tested against span less than 128 pixels. So a, b, x and y are each below
-//! 2¹⁵ in 1/256 pixel, and a·x + b·y is below 2³¹. An x and a y share a lane as a [`pair`], and one instruction
+//! A short triangle and the samples that it is tested against span less than 128 pixels. So a, b, x and y are each
+//! below 2¹⁵ in 1/256 pixel, and a·x + b·y is below 2³¹. An x and a y share a lane as a [`pair`], and one instruction
 //! multiplies both and adds the products. Vector arithmetic wraps, which is harmless wherever the final value fits.
 
 use fearless_simd::prelude::*;
@@ -17,7 +17,8 @@ pub(super) const ONE_RIGHT: i32 = ONE_PIXEL;
 /// An offset of one pixel down, as a [`pair`].
 pub(super) const ONE_DOWN: i32 = ONE_PIXEL << 16;
 
-/// The [`pair`] (32767, 1). Since |b| < 32767, its dot product with (a, b) has the sign of a, or that of b if a is zero.
+/// The [`pair`] (32767, 1). Since |b| < 32767, its dot product with (a, b) has the sign of a, or that of b if a is
+/// zero.
 const LEXICOGRAPHIC_WEIGHTS: i32 = (1 << 16) | i16::MAX as i32;
 
 /// Packs the lowest 16 bits of `x` into the low half of each lane, and those of `y` into the high half.

@@ -1,5 +1,5 @@
-//! Coverage of a short triangle that is at most 16 columns wide. Its edge functions are stepped over every sample of its
-//! box, a vector of columns at a time, with no branch on the result.
+//! Coverage of a short triangle that is at most 16 columns wide. Its edge functions are stepped over every sample of
+//! its box, a vector of columns at a time, with no branch on the result.
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;

@@ -83,7 +83,8 @@ impl<L: Lanes> ShortTriangles<'_, L> {
         }
     }
 
-    /// Covers the small triangles in the mask `lanes`. If the sink needs order, their fragments go to `deferred` instead.
+    /// Covers the small triangles in the mask `lanes`. If the sink needs order, their fragments go to `deferred`
+    /// instead.
     #[inline(always)]
     pub(crate) fn cover_small<S: Sink>(&self, l: L, lanes: u64, sink: &mut S, deferred: &mut DeferredFragments) {
         if lanes == 0 {

@@ -36,8 +36,8 @@ pub(super) fn small<L: Lanes>(
 
 /// Covers boxes of up to `SIDE` columns and rows.
 ///
-/// Up to 64 samples are tested at a time, into a mask in which bit `(row * SIDE + column) * L::N + lane` stands for that
-/// sample of that lane's box. A scalar loop then visits only the covered ones.
+/// Up to 64 samples are tested at a time, into a mask in which bit `(row * SIDE + column) * L::N + lane` stands for
+/// that sample of that lane's box. A scalar loop then visits only the covered ones.
 #[inline(always)]
 fn scan_boxes<L: Lanes, const SIDE: usize>(
     l: L,

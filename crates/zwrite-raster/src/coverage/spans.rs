@@ -14,7 +14,7 @@ use crate::screen::window::Window;
 use crate::tile::buffer::Spans;
 
 /// 1.5 · 2²⁰. With this added, an `f64` within 2¹⁹ of zero has its floor in its upper 32 bits and its fraction in the
-/// lower 32, so no conversion is needed. The upper bits of values further out still sort to the right side.
+/// lower 32, so no conversion is needed. The upper bits of values further out still sort correctly.
 const FLOOR_SHIFT: f64 = (3 << 19) as f64;
 /// The upper 32 bits that stand for column 0 after [`FLOOR_SHIFT`] has been added.
 const COLUMN_ZERO: i32 = (FLOOR_SHIFT.to_bits() >> 32) as i32;
@@ -37,9 +37,9 @@ impl Crossing {
     /// A sample on the edge counts as being to its right, which is the top-left rule for left and right edges alike.
     ///
     /// The column is the least x with 256·x·dy ≥ top.x·dy + (256·row − top.y)·dx. That is ⌈n / dy⌉ for the whole number
-    /// n = `constant` + row·dx, and so ⌊(n + dy − ½) / dy⌋. The half keeps the quotient at least 1/(2·dy) from any whole
-    /// number, which is 2⁻²⁶ or more within the guard band. Where the column is in the tile, `f64` errs by far less: by
-    /// 2⁻³² in the two sums with the shift, and by a few times 2⁻⁵³ of terms that are at most about 2³³/dy.
+    /// n = `constant` + row·dx, and so ⌊(n + dy − ½) / dy⌋. The half keeps the quotient at least 1/(2·dy) from any
+    /// whole number, which is 2⁻²⁶ or more within the guard band. Where the column is in the tile, `f64` errs by far
+    /// less: by 2⁻³² in the two sums with the shift, and by a few times 2⁻⁵³ of terms that are at most about 2³³/dy.
     #[inline(always)]
     fn new(top: [i64; 2], bottom: [i64; 2]) -> Self {
         let dx = bottom[0] - top[0];

@@ -1,5 +1,5 @@
-//! Coverage of samples that a lens has moved off the pixel grid. The edge functions and depth planes are the usual ones,
-//! but they are evaluated afresh at each sample's own position instead of being stepped.
+//! Coverage of samples that a lens has moved off the pixel grid. The edge functions and depth planes are the usual
+//! ones, but they are evaluated afresh at each sample's own position instead of being stepped.
 //!
 //! A warped window always starts at pixel (0, 0), from which the positions are measured.
 
@@ -144,9 +144,9 @@ impl LargeEdge {
 
 /// A [`LargeEdge`] with each coefficient split as high · 2¹² + low, so that its sign can be found in 32-bit lanes.
 ///
-/// A position's x and y are below 2¹⁵. The high parts of a and b are at most 2¹³ and the low parts are below 2¹², so the
-/// two dot products are at most 2²⁹ and 2²⁸. Clamping the high part of c to ±2³⁰ therefore changes no sign, and keeps
-/// the sum within 32 bits.
+/// A position's x and y are below 2¹⁵. The high parts of a and b are at most 2¹³ and the low parts are below 2¹², so
+/// the two dot products are at most 2²⁹ and 2²⁸. Clamping the high part of c to ±2³⁰ therefore changes no sign, and
+/// keeps the sum within 32 bits.
 struct SplitEdge<L: Lanes> {
     /// The high parts of a and b, as a pair of `i16`.
     high_factors: L::I,

@@ -1,7 +1,7 @@
 //! Coverage of a triangle of any size, by scanline spans, so that few samples outside it are visited.
 //!
-//! A band that the triangle fills well is drawn in blocks, each of which Hi-Z may find hidden. Other bands are drawn row
-//! by row.
+//! A band that the triangle fills well is drawn in blocks, each of which Hi-Z may find hidden. Other bands are drawn
+//! row by row.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i32x8, u8x32};
@@ -91,8 +91,8 @@ impl<L: Lanes> SpanPainter<'_, L> {
 
     /// Draws a band in blocks, passing over those that Hi-Z finds hidden, and returns whether the band is done.
     ///
-    /// The band is not done if its spans fill so little of their blocks that rows are the quicker way, or if the sink has
-    /// left samples in doubt.
+    /// The band is not done if its spans fill so little of their blocks that rows are the quicker way, or if the sink
+    /// has left samples in doubt.
     #[inline(always)]
     fn try_blocks(&self, l: L, band: usize, sink: &mut impl Sink) -> bool {
         let lanes = L::N as i32;
@@ -129,7 +129,8 @@ impl<L: Lanes> SpanPainter<'_, L> {
             let key_range =
                 [self.plane.keys::<L>(least_term, column_terms), self.plane.keys::<L>(most_term, column_terms)];
             if !sink.hides(l, block, place, key_range, self.origin) {
-                // `black_box` has the spans loaded as they are used, and not broadcast ahead for blocks that may be hidden.
+                // `black_box` has the spans loaded as they are used, and not broadcast ahead for blocks that may be
+                // hidden.
                 let spans = std::hint::black_box(self.spans);
                 let starts = &spans.starts[top..][..BAND];
                 let stops = &spans.stops[top..][..BAND];

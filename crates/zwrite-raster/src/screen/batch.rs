@@ -6,7 +6,8 @@ use zwrite_core::{ExactTriangle, Point};
 use super::frustum::LEAST_W;
 use crate::bvh::WIDTH;
 
-/// Up to [`WIDTH`] triangles of one instance or draw. In a mask of a batch's triangles, bit `i` stands for triangle `i`.
+/// Up to [`WIDTH`] triangles of one instance or draw. In a mask of a batch's triangles, bit `i` stands for triangle
+/// `i`.
 pub(crate) trait Batch {
     /// The homogeneous corners of the vector of triangles that starts at triangle `first` of the batch.
     fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3];

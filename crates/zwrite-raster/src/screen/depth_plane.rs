@@ -14,8 +14,8 @@ use super::window::Window;
 
 /// The share of their magnitude by which a triangle's keys may pass the range of its corners' keys.
 ///
-/// Snapping lets a triangle cover samples up to 1/512 pixel outside it. This allows for that wherever the key changes by
-/// at most an eighth of itself per pixel. On steeper planes the key is clamped.
+/// Snapping lets a triangle cover samples up to 1/512 pixel outside it. This allows for that wherever the key changes
+/// by at most an eighth of itself per pixel. On steeper planes the key is clamped.
 pub(crate) const OVERSHOOT: f32 = 1.0 / 4096.0;
 
 /// The overshoot is also at most this share of the range of the corners' keys, so a triangle at one depth stays at
@@ -24,16 +24,17 @@ const OVERSHOOT_OF_RANGE: f32 = 0.125;
 
 /// The greatest condition number at which a plane is formed in `f32`. Worse triangles get their plane in `f64`.
 ///
-/// The doubled area is a difference of two products, each at most the area of the bounding box, so cancellation magnifies
-/// its rounding by box area / doubled area. The slopes inherit that relative error, and across the triangle they change
-/// the key by its range. So a key errs by a few times (box area / doubled area) · (range / least key) units in the last
-/// place, and that product is the condition number. A limit of 16 keeps the error to about a tenth of a near tie.
+/// The doubled area is a difference of two products, each at most the area of the bounding box, so cancellation
+/// magnifies its rounding by box area / doubled area. The slopes inherit that relative error, and across the triangle
+/// they change the key by its range. So a key errs by a few times (box area / doubled area) · (range / least key) units
+/// in the last place, and that product is the condition number. A limit of 16 keeps the error to about a tenth of a
+/// near tie.
 const MOST_CONDITION: f32 = 16.0;
 
 /// `key(x, y) = clamp((key + slope[1]·(y − origin[1])) + slope[0]·(x − origin[0]), least, most)`.
 ///
-/// The clamp keeps a sliver from extrapolating far past its own vertices. `T` is `f32` for one triangle, or a vector for
-/// one triangle a lane.
+/// The clamp keeps a sliver from extrapolating far past its own vertices. `T` is `f32` for one triangle, or a vector
+/// for one triangle a lane.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DepthPlane<T> {
     /// The pixel position that the plane is measured from.

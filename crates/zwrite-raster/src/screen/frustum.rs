@@ -51,8 +51,8 @@ impl Frustum {
         Self::new(projection.size, [f32::NEG_INFINITY, near_key], focal)
     }
 
-    /// Trivial accept: the lanes whose box, from `least` to `most` in x, y and key, is within the guard band and between
-    /// the clipping planes. The fast path also needs w to be large enough, which the caller checks.
+    /// Trivial accept: the lanes whose box, from `least` to `most` in x, y and key, is within the guard band and
+    /// between the clipping planes. The fast path also needs w to be large enough, which the caller checks.
     #[inline(always)]
     pub(crate) fn accepts<L: Lanes>(&self, least: [L::F; 3], most: [L::F; 3]) -> L::M {
         let x_inside = least[0].simd_ge(self.band[0][0]) & most[0].simd_le(self.band[1][0]);
@@ -61,8 +61,8 @@ impl Frustum {
     }
 }
 
-/// The separating axis test, with the normals of a triangle's edges as the axes: the lanes whose triangle is more than a
-/// pixel away from every sample of the window. That pixel is a generous allowance for snapping and rounding.
+/// The separating axis test, with the normals of a triangle's edges as the axes: the lanes whose triangle is more than
+/// a pixel away from every sample of the window. That pixel is a generous allowance for snapping and rounding.
 #[inline(always)]
 pub(crate) fn separated_from_window<L: Lanes>(l: L, x: [L::F; 3], y: [L::F; 3], window: &Window) -> L::M {
     let centre = [0, 1].map(|axis| window.first[axis].midpoint(window.last[axis]));

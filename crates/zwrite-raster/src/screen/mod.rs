@@ -3,11 +3,12 @@
 //!
 //! These terms are used throughout:
 //!
-//! - Pixel centres have whole coordinates, with x to the right and y down. A *sample* lies at its pixel's centre, unless
-//!   a lens has moved it (see [`warp`]).
+//! - Pixel centres have whole coordinates, with x to the right and y down. A *sample* lies at its pixel's centre,
+//!   unless a lens has moved it (see [`warp`]).
 //! - A *key* is a depth value that is linear across the image and grows towards the eye (see [`depth_plane`]).
 //! - A *place* is a sample's index in its tile's buffers (see [`tiling::STRIDE`]).
-//! - A *band* is [`tiling::BAND`] rows of a tile, and a *block* is a part of a band one vector wide. Hi-Z works on blocks.
+//! - A *band* is [`tiling::BAND`] rows of a tile, and a *block* is a part of a band one vector wide. Hi-Z works on
+//!   blocks.
 
 pub(crate) mod barycentric;
 pub(crate) mod batch;

@@ -22,8 +22,8 @@ pub(crate) fn snap(value: f32) -> i32 {
 
 /// Snaps one coordinate of three corners, relative to the whole coordinate `pixel`.
 ///
-/// The lowest 16 bits of each lane are `snap(value) − snap(pixel)` as an `i16`, provided that the value is less than 128
-/// pixels from `pixel`. The higher bits have no meaning.
+/// The lowest 16 bits of each lane are `snap(value) − snap(pixel)` as an `i16`, provided that the value is less than
+/// 128 pixels from `pixel`. The higher bits have no meaning.
 #[inline(always)]
 pub(crate) fn snap_relative<L: Lanes>(values: [L::F; 3], pixel: L::F) -> [L::I; 3] {
     /// 1.5 · 2²³. Floats within 2²² of it are one apart, so a sum with it is rounded to a whole number, which stands in

@@ -23,8 +23,8 @@ use super::snap::SUBPIXELS;
 const NEAR_ULPS: i32 = 512;
 /// The least share of a key that a near tie spans. A ULP is at least half of `f32::EPSILON` times the key.
 const LEAST_NEAR_SHARE: f32 = NEAR_ULPS as f32 * f32::EPSILON / 2.0;
-/// The greatest share of a key that a near tie spans. A ULP is at most `f32::EPSILON` times the key. The extra 1% is five
-/// ULPs, which cover the rounding of the sums that this is used in.
+/// The greatest share of a key that a near tie spans. A ULP is at most `f32::EPSILON` times the key. The extra 1% is
+/// five ULPs, which cover the rounding of the sums that this is used in.
 pub(crate) const MOST_NEAR_SHARE: f32 = NEAR_ULPS as f32 * f32::EPSILON * 1.01;
 
 /// Rounding moves a plane sideways by up to this share of the focal length plus the image's side: an empirical margin

@@ -19,8 +19,8 @@ pub(crate) const BAND: usize = 8;
 /// The number of tiles wanted for each thread, an empirical balance. Fewer leave threads idle at the end of a view, and
 /// more are smaller and repeat more set-up.
 const TILES_PER_THREAD: usize = 6;
-/// The most bytes that a tile's buffers may take. This is an empirical limit that leaves room for geometry in an L2 cache
-/// of 512 KiB.
+/// The most bytes that a tile's buffers may take. This is an empirical limit that leaves room for geometry in an L2
+/// cache of 512 KiB.
 const CACHE_BYTES: usize = 400 << 10;
 /// Tiles are not halved beyond this width and height.
 const SMALLEST_TILE: [usize; 2] = [32, 32];

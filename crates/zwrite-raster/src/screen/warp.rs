@@ -22,8 +22,8 @@ pub struct Warp {
 impl Warp {
     /// The most samples along a side of a tile.
     pub const MAX_SIDE: usize = 64;
-    /// The furthest that a sample may lie from its pixel. With `MAX_SIDE`, this keeps every coordinate below 128 pixels,
-    /// and so within an `i16`.
+    /// The furthest that a sample may lie from its pixel. With `MAX_SIDE`, this keeps every coordinate below 128
+    /// pixels, and so within an `i16`.
     pub const MAX_REACH: f32 = 60.0;
 
     /// Allocates room for any tile, and a band of rows to spare.

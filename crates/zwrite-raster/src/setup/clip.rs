@@ -1,14 +1,15 @@
-//! The clipper, which works in `f64` on one triangle at a time. It also forms the depth planes that `f32` would get wrong.
+//! The clipper, which works in `f64` on one triangle at a time. It also forms the depth planes that `f32` would get
+//! wrong.
 //!
-//! The method is that of Sutherland and Hodgman, "Reentrant Polygon Clipping" (1974), on homogeneous corners. The planes
-//! are the near one, the far one if there is any, and the four sides of a guard band far outside the image.
+//! The method is that of Sutherland and Hodgman, "Reentrant Polygon Clipping" (1974), on homogeneous corners. The
+//! planes are the near one, the far one if there is any, and the four sides of a guard band far outside the image.
 //!
-//! Snapping comes after clipping. The other order would not do: where an edge passes close to the eye, moving its far end
-//! by 1/512 pixel can carry it to the eye's other side.
+//! Snapping comes after clipping. The other order would not do: where an edge passes close to the eye, moving its far
+//! end by 1/512 pixel can carry it to the eye's other side.
 //!
 //! To be watertight, neighbours must agree to the bit on the edges that they share. So a vertex that the fast path has
-//! snapped is never cut away, and keeps that position here. And a new vertex is always computed from the end of its edge
-//! that is nearer the plane, which also keeps a very distant end from swamping it.
+//! snapped is never cut away, and keeps that position here. And a new vertex is always computed from the end of its
+//! edge that is nearer the plane, which also keeps a very distant end from swamping it.
 
 use glam::{DVec3, DVec4};
 use zwrite_core::{ExactTriangle, three};
@@ -67,7 +68,8 @@ impl ClipPlane {
         Self { axis, sign: -1.0, limit }
     }
 
-    /// A corner's signed distance from the plane, which is negative outside. A corner of the fast path is never outside.
+    /// A corner's signed distance from the plane, which is negative outside. A corner of the fast path is never
+    /// outside.
     fn distance(&self, corner: &Corner) -> f64 {
         let distance = self.sign * (self.limit * corner.point[W] - corner.point[self.axis]);
         if corner.fast_position.is_some() { distance.max(0.0) } else { distance }
@@ -86,8 +88,8 @@ impl ClipPlane {
         let fraction = self.distance(from) / (self.distance(from) - self.distance(to));
         let mut point = from.point + (to.point - from.point) * fraction;
 
-        // On a near plane, w can be far smaller than the rounding of that sum. Under perspective k is constant along the
-        // edge, so w follows from the plane's key instead.
+        // On a near plane, w can be far smaller than the rounding of that sum. Under perspective k is constant along
+        // the edge, so w follows from the plane's key instead.
         let is_perspective = from.point[K] == to.point[K] && from.point[W] != to.point[W];
         if self.axis == K && is_perspective && self.limit != 0.0 {
             point[W] = point[K] / self.limit;
@@ -239,7 +241,8 @@ fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
     DVec3::new(slope_x, slope_y, constant)
 }
 
-/// `plane` with the keys of a [`key_gradient`], or `None` if those are NaN or would overflow `f32` within the guard band.
+/// `plane` with the keys of a [`key_gradient`], or `None` if those are NaN or would overflow `f32` within the guard
+/// band.
 fn with_gradient(plane: DepthPlane<f32>, gradient: DVec3) -> Option<DepthPlane<f32>> {
     let key = gradient.dot(DVec3::new(plane.origin[0].into(), plane.origin[1].into(), 1.0)) as f32;
     let slope = [gradient.x as f32, gradient.y as f32];

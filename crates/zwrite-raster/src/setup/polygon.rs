@@ -9,8 +9,8 @@ use crate::screen::fragment::PrimitiveId;
 use crate::screen::triangle::{LargeTriangle, doubled_area};
 use crate::screen::window::Window;
 
-/// The most corners of a polygon. Each of the six clipping planes adds at most one to a triangle's three, and the rest is
-/// room for polygons that rounding has made slightly concave.
+/// The most corners of a polygon. Each of the six clipping planes adds at most one to a triangle's three, and the rest
+/// is room for polygons that rounding has made slightly concave.
 pub(crate) const MAX_CORNERS: usize = 16;
 
 /// A convex polygon on the image.

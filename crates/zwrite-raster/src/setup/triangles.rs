@@ -1,8 +1,8 @@
-//! The fast path of triangle set-up, with one triangle a lane: divide, bound, snap, cull, and form the edge functions and
-//! the depth plane.
+//! The fast path of triangle set-up, with one triangle a lane: divide, bound, snap, cull, and form the edge functions
+//! and the depth plane.
 //!
-//! Each step is taken for all vectors of a batch before the next. A step is one long chain of dependent instructions that
-//! ends in a branch, so this way the processor has other work while it waits.
+//! Each step is taken for all vectors of a batch before the next. A step is one long chain of dependent instructions
+//! that ends in a branch, so this way the processor has other work while it waits.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
@@ -25,8 +25,8 @@ use crate::screen::window::Window;
 
 /// A triangle is *short* if its box, widened by the warp's reach on both sides, is less than this many pixels across.
 ///
-/// Coordinates of under 128 pixels fit an `i16` in 1/256 pixel, and their edge functions fit an `i32`. One pixel is left
-/// for snapping.
+/// Coordinates of under 128 pixels fit an `i16` in 1/256 pixel, and their edge functions fit an `i32`. One pixel is
+/// left for snapping.
 const SHORT_EXTENT: f32 = 127.0;
 
 /// The most vectors in a batch, which is when a vector has four lanes.
@@ -45,7 +45,8 @@ impl<L: Lanes> SetUp<L> {
         Self { vectors: [TriangleVector::blank(l); MOST_VECTORS], deferred: DeferredFragments::zeroed() }
     }
 
-    /// Sets up the batch's triangles that are in the mask `present`, and gives the sink their fragments within `window`.
+    /// Sets up the batch's triangles that are in the mask `present`, and gives the sink their fragments within
+    /// `window`.
     #[inline(always)]
     pub(crate) fn draw(
         &mut self,
