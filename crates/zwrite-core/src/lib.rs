@@ -12,7 +12,7 @@ mod threads;
 
 pub use compare::Compare;
 pub use memory::out_of_memory;
-pub use projection::{ExactTriangle, MAX_IMAGE_SIZE, Point, Projection, Rays};
+pub use projection::{Conditioning, ExactTriangle, MAX_IMAGE_SIZE, Point, Projection, Rays};
 pub use settings::SettingError;
 pub use threads::count::{set_threads, threads};
 pub use threads::pool::Pool;

@@ -32,7 +32,7 @@ fn a_pose_must_be_rigid_but_for_a_uniform_scale() {
 fn an_orbit_sees_all_of_the_scene_and_fills_the_image() {
     let scene = random::scene(&mut Rng::with_seed(1), 30, random::plain);
     for (up, [width, height]) in [(Up::Y, [200, 100]), (Up::Z, [90, 160])] {
-        let corners = zwrite_scene::corners(scene.bounds().unwrap().map(Into::into));
+        let corners = zwrite_core::geometry::corners(scene.bounds().unwrap().map(Into::into));
         let cameras = orbit(&scene, 7, &Camera::perspective(width, height, 45.0).unwrap(), up).unwrap();
         let off_centre = |[u, v, _]: [f64; 3]| {
             (2.0 * (u + 0.5) / width as f64 - 1.0).abs().max((2.0 * (v + 0.5) / height as f64 - 1.0).abs())
@@ -124,7 +124,7 @@ fn a_box_that_shows_is_never_called_hidden() {
             let (centre, half) =
                 (2.0 * random::vector(&mut rng), random::vector(&mut rng).abs() * 0.5 * rng.f64().powi(3));
             let (corners, mut alone) =
-                (zwrite_scene::corners([-half, half]).map(|corner| corner.to_array()), Scene::new());
+                (zwrite_core::geometry::corners([-half, half]).map(|corner| corner.to_array()), Scene::new());
             let faces = [[0, 2, 3, 1], [4, 5, 7, 6], [0, 1, 5, 4], [2, 6, 7, 3], [0, 4, 6, 2], [1, 3, 7, 5]]
                 .map(|[a, b, c, d]| [[a, b, c], [a, c, d]])
                 .concat();

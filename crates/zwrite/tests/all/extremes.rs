@@ -210,7 +210,7 @@ fn a_closed_room_has_no_crack_for_an_eye_beside_its_wall_edge_or_corner() {
     for seed in 0..300 {
         let rng = &mut Rng::with_seed(seed);
         let side = log_uniform(rng, 1.0..DISTANCES.end);
-        let corners = zwrite_scene::corners([DVec3::ZERO, DVec3::splat(side)]).map(|corner| corner.to_array());
+        let corners = zwrite_core::geometry::corners([DVec3::ZERO, DVec3::splat(side)]).map(|corner| corner.to_array());
         let mut scene = Scene::new();
         scene.add(&Mesh::new(&corners, faces.clone()).unwrap());
 
