@@ -1,20 +1,33 @@
-//! Triangles to depth-tested fragments. This crate knows no scene and no file.
+//! Triangles to depth-tested fragments, by the z-buffer algorithm (Catmull, 1974). This crate knows no scene and no file.
 //!
-//! An image is cut into tiles that fit in cache, and each tile is drawn by one thread, alone:
+//! An image is cut into tiles that fit in cache, and each tile is drawn by one thread, alone. The folders are the
+//! stages that a triangle passes through:
 //!
-//! 1. `walk` descends each mesh's `tree` of boxes, nearest first, and `bounds` drops the boxes that cannot be seen.
-//!    Of packets as small as a pixel, `sift` keeps only the triangles that may cover a sample.
-//! 2. `setup` projects a vector of triangles at once, snaps them to 1/256 pixel and forms their edges and depth planes.
-//! 3. `clip` takes over, in `f64`, for the few that cross the near plane or reach far outside the image.
-//! 4. `coverage` finds the samples inside each triangle, by the top-left rule.
-//! 5. `nearest` does the depth test on the `tile`, and `ties` settles it between coplanar faces.
+//! | Folder | Job |
+//! |---|---|
+//! | `bvh` | Sorts a mesh into a bounding volume hierarchy (BVH), whose leaves are packets of 16 triangles. |
+//! | `traverse` | Finds the triangles that reach a tile, by frustum, occlusion and micro-triangle culling, and projects them. |
+//! | `setup` | Divides by w, clips, snaps to 1/256 pixel, culls back faces, and forms edge functions and depth planes. |
+//! | `coverage` | Finds the samples inside each triangle, by the top-left rule. |
+//! | `depth` | Does the depth test, and settles ties between coplanar faces. |
 //!
-//! Where order matters, `ordered` takes the place of the walk and `tested` that of `nearest`; steps 2 to 4 are the
-//! same. [`pipeline`] builds a GPU's framebuffer on those two.
+//! Two more folders hold what the stages share:
 //!
-//! Depth travels as a *key* that is linear across the image and grows towards the eye: 1/z under perspective and −z
-//! under an orthographic projection. A fragment's key is one expression of its triangle and its pixel, with no fused
-//! multiply-add and no estimate, so no tile size, thread count or instruction set can change a bit of it.
+//! | Folder | Job |
+//! |---|---|
+//! | `tile` | The depth buffer of one tile, its primitive IDs, and its hierarchical depth (Hi-Z). |
+//! | `screen` | The plain data of screen space: rectangles, sample positions, depth planes and fragments. |
+//!
+//! There are two ways in. A [`View`] draws [`Instance`]s nearest first, and keeps the nearest fragment of each sample.
+//! Where order matters, as in a GPU's framebuffer, [`Bins`] and [`Triangles`] draw triangles in the order given, through
+//! any [`DepthTest`]. Set-up and coverage are the same for both.
+//!
+//! Two words are used throughout:
+//!
+//! - A *key* is depth in a form that is linear across the image and grows towards the eye: 1/z under perspective and −z
+//!   under an orthographic projection. A fragment's key is one expression of its triangle and its pixel, with no fused
+//!   multiply-add and no estimate, so no tile size, thread count or instruction set can change a bit of it.
+//! - A *place* is a sample's index in its tile: its row times [`STRIDE`], plus its column.
 
 mod bvh;
 mod coverage;
@@ -44,5 +57,6 @@ pub use screen::triangle::LargeTriangle;
 pub use screen::warp::Warp;
 pub use tile::buffer::Tile;
 pub use traverse::ordered::{Bins, Triangles};
+pub use traverse::placement::Layout;
 pub use traverse::transform::{Projected, Transform};
-pub use traverse::view::{Layout, View};
+pub use traverse::view::View;

@@ -1,8 +1,11 @@
 //! The z-buffer's usual depth test: the nearest fragment wins, so triangles may come in any order.
+//!
+//! A fragment that wins or loses by more than rounding could explain is settled at once. The rest are *doubtful*, and go
+//! to the tile's contenders, for the tie rule.
 
 use fearless_simd::prelude::*;
 use zwrite_core::interrupt::checkpoint;
-use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch, sortable};
+use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch};
 
 use crate::coverage;
 use crate::coverage::Sink;
@@ -12,14 +15,15 @@ use crate::screen::tiling::SAMPLES;
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 use crate::tile::buffer::Tile;
+use crate::tile::planes::beats;
 
-/// How many of the large triangles that wait are drawn from one checkpoint to the next.
-const WAITING_A_CHECKPOINT: usize = 256;
+/// How many deferred triangles are drawn from one checkpoint to the next.
+const DEFERRED_A_CHECKPOINT: usize = 256;
 
-/// The depth test. Depth alone needs no tie rule, and does not pay for one.
-pub(crate) struct Nearest<'a, const SOURCES: bool>(pub &'a mut Tile);
+/// The sink that keeps each sample's nearest fragment. Without `KEEP_IDS` it writes depth alone, which needs no tie rule.
+pub(crate) struct Nearest<'a, const KEEP_IDS: bool>(pub &'a mut Tile);
 
-impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
+impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     const ORDERED: bool = false;
 
     #[inline(always)]
@@ -29,13 +33,8 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
 
     #[inline(always)]
     fn draw_nearer<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
-        while self.0.queue.peek().is_some_and(|&nearest| nearest >> 32 >= i64::from(sortable(key))) {
-            let Some(nearest) = self.0.queue.pop() else { return };
-            let triangle = self.0.waiting[nearest as u32 as usize];
-            if self.0.queue.is_empty() {
-                self.0.waiting.clear();
-            }
-            if self.0.queue.len() % WAITING_A_CHECKPOINT == WAITING_A_CHECKPOINT - 1 {
+        while let Some(triangle) = self.0.deferred.pop_nearer(key) {
+            if self.0.deferred.len() % DEFERRED_A_CHECKPOINT == DEFERRED_A_CHECKPOINT - 1 {
                 checkpoint();
             }
             coverage::wide(l, &triangle, window, self);
@@ -47,34 +46,36 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
         if triangle.is_sliver() {
             return coverage::wide(l, &triangle, window, self);
         }
-        let key = sortable(triangle.plane.greatest_within(window));
-        self.0.queue.push(i64::from(key) << 32 | self.0.waiting.len() as i64);
-        self.0.waiting.push(triangle);
+        self.0.deferred.push(triangle, triangle.plane.greatest_within(window));
     }
 
+    /// The Hi-Z test: a block is hidden if, in every column, nothing that the triangle could tie with is in front.
     #[inline(always)]
     fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2], origin: Origin) -> bool {
-        let most = if SOURCES { tie_reach::<L>(most, origin.grazing_key) } else { most };
-        most.simd_lt(l.floats(&self.0.planes.floors, block)).all_true()
+        let most = if KEEP_IDS { tie_reach::<L>(most, origin.grazing_key) } else { most };
+        most.simd_lt(l.floats(&self.0.planes.hi_z, block)).all_true()
     }
 
     #[inline(always)]
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
-        self.0.planes.settle(l, block, place);
+        self.0.planes.update_hi_z(l, block, place);
     }
 
     #[inline(always)]
     fn sample(&mut self, place: usize, key: f32, origin: Origin) {
         let planes = &mut *self.0.planes;
         let held = planes.keys[place];
-        if !SOURCES {
+        if !KEEP_IDS {
             planes.keys[place] = if key > held { key } else { held };
         } else if is_near_tie(key, held) | (key.abs() < origin.grazing_key) {
-            let holder = planes.source(place);
-            if !(origin.is_point && holder.owner == origin.source.owner && self.0.contenders.resolution.is_fine(key)) {
+            let holder = planes.id(place);
+            // Points of one cloud have no plane to share, so their keys decide, unless those are too coarse.
+            let keys_decide =
+                origin.is_point && holder.owner == origin.source.owner && self.0.contenders.resolution.is_fine(key);
+            if !keys_decide {
                 std::hint::cold_path();
                 self.0.test_doubtful_sample(place, key, origin.source, origin.grazing_key);
-            } else if key > held || key == held && origin.source < holder {
+            } else if beats(key, origin.source, held, holder) {
                 planes.set(place, key, origin.source);
             }
         } else if key > held {
@@ -84,7 +85,9 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
 
     #[inline(always)]
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
-        if self.try_run(l, place, keys, covered, origin, tie_margin(l, [keys; 2], origin.grazing_key)) != 0 {
+        let margin = tie_margin(l, [keys; 2], origin.grazing_key);
+        let doubtful = self.try_run(l, place, keys, covered, origin, margin);
+        if doubtful != 0 {
             std::hint::cold_path();
             let tile = &mut *self.0;
             let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
@@ -105,55 +108,56 @@ impl<const SOURCES: bool> Sink for Nearest<'_, SOURCES> {
         origin: Origin,
         margin: L::F,
     ) -> u64 {
+        // This one check lets the compiler drop the bounds checks below.
         assert!(place <= SAMPLES - L::N);
         let planes = &mut *self.0.planes;
         let held = l.floats(&planes.keys, place);
         let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
-        if !SOURCES {
+        if !KEEP_IDS {
             keys.max(held).store_slice(&mut planes.keys[place..][..L::N]);
             return 0;
         }
         let must_win = (keys - margin).simd_gt(held);
         let may_win = (keys + margin).simd_gt(held);
         l.store_where(must_win, keys.bitcast(), bytemuck::cast_slice_mut(&mut planes.keys[place..][..L::N]));
-        planes.store_source(l, place, must_win, origin.source);
+        planes.store_id(l, place, must_win, origin.source);
         (must_win ^ may_win).to_bitmask()
     }
 }
 
 impl Tile {
-    /// Makes samples see the fragments of `runs` that are nearer than what they see. Near ties are left to a
+    /// Depth-tests the fragments of `runs`, and writes those that are nearer. Near ties are left to a
     /// [`TieBreaker`](crate::TieBreaker).
     pub fn keep_nearer(&mut self, runs: &[Run]) {
-        dispatch(KeepNearer(self, runs));
+        dispatch(KeepNearer { tile: self, runs });
     }
 
-    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. Its origin comes in
+    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. The origin comes in
     /// two parts, so that the callers' loops can keep those in registers.
     #[inline(never)]
     fn test_doubtful_sample(&mut self, place: usize, key: f32, source: PrimitiveId, grazing_key: f32) {
         self.contenders.test(&mut self.planes, place, key, Origin { source, grazing_key, is_point: false });
     }
 
-    /// The depth test for a run that may have such fragments. Its keys are −∞ where it covers nothing.
+    /// The depth test for a run that may have grazing or nearly tied fragments. `keys` is −∞ where nothing is covered.
     #[inline(always)]
     fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, origin: Origin) {
         let held = self.run(l, place);
         let holders = self.sources(l, place);
-        // Some of its fragments may have won already, at their first try.
+        // Some of the fragments may have won already, in `try_run`.
         let has_won = keys.simd_eq(held) & holders.equal(PrimitiveIds::splat(l, origin.source));
         let covered = keys.simd_gt(f32::NEG_INFINITY) & !has_won;
         let fine = self.contenders.resolution.fine::<L>(keys);
         let grazing = keys.abs().simd_lt(origin.grazing_key);
         // A face that is simply there twice has equal keys all over, and is settled a vector at a time.
-        let tied = keys.simd_eq(held) & fine & !grazing;
+        let plain_tie = keys.simd_eq(held) & fine & !grazing;
         let in_reach = tie_reach::<L>(keys, origin.grazing_key).simd_ge(held);
-        let mut doubtful = covered & !tied & (near_ties::<L>(keys, held) | grazing & in_reach);
+        let mut doubtful = covered & !plain_tie & (near_ties::<L>(keys, held) | grazing & in_reach);
         if origin.is_point {
             doubtful &= !(fine & holders.of_instance(origin.source.instance()));
         }
-        let wins = (keys.simd_gt(held) | tied & holders.lose_to(origin.source)) & !doubtful;
-        self.planes.store_source(l, place, wins, origin.source);
+        let wins = (keys.simd_gt(held) | plain_tie & holders.lose_to(origin.source)) & !doubtful;
+        self.planes.store_id(l, place, wins, origin.source);
         wins.select(keys, held).store_slice(&mut self.planes.keys[place..][..L::N]);
         for lane in Bits(doubtful.to_bitmask()) {
             self.contenders.test(&mut self.planes, place + lane, keys[lane % L::N], origin);
@@ -161,15 +165,19 @@ impl Tile {
     }
 }
 
-struct KeepNearer<'a>(&'a mut Tile, &'a [Run]);
+/// The kernel of [`Tile::keep_nearer`].
+struct KeepNearer<'a> {
+    tile: &'a mut Tile,
+    runs: &'a [Run],
+}
 
 impl Kernel for KeepNearer<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let mut sink = Nearest::<true>(self.0);
-        for run in self.1.iter().filter(|run| run.lanes != 0) {
+        let mut sink = Nearest::<true>(self.tile);
+        for run in self.runs.iter().filter(|run| run.lanes != 0) {
             let origin = Origin { source: run.source, grazing_key: run.grazing_key, is_point: false };
             sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), origin);
         }

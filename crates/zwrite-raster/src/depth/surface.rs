@@ -5,24 +5,28 @@ use zwrite_core::{Projection, Rays};
 
 use crate::instance::Instance;
 
-/// Text files mostly give six decimals.
+/// The step between coordinates in a text file, most of which give six decimals.
 const DECIMAL_STEP: f64 = 1e-6;
 /// Six decimals would not do for a tiny mesh, so their step is taken to be at most this share of its coordinates.
+/// The share is empirical, and stands for about four significant digits.
 const MOST_DECIMAL_SHARE: f64 = 1.0 / (1 << 14) as f64;
 /// Rounding that the vertices show no sign of explains no wider a gap than this share of the depth or, without
-/// perspective, of the view's width. Map coordinates in `f64` were never rounded at all.
+/// perspective, of the view's width. The limit is empirical: 16 steps of an `f32`. Without it, distinct faces at map
+/// coordinates in `f64`, which were never rounded at all, would count as coplanar.
 const MOST_GAP: f64 = 1.0 / (1 << 19) as f64;
-/// The share of a triangle's reach from the eye by which the steps below can misplace its plane.
+/// The share of a triangle's reach from the eye by which `f64` arithmetic can misplace its plane. It is an
+/// empirical margin of 32 roundings.
 const ARITHMETIC: f64 = 16.0 * f64::EPSILON;
 
 /// A triangle, or a point's square, as one view has it.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Surface {
-    /// The key at (x, y) is this · (x, y, 1).
+    /// The plane's key at the pixel (x, y) is the dot product of this with (x, y, 1).
     gradient: DVec3,
-    /// The least and the greatest key of its corners.
+    /// The least and the greatest key of the corners.
     pub key_range: [f64; 2],
-    /// What turns a difference of keys into a gap along its normal. Under perspective, that is at unit depth.
+    /// The factor that turns a difference of keys into a gap along the normal. Under perspective, the result is the gap
+    /// divided by the depth.
     gap_per_key: f64,
     rounding: Rounding,
 }
@@ -30,9 +34,9 @@ pub(super) struct Surface {
 /// How far the rounding of a triangle's vertices may have moved it along its normal.
 #[derive(Clone, Copy, Debug, Default)]
 struct Rounding {
-    /// By the rounding that they show: they are `f32`, or have six decimals.
+    /// The distance that is explained by the rounding which the vertices show: they are `f32`, or have six decimals.
     evident: f64,
-    /// By a whole step of either kind, as they may have been rounded and then moved.
+    /// The distance of a whole step of both kinds, as the vertices may have been rounded and then moved.
     possible: f64,
 }
 
@@ -55,11 +59,13 @@ impl Rounding {
         // Equal numbers round equally, so rounding cannot part two faces that lie square to an axis.
         let is_tilted = !(first.cmpeq(second) & first.cmpeq(third)).any();
         let shown = f64::from(is_float) * float_shift + f64::from(is_decimal) * decimal_shift;
+        // Rounding to the nearest moves a value by at most half a step.
         Self { evident: if is_tilted { shown / 2.0 } else { 0.0 }, possible: float_shift + decimal_shift }
     }
 }
 
 impl Surface {
+    /// The surface of one of an instance's triangles. `rays` are those of `projection`.
     pub(super) fn new(instance: &Instance, triangle: usize, projection: &Projection, rays: &Rays) -> Self {
         let map = &instance.to_camera;
         let [first, second, third] = instance.geometry.triangle(triangle);
@@ -73,6 +79,7 @@ impl Surface {
         let depths = DVec3::from(corners.map(|corner| projection.intrinsics.row(2).dot(corner)));
         let least_depth = depths.min_element();
         let most_depth = depths.max_element();
+        // The plane is normal·p = offset. Putting a pixel's ray for p gives the key as a linear function of the pixel.
         let (gradient, key_range, gap_per_key) = if projection.orthographic {
             let across = rays.inverse.transpose_mul_vec3(normal.with_z(-offset));
             (across / normal.z, [-most_depth, -least_depth], normal.z.abs())
@@ -86,7 +93,7 @@ impl Surface {
         Self { gradient, key_range, gap_per_key, rounding }
     }
 
-    /// It at one position on the image.
+    /// Where the ray through one position on the image meets the surface.
     #[inline]
     pub(super) fn at(&self, [x, y]: [f32; 2]) -> SurfacePoint {
         let plane_key = self.gradient.x * f64::from(x) + self.gradient.y * f64::from(y) + self.gradient.z;
@@ -99,8 +106,9 @@ impl Surface {
 /// Where a sample's ray meets a [`Surface`].
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SurfacePoint {
-    /// Kept within the triangle's own.
+    /// The key, clamped to the range of the triangle's corners.
     pub key: f64,
+    /// The key of the unbounded plane.
     plane_key: f64,
     gap_per_key: f64,
     rounding: Rounding,

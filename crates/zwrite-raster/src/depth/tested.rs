@@ -1,4 +1,6 @@
 //! The general depth test, as a GPU has it: bias, clamp, round, compare, write. What passes is handed on in order.
+//!
+//! The comparisons and the bias are those of OpenGL's `glDepthFunc` and `glPolygonOffset`.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
@@ -11,34 +13,39 @@ use crate::coverage::Sink;
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::fragment::{Origin, Run};
 use crate::screen::tie_margin::{tie_reach, tie_reach_of};
-use crate::screen::tiling::{BAND, STRIDE};
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 use crate::tile::buffer::Tile;
 
 /// Runs that are handed on at a time.
 const RUNS: usize = 128;
+/// The exponent's bits in an `f32`.
+const EXPONENT_BITS: i32 = 0x7f80_0000;
+/// The greatest magnitude of a bias, which keeps biased keys finite.
+const MOST_BIAS: f32 = 1e30;
 
 /// One draw's depth test.
 #[derive(Clone, Copy, Debug)]
 pub struct DepthTest {
+    /// The relation in which a fragment's key must stand to the key held.
     pub compare: Compare,
+    /// Whether the keys of the fragments that pass are written.
     pub write: bool,
-    /// What keys are clamped to.
+    /// The least and the greatest key, which others are clamped to.
     pub range: [f32; 2],
-    /// The tile holds keys times this, rounded; or, if this is 0, keys as they are.
+    /// For a fixed-point format, the tile holds keys times this, rounded. If this is 0, it holds keys as they are.
     pub steps: f32,
-    /// In units of the least step, and times the slope.
+    /// The depth bias: a constant in the format's least steps, and a factor for the triangle's greatest slope.
     pub bias: [f32; 2],
 }
 
 impl DepthTest {
-    /// Compares keys as they are, and writes nothing.
+    /// A test that compares keys as they are, and writes nothing.
     pub fn only(compare: Compare) -> Self {
         Self { compare, write: false, range: [f32::MIN, f32::MAX], steps: 0.0, bias: [0.0; 2] }
     }
 
-    /// Keys as the tile holds them.
+    /// Clamps and rounds a vector of keys to the form that the tile holds.
     #[inline(always)]
     fn stored<L: Lanes>(&self, keys: L::F) -> L::F {
         // Adding zero turns −0 into 0, which a maximum leaves to the processor.
@@ -46,7 +53,7 @@ impl DepthTest {
         if self.steps == 0.0 { keys } else { (keys * self.steps).round_ties_even() }
     }
 
-    /// The same for one.
+    /// Clamps and rounds one key to the form that the tile holds.
     #[inline(always)]
     pub fn stored_one(&self, key: f32) -> f32 {
         let key = key.clamp(self.range[0], self.range[1]) + 0.0;
@@ -54,23 +61,27 @@ impl DepthTest {
     }
 }
 
-/// Whoever takes the fragments that pass.
+/// A function that takes the fragments that pass.
 pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
 
-/// The sink. With `NEAR_TIES`, it also lets through the fragments that fail only by a near tie with a greater key.
+/// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES`, it also lets through the fragments that
+/// fail only by a near tie with a greater key.
 pub struct Tested<'a, const NEAR_TIES: bool = false> {
     tile: &'a mut Tile,
     test: DepthTest,
     consumer: Option<Consumer<'a>>,
-    /// Where triangles go instead of being covered, if anywhere.
+    /// If this is set, triangles are collected here after set-up, and are not rasterised.
     pub whole: Option<&'a mut Vec<LargeTriangle>>,
+    /// The runs that have passed, and have yet to go to the consumer.
     runs: Vec<Run>,
+    /// How many fragments have passed.
     passed: u64,
     /// Runs are a vector long, and their consumer's vectors must be as long.
     _level: Pinned,
 }
 
 impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
+    /// A sink that tests against `tile`, and hands the fragments that pass to `consumer`, if there is one.
     pub fn new(tile: &'a mut Tile, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
         let runs = Vec::with_capacity(if consumer.is_some() { RUNS } else { 0 });
         Self { tile, test, consumer, whole: None, runs, passed: 0, _level: Pinned::new() }
@@ -82,6 +93,7 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
         self.passed
     }
 
+    /// Hands the waiting runs to the consumer.
     #[inline(never)]
     fn flush(&mut self) {
         if let Some(consumer) = self.consumer.as_mut().filter(|_| !self.runs.is_empty()) {
@@ -91,8 +103,9 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
         self.runs.clear();
     }
 
+    /// Counts the `lanes` of a run that have passed, and queues them for the consumer.
     #[inline(always)]
-    fn pass(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key, .. }: Origin) {
+    fn emit(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key, .. }: Origin) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
             let mut run = Run { place: place as u32, lanes, source, grazing_key, ..Run::zeroed() };
@@ -115,19 +128,21 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
 
     #[inline(always)]
     fn sample(&mut self, place: usize, key: f32, origin: Origin) {
-        let (key, held) = (self.test.stored_one(key), &mut self.tile.planes.keys[place]);
+        let key = self.test.stored_one(key);
+        let held = &mut self.tile.planes.keys[place];
         let tested = if NEAR_TIES { tie_reach_of(key, origin.grazing_key) } else { key };
         if self.test.compare.passes(tested, *held) {
             if self.test.write {
                 *held = key;
             }
-            self.pass(place, 1, &[key], origin);
+            self.emit(place, 1, &[key], origin);
         }
     }
 
     #[inline(always)]
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
-        let (keys, held) = (self.test.stored::<L>(keys), l.floats(&self.tile.planes.keys, place));
+        let keys = self.test.stored::<L>(keys);
+        let held = l.floats(&self.tile.planes.keys, place);
         let tested = if NEAR_TIES { tie_reach::<L>(keys, origin.grazing_key) } else { keys };
         let passing = covered & self.test.compare.lanes(l, tested, held);
         let lanes = passing.to_bitmask();
@@ -136,7 +151,7 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
                 let held = bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]);
                 l.store_where(passing, keys.bitcast(), held);
             }
-            self.pass(place, lanes, keys.as_slice(), origin);
+            self.emit(place, lanes, keys.as_slice(), origin);
         }
     }
 
@@ -153,18 +168,17 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
         self.whole.is_some()
     }
 
-    /// Any draw may move depths either way, so this reads the block itself and not a summary of it.
+    /// Any draw may move depths either way, so this reads the block's own keys and not the Hi-Z.
     #[inline(always)]
     fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool {
-        let rows = &self.tile.planes.keys[place..][..(BAND - 1) * STRIDE + L::N];
-        let (mut least, mut most) = (l.floats(rows, 0), l.floats(rows, 0));
-        for y in 1..BAND {
-            (least, most) = (least.min(l.floats(rows, y * STRIDE)), most.max(l.floats(rows, y * STRIDE)));
-        }
-        let (low, high) = (self.test.stored::<L>(keys[0]), self.test.stored::<L>(keys[1]));
+        let [least_held, most_held] = self.tile.planes.block_range(l, place);
+        let low = self.test.stored::<L>(keys[0]);
+        let high = self.test.stored::<L>(keys[1]);
         let high = if NEAR_TIES { tie_reach::<L>(high, origin.grazing_key) } else { high };
-        let possible = [low.simd_lt(most), low.simd_le(most) & high.simd_ge(least), high.simd_gt(least)];
-        !self.test.compare.of_relations(l, possible).any_true()
+        let may_be_less = low.simd_lt(most_held);
+        let may_be_equal = low.simd_le(most_held) & high.simd_ge(least_held);
+        let may_be_greater = high.simd_gt(least_held);
+        !self.test.compare.of_relations(l, [may_be_less, may_be_equal, may_be_greater]).any_true()
     }
 
     #[inline(always)]
@@ -177,13 +191,16 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
         }
         let step = if self.test.steps == 0.0 {
             // One unit in the last place of the triangle's greatest depth.
-            let exponent = plane.least.abs().max(plane.most.abs()).bitcast::<L::I>() & 0x7f80_0000;
+            let exponent = plane.least.abs().max(plane.most.abs()).bitcast::<L::I>() & EXPONENT_BITS;
             exponent.bitcast::<L::F>() * f32::EPSILON
         } else {
             l.float(1.0 / self.test.steps)
         };
-        let bias = step * self.test.bias[0] + plane.slope[0].abs().max(plane.slope[1].abs()) * self.test.bias[1];
-        let bias = bias.max(-1e30).min(1e30);
-        (plane.key, plane.least, plane.most) = (plane.key + bias, plane.least + bias, plane.most + bias);
+        let slope = plane.slope[0].abs().max(plane.slope[1].abs());
+        let bias = step * self.test.bias[0] + slope * self.test.bias[1];
+        let bias = bias.max(-MOST_BIAS).min(MOST_BIAS);
+        plane.key += bias;
+        plane.least += bias;
+        plane.most += bias;
     }
 }

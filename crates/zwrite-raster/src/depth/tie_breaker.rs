@@ -1,4 +1,7 @@
 //! Settles near ties from the triangles themselves, in `f64`.
+//!
+//! The tie rule keeps coplanar faces from z-fighting: of the fragments that lie in one plane with the nearest, the one
+//! with the least [`PrimitiveId`] wins. Faces that are truly apart are ordered by their exact depths.
 
 use std::cmp::Ordering;
 
@@ -11,8 +14,10 @@ use crate::screen::fragment::PrimitiveId;
 use crate::screen::primitive_cache::PrimitiveCache;
 use crate::screen::tie_margin::{MOST_NEAR_SHARE, Resolution, is_near_tie};
 use crate::tile::buffer::Tile;
+use crate::tile::contenders::Contender;
 
-/// Fragments whose keys differ by more than this share are not compared exactly.
+/// Fragments whose keys differ by more than this share are taken to be of different planes. The limit is
+/// empirical: it is 64 times the widest near tie, which leaves room for grazing fragments, and spares most the `f64` work.
 const WIDEST_DOUBT: f32 = 1.0 / 256.0;
 
 /// Compares the fragments of one view. Positions are on its projection's image.
@@ -21,25 +26,25 @@ pub struct TieBreaker<'a> {
     projection: Projection,
     rays: Rays,
     resolution: Resolution,
-    /// Made when the first near tie is met.
+    /// The surfaces of the triangles that were met lately. The cache is made at the first near tie.
     surfaces: Option<Box<PrimitiveCache<Surface>>>,
     /// Room for one sample's fragments.
     points: Vec<(SurfacePoint, PrimitiveId)>,
 }
 
-/// What [`TieBreaker::front_to_back`] gives.
+/// The primitive IDs that [`TieBreaker::front_to_back`] has sorted.
 pub struct SortedTies<'a>(std::slice::Iter<'a, (SurfacePoint, PrimitiveId)>);
 
 impl Iterator for SortedTies<'_> {
     type Item = PrimitiveId;
 
     fn next(&mut self) -> Option<PrimitiveId> {
-        self.0.next().map(|&(_, source)| source)
+        self.0.next().map(|&(_, id)| id)
     }
 }
 
 impl<'a> TieBreaker<'a> {
-    /// For instances in a projection's camera axes.
+    /// A tie breaker for the fragments of `instances`, whose poses lead to the camera axes of `projection`.
     pub fn new(projection: &Projection, instances: &'a [Instance<'a>]) -> Self {
         Self {
             instances,
@@ -52,9 +57,9 @@ impl<'a> TieBreaker<'a> {
     }
 
     #[inline]
-    fn surface(&mut self, source: PrimitiveId) -> &Surface {
-        let make = || Surface::new(&self.instances[source.instance()], source.triangle(), &self.projection, &self.rays);
-        self.surfaces.get_or_insert_default().get(source, make)
+    fn surface(&mut self, id: PrimitiveId) -> &Surface {
+        let make = || Surface::new(&self.instances[id.instance()], id.triangle(), &self.projection, &self.rays);
+        self.surfaces.get_or_insert_default().get(id, make)
     }
 
     /// Whether two triangles lie in one plane at a sample.
@@ -63,101 +68,89 @@ impl<'a> TieBreaker<'a> {
         a == b || point.coincides_with(&self.surface(b).at(position), &self.projection)
     }
 
-    /// How the depth test should find two fragments of a sample, each a key and a source. The nearer is the greater,
-    /// and those that lie in one plane are equal.
+    /// Orders two fragments of a sample for the depth test. Each is a key and a primitive ID. The nearer is the greater,
+    /// and fragments that lie in one plane are equal.
     #[inline]
     pub fn compare(&mut self, position: [f32; 2], a: (f32, PrimitiveId), b: (f32, PrimitiveId)) -> Ordering {
-        let is_in_doubt = (a.0 - b.0).abs() <= a.0.abs() * WIDEST_DOUBT && !self.resolution.is_plain_tie(a.0, b.0);
-        if !is_in_doubt {
-            a.0.total_cmp(&b.0)
-        } else if self.coincide(position, a.1, b.1) {
+        let (a_key, a_id) = a;
+        let (b_key, b_id) = b;
+        let is_close = (a_key - b_key).abs() <= a_key.abs() * WIDEST_DOUBT;
+        if !is_close || self.resolution.is_plain_tie(a_key, b_key) {
+            a_key.total_cmp(&b_key)
+        } else if self.coincide(position, a_id, b_id) {
             Ordering::Equal
-        } else if is_near_tie(a.0, b.0) {
-            let exact_key = self.surface(a.1).at(position).key;
-            exact_key.total_cmp(&self.surface(b.1).at(position).key)
+        } else if is_near_tie(a_key, b_key) {
+            let exact_key = self.surface(a_id).at(position).key;
+            exact_key.total_cmp(&self.surface(b_id).at(position).key)
         } else {
-            a.0.total_cmp(&b.0)
+            a_key.total_cmp(&b_key)
         }
     }
 
-    /// The sources of some nearly tied fragments of a sample from the front, with those of one plane in the order of the
-    /// tie rule.
-    pub fn front_to_back<I: Iterator<Item = PrimitiveId>>(&mut self, position: [f32; 2], sources: I) -> SortedTies<'_> {
-        self.meet(position, sources);
-        self.points.sort_unstable_by(|a, b| b.0.key.total_cmp(&a.0.key).then(a.1.cmp(&b.1)));
+    /// Sorts the primitives of some nearly tied fragments of a sample, nearest first. Those of one plane come in the order
+    /// of their IDs.
+    pub fn front_to_back<I: Iterator<Item = PrimitiveId>>(&mut self, position: [f32; 2], ids: I) -> SortedTies<'_> {
+        self.intersect(position, ids);
+        self.points.sort_unstable_by(|(a, a_id), (b, b_id)| b.key.total_cmp(&a.key).then(a_id.cmp(b_id)));
         let mut rest = &mut self.points[..];
         while let [(nearest, _), behind @ ..] = rest {
             let tied = behind.iter().take_while(|(point, _)| nearest.coincides_with(point, &self.projection)).count();
             let (plane, behind) = rest.split_at_mut(1 + tied);
-            plane.sort_unstable_by_key(|&(_, source)| source);
+            plane.sort_unstable_by_key(|&(_, id)| id);
             rest = behind;
         }
         SortedTies(self.points.iter())
     }
 
-    /// Finds where a sample's ray meets each of some triangles.
+    /// Fills `points` with where a sample's ray meets each of some triangles.
     #[inline]
-    fn meet(&mut self, position: [f32; 2], sources: impl Iterator<Item = PrimitiveId>) {
+    fn intersect(&mut self, position: [f32; 2], ids: impl Iterator<Item = PrimitiveId>) {
         self.points.clear();
-        for source in sources {
-            let point = self.surface(source).at(position);
-            self.points.push((point, source));
+        for id in ids {
+            let point = self.surface(id).at(position);
+            self.points.push((point, id));
         }
     }
 
-    /// The least source of those that lie in one plane with the nearest or, `from_back`, with the farthest.
+    /// The tie rule: the least ID of the primitives that lie in one plane with the nearest or, `from_back`, with the farthest.
     #[inline]
-    fn winner(
-        &mut self,
-        position: [f32; 2],
-        sources: impl Iterator<Item = PrimitiveId>,
-        from_back: bool,
-    ) -> PrimitiveId {
-        self.meet(position, sources);
-        let mut nearest = &self.points[0];
-        for other in &self.points[1..] {
-            let lead = if from_back { nearest.0.key - other.0.key } else { other.0.key - nearest.0.key };
-            if lead > 0.0 || lead == 0.0 && other.1 < nearest.1 {
-                nearest = other;
+    fn winner(&mut self, position: [f32; 2], ids: impl Iterator<Item = PrimitiveId>, from_back: bool) -> PrimitiveId {
+        self.intersect(position, ids);
+        let (mut best, mut best_id) = (&self.points[0].0, self.points[0].1);
+        for (point, id) in &self.points[1..] {
+            let lead = if from_back { best.key - point.key } else { point.key - best.key };
+            if lead > 0.0 || lead == 0.0 && *id < best_id {
+                best = point;
+                best_id = *id;
             }
         }
-        let tied = self.points.iter().filter(|(point, _)| nearest.0.coincides_with(point, &self.projection));
-        tied.fold(nearest.1, |least, &(_, source)| least.min(source))
+        let coplanar = self.points.iter().filter(|(point, _)| best.coincides_with(point, &self.projection));
+        coplanar.fold(best_id, |least, &(_, id)| least.min(id))
     }
 
-    /// Gives each sample of a tile that has contenders to its rightful source.
+    /// Gives each sample of a tile that has contenders the primitive ID that wins by the tie rule. No key changes.
     ///
-    /// By place, `position` says where a sample lies, and `floor` gives the key that its fragments must exceed. If
+    /// By place, `position` says where a sample lies, and `limit` gives the key that its fragments must exceed. If
     /// `from_back`, the tile holds negated keys, so that the farthest fragments have won.
     pub fn settle(
         &mut self,
         tile: &mut Tile,
         position: impl Fn(usize) -> [f32; 2],
-        floor: impl Fn(usize) -> f32,
+        limit: impl Fn(usize) -> f32,
         from_back: bool,
     ) {
         let mut fragments = Vec::new();
         for place in tile.contenders.places() {
             let nearest = tile.planes.keys[place];
-            let holder = tile.planes.source(place);
-            // A point has no plane to share, so its key alone decides, unless that is too coarse.
-            let instances = self.instances;
-            let is_fine = self.resolution.is_fine(nearest);
-            let is_settled =
-                |source: PrimitiveId| is_fine && instances[source.instance()].geometry.splat_size().is_some();
-            if nearest <= floor(place) || is_settled(holder) {
+            let holder = tile.planes.id(place);
+            if nearest <= limit(place) || self.is_settled_by_key(holder, nearest) {
                 continue;
             }
             fragments.clear();
             for contender in tile.contenders.at(place) {
-                // What was at the floor when a fragment came was the sample's limit, and no fragment.
-                if contender.source == holder || contender.key <= floor(place) || !contender.contends_with(nearest) {
-                    continue;
-                }
-                if is_settled(contender.source) {
-                    continue;
-                }
-                if is_near_tie(contender.key, nearest) || from_back || self.escapes_culling(contender.source, nearest) {
+                // A key at the limit is only what the sample held before any fragment came.
+                let is_rival = contender.source != holder && contender.key > limit(place);
+                if is_rival && self.still_contends(contender, nearest, from_back) {
                     fragments.push((contender.key, contender.source));
                 }
             }
@@ -165,21 +158,41 @@ impl<'a> TieBreaker<'a> {
                 continue;
             }
             fragments.push((nearest, holder));
-            // Plain ties were settled on the spot or not, depending on the order of drawing. Now all are.
-            if fragments.len() > 2 || fragments[0].0 == nearest {
-                fragments.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-                fragments.dedup_by(|later, earlier| self.resolution.is_plain_tie(later.0, earlier.0));
-            }
-            let winner = self.winner(position(place), fragments.iter().map(|&(_, source)| source), from_back);
+            self.merge_plain_ties(&mut fragments);
+            let winner = self.winner(position(place), fragments.iter().map(|&(_, id)| id), from_back);
             tile.planes.set(place, nearest, winner);
         }
         tile.contenders.clear();
     }
 
+    /// Whether a primitive is a point of a cloud, which has no plane to share, and `key` is fine enough to decide alone.
+    #[inline]
+    fn is_settled_by_key(&self, id: PrimitiveId, key: f32) -> bool {
+        self.resolution.is_fine(key) && self.instances[id.instance()].geometry.splat_size().is_some()
+    }
+
+    /// Whether a contender takes part in the tie at a sample whose final key is `nearest`.
+    #[inline]
+    fn still_contends(&mut self, contender: &Contender, nearest: f32, from_back: bool) -> bool {
+        contender.contends_with(nearest)
+            && !self.is_settled_by_key(contender.source, nearest)
+            && (is_near_tie(contender.key, nearest) || from_back || self.escapes_culling(contender.source, nearest))
+    }
+
+    /// Of two or more fragments, keeps only the least ID for each key that makes a plain tie. While drawing, such ties
+    /// were settled on the spot or not, depending on the order. After this they all are.
+    #[inline]
+    fn merge_plain_ties(&self, fragments: &mut Vec<(f32, PrimitiveId)>) {
+        if fragments.len() > 2 || fragments[0].0 == fragments[1].0 {
+            fragments.sort_unstable_by(|(a, a_id), (b, b_id)| a.total_cmp(b).then(a_id.cmp(b_id)));
+            fragments.dedup_by(|(later, _), (earlier, _)| self.resolution.is_plain_tie(*later, *earlier));
+        }
+    }
+
     /// Whether a triangle's box is sure not to have been culled by a sample that holds `key`. A grazing fragment can
     /// reach further than its box allows for, and must not contend there, or culling would change the picture.
-    fn escapes_culling(&mut self, source: PrimitiveId, key: f32) -> bool {
-        let most = self.surface(source).key_range[1];
+    fn escapes_culling(&mut self, id: PrimitiveId, key: f32) -> bool {
+        let most = self.surface(id).key_range[1];
         most + most.abs() * f64::from(OVERSHOOT + MOST_NEAR_SHARE) >= f64::from(key)
     }
 }

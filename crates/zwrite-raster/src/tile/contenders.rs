@@ -1,23 +1,26 @@
 //! The fragments of a tile that have lost the depth test by so little that they may yet win by the tie rule.
 
-use super::buffer::Planes;
+use super::planes::{Planes, beats};
 use crate::screen::fragment::{Origin, PrimitiveId};
 use crate::screen::tie_margin::{GRAZING_REACH, Resolution, is_near_tie};
 use crate::screen::tiling::SAMPLES;
 
 /// The end of a sample's list.
 const END: usize = usize::MAX;
-/// A new contender looks at this many of its sample's for one that it can replace.
+/// The most entries of a sample's list that are searched for one to replace. The limit bounds the time, and has no
+/// effect on the winner.
 const MOST_SEARCHED: usize = 32;
 
-/// One such fragment.
+/// A fragment that may yet win its sample by the tie rule.
 #[derive(Clone, Copy, Debug)]
-pub struct Contender {
+pub(crate) struct Contender {
+    /// The fragment's key.
     pub key: f32,
+    /// The fragment's primitive.
     pub source: PrimitiveId,
-    /// The greatest key that a grazing fragment contends with, and −∞ for any other.
+    /// The greatest key that a grazing fragment contends with, and −∞ for any other fragment.
     pub grazing_reach: f32,
-    /// The sample's next contender.
+    /// The index of the sample's next contender, or [`END`].
     next: usize,
 }
 
@@ -26,7 +29,7 @@ impl Contender {
         Self { key, source, grazing_reach: f32::NEG_INFINITY, next: END }
     }
 
-    /// Whether it is still in the running at a sample that holds `key`.
+    /// Whether the fragment is still in the running at a sample that holds `key`.
     pub(crate) fn contends_with(&self, key: f32) -> bool {
         is_near_tie(self.key, key) || self.grazing_reach >= key
     }
@@ -39,22 +42,24 @@ impl Contender {
 /// A linked list of contenders for each sample.
 #[derive(Default)]
 pub(crate) struct Contenders {
-    /// That of the view which is being drawn.
+    /// How finely the keys of the view that is being drawn tell surfaces apart.
     pub resolution: Resolution,
-    /// By place, where each list starts in `all`. It is empty until the first contender comes.
+    /// By place, where each list starts in `all`. This is empty until the first contender comes.
     firsts: Vec<usize>,
+    /// The entries of all the lists.
     all: Vec<Contender>,
-    /// The places that have any.
+    /// The places that have any contender.
     places: Vec<u32>,
 }
 
 impl Contenders {
-    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds.
+    /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. The winner is written,
+    /// and the loser is kept if the tie rule could still favour it.
     #[inline]
     pub(crate) fn test(&mut self, planes: &mut Planes, place: usize, key: f32, origin: Origin) {
-        let held = Contender::new(planes.keys[place], planes.source(place));
+        let held = Contender::new(planes.keys[place], planes.id(place));
         let own = Contender::new(key, origin.source);
-        let wins = key > held.key || key == held.key && own.source < held.source;
+        let wins = beats(key, own.source, held.key, held.source);
         if wins {
             planes.set(place, key, own.source);
         }
@@ -69,7 +74,7 @@ impl Contenders {
         }
     }
 
-    /// Adds a contender to a sample that holds the key `nearest`. It takes the room of one that can no longer win, so
+    /// Adds a contender to a sample that holds the key `nearest`. It replaces any that can no longer win, so
     /// that a deep stack of coplanar faces needs no more memory than it has different keys.
     #[inline]
     fn add(&mut self, place: usize, new: Contender, nearest: f32) {
@@ -77,9 +82,9 @@ impl Contenders {
             self.firsts = vec![END; SAMPLES];
         }
         let first = self.firsts[place];
-        let mut at = first;
+        let mut index = first;
         for _ in 0..MOST_SEARCHED {
-            let Some(old) = self.all.get_mut(at) else { break };
+            let Some(old) = self.all.get_mut(index) else { break };
             if !old.contends_with(nearest) {
                 *old = Contender { next: old.next, ..new };
                 return;
@@ -88,7 +93,7 @@ impl Contenders {
                 old.source = old.source.min(new.source);
                 return;
             }
-            at = old.next;
+            index = old.next;
         }
         if first == END {
             self.places.push(place as u32);
@@ -97,20 +102,22 @@ impl Contenders {
         self.all.push(Contender { next: first, ..new });
     }
 
+    /// Whether no sample has a contender.
     pub(crate) fn is_empty(&self) -> bool {
         self.places.is_empty()
     }
 
-    /// The places that have any.
+    /// The places that have any contender.
     pub(crate) fn places(&self) -> impl Iterator<Item = usize> {
         self.places.iter().map(|&place| place as usize)
     }
 
-    /// One sample's.
+    /// The contenders of one of the [`places`](Self::places).
     pub(crate) fn at(&self, place: usize) -> impl Iterator<Item = &Contender> {
         std::iter::successors(self.all.get(self.firsts[place]), |contender| self.all.get(contender.next))
     }
 
+    /// Forgets all contenders, in a time that depends only on how many there are.
     pub(crate) fn clear(&mut self) {
         for place in self.places.drain(..) {
             self.firsts[place as usize] = END;

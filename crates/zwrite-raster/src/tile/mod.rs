@@ -1,5 +1,10 @@
 //! The depth buffer of one tile, and its Hi-Z.
+//!
+//! `buffer` has the [`Tile`](buffer::Tile) itself. Its samples are stored in `planes`, and its near ties in `contenders`.
+//! `hi_z` answers occlusion queries, and `deferred` holds large triangles back until their turn.
 
 pub(crate) mod buffer;
 pub(crate) mod contenders;
-pub(crate) mod hi_z;
+mod deferred;
+mod hi_z;
+pub(crate) mod planes;

@@ -1,145 +1,187 @@
-//! Packets about as small as a pixel, most of whose triangles cover no sample.
+//! Micro-triangle culling, for packets about as small as a pixel, most of whose triangles cover no sample.
 //!
-//! A rough test finds the few triangles that may, and only those are gathered into full packets for set-up. Such
-//! packets are seldom in cache, so each passes along a queue: it is fetched, later tested, and later still picked over.
+//! A rough test with no division finds the few triangles that may cover one, and only those are compacted into full
+//! packets for set-up. Such packets are seldom in cache, so the work is a software pipeline: each packet is prefetched,
+//! tested a few steps later, and compacted a step after that.
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes, max3, min3};
 use zwrite_core::three;
 
-use super::bounds::along;
+use super::bounds::apply_row;
 use crate::bvh::packet::Packet;
 use crate::bvh::{Bvh, WIDTH};
 
-/// A packet is sifted if its box reaches no further than this from its centre, in pixels. Sifting also hides the wait
-/// for memory, so it pays sooner for a tree that is not in cache. Such a box holds at most 4×4 samples.
+/// A packet is micro-culled if its box reaches less far than this from its centre, in pixels.
+///
+/// Both values are empirical. The pipeline also hides the wait for memory, so it pays sooner for a BVH that is not in
+/// cache. They must stay under 2, so that the box holds at most 4×4 samples.
 #[inline(always)]
-pub(crate) fn fine_radius(bvh: &Bvh) -> f32 {
+pub(super) fn micro_radius(bvh: &Bvh) -> f32 {
     if bvh.is_cached() { 1.0 } else { 1.75 }
 }
 
-/// Its test must also be right to within this, in pixels.
-pub(crate) const FINE_MARGIN: f32 = 0.125;
-/// How many steps before its test a packet is fetched. One a step is as fast as memory takes requests.
-const LAG: usize = 4;
-/// Room for those, and for one more node's.
+/// A packet is micro-culled only if the rough test errs by less than this many pixels. The value is empirical, and
+/// affects only speed: with a wider margin too many triangles would pass.
+pub(super) const MOST_MICRO_MARGIN: f32 = 0.125;
+/// How many steps before its test a packet is prefetched. One packet a step is as fast as memory takes requests.
+const PREFETCH_LEAD: usize = 4;
+/// The queue has room for one node's packets, beside the `PREFETCH_LEAD + 1` that may still be in the pipeline.
 const QUEUE: usize = 2 * WIDTH;
 
-/// A packet in the queue.
+/// A packet that is queued for micro-culling.
 #[derive(Clone, Copy, Zeroable)]
-pub(crate) struct Fine {
-    /// From its coordinates to pixels, counted from a sample.
+pub(super) struct MicroPacket {
+    /// The affine map from the packet's coordinates to pixels, counted from a sample.
     pub rows: [[f32; 4]; 2],
-    /// How far from there set-up may put a vertex.
+    /// How many pixels from where `rows` puts a vertex set-up may put it.
     pub margin: f32,
+    /// The packet's index in the BVH.
     pub index: u32,
-    /// Its triangles that have anything to draw and, after the test, that passed.
+    /// A bit for each triangle that has anything to draw and, once the packet is tested, that passed.
     pub contents: u16,
 }
 
-/// Triangles that passed.
+/// Triangles that passed the test, compacted into one packet.
 #[derive(Clone, Copy, Zeroable)]
-pub(crate) struct Kept {
+pub(super) struct Survivors {
+    /// The triangles' corners.
     pub packet: Packet,
-    pub rows: [i32; WIDTH],
+    /// The triangles' indices in the mesh.
+    pub indices: [i32; WIDTH],
 }
 
-/// Both arrays are rings, whose counts run on past their ends.
+/// The pipeline. Both arrays are ring buffers, whose counters only grow and are wrapped where they are used.
 #[derive(Zeroable)]
-pub(crate) struct Sifter {
-    queue: [Fine; QUEUE],
+pub(super) struct MicroCuller {
+    queue: [MicroPacket; QUEUE],
+    /// Packets that have been queued.
     pushed: usize,
-    fetched: usize,
+    /// Packets that have been prefetched.
+    prefetched: usize,
+    /// Packets that have been tested.
     tested: usize,
-    picked: usize,
-    kept: [Kept; 2],
-    held: usize,
+    /// Packets whose survivors have been copied out.
+    compacted: usize,
+    survivors: [Survivors; 2],
+    /// Lanes of `survivors` that have been filled.
+    filled: usize,
+    /// Lanes of `survivors` that have been handed on, which is a whole number of packets.
     taken: usize,
 }
 
-impl Sifter {
-    /// Must not be called for more than one node's packets between two runs.
+impl MicroCuller {
+    /// Queues a packet if it is `wanted`, without a branch. At most one node's packets may be pushed before
+    /// [`next_packet`](Self::next_packet) has again returned `None`.
     #[inline(always)]
-    pub(crate) fn push_if(&mut self, wanted: bool, fine: Fine) {
-        self.queue[self.pushed % QUEUE] = fine;
+    pub(super) fn push_if(&mut self, wanted: bool, packet: MicroPacket) {
+        debug_assert!(self.pushed - self.compacted < QUEUE);
+        self.queue[self.pushed % QUEUE] = packet;
         self.pushed += usize::from(wanted);
     }
 
-    /// Moves the queue along, to its end if nothing more will come, but stops when it has a packet to draw. That comes
-    /// with a bit for each of its triangles.
+    /// Runs the pipeline until it has a full packet to draw, and returns that with a bit for each of its triangles.
+    /// When `draining`, nothing more will be pushed, so the pipeline is emptied and the last packet need not be full.
     #[inline(always)]
-    pub(crate) fn run<L: Lanes>(&mut self, l: L, bvh: &Bvh, ending: bool) -> Option<(&mut Kept, u16)> {
-        if self.fetched < self.pushed || ending && self.picked < self.pushed {
+    pub(super) fn next_packet<L: Lanes>(&mut self, l: L, bvh: &Bvh, draining: bool) -> Option<(&mut Survivors, u16)> {
+        if self.prefetched < self.pushed || draining && self.compacted < self.pushed {
             l.apart(
                 #[inline(always)]
-                || self.advance(l, bvh, ending),
+                || self.advance(l, bvh, draining),
             );
         }
-        let (first, count) = (self.taken, self.held - self.taken);
-        if count < if ending { 1 } else { WIDTH } {
+        let first = self.taken;
+        let count = self.filled - self.taken;
+        let least_count = if draining { 1 } else { WIDTH };
+        if count < least_count {
             return None;
         }
         self.taken += WIDTH;
-        self.held = self.held.max(self.taken);
-        Some((&mut self.kept[first / WIDTH % 2], u16::MAX >> WIDTH.saturating_sub(count)))
+        self.filled = self.filled.max(self.taken);
+        let contents = u16::MAX >> WIDTH.saturating_sub(count);
+        Some((&mut self.survivors[first / WIDTH % 2], contents))
     }
 
+    /// Steps all three stages until a packet of survivors is full or the work runs out.
     #[inline(always)]
-    fn advance<L: Lanes>(&mut self, l: L, bvh: &Bvh, ending: bool) {
-        while self.held - self.taken < WIDTH && if ending { self.picked } else { self.fetched } < self.pushed {
-            if self.fetched < self.pushed {
-                bvh.prefetch(0, self.queue[self.fetched % QUEUE].index as usize);
-                self.fetched += 1;
+    fn advance<L: Lanes>(&mut self, l: L, bvh: &Bvh, draining: bool) {
+        let lead = if draining { 0 } else { PREFETCH_LEAD };
+        while self.filled - self.taken < WIDTH && self.has_work(draining) {
+            if self.prefetched < self.pushed {
+                bvh.prefetch(0, self.queue[self.prefetched % QUEUE].index as usize);
+                self.prefetched += 1;
             }
-            // Picking branches on a test's result, so it takes the last step's, which is long since known.
-            let known = self.tested;
-            if self.tested + if ending { 0 } else { LAG } < self.fetched {
-                let fine = &mut self.queue[self.tested % QUEUE];
-                fine.contents &= may_cover(l, fine, &bvh.packets[fine.index as usize]);
+            // Compacting branches on a test's result, so it takes that of an earlier step, which is known by now.
+            let tested_earlier = self.tested;
+            if self.tested + lead < self.prefetched {
+                let queued = &mut self.queue[self.tested % QUEUE];
+                queued.contents &= may_cover(l, queued, &bvh.packets[queued.index as usize]);
                 self.tested += 1;
             }
-            if self.picked < known {
-                self.gather(bvh);
+            if self.compacted < tested_earlier {
+                self.compact(bvh);
             }
         }
     }
 
-    /// Keeps the triangles that passed the oldest test.
+    /// Whether a packet has yet to enter the pipeline or, when `draining`, to leave it.
     #[inline(always)]
-    fn gather(&mut self, bvh: &Bvh) {
-        let Fine { index, contents, .. } = self.queue[self.picked % QUEUE];
-        let (packet, rows) = (&bvh.packets[index as usize], &bvh.order().packets[index as usize]);
+    fn has_work(&self, draining: bool) -> bool {
+        let done = if draining { self.compacted } else { self.prefetched };
+        done < self.pushed
+    }
+
+    /// Copies out the survivors of the oldest tested packet.
+    #[inline(always)]
+    fn compact(&mut self, bvh: &Bvh) {
+        let MicroPacket { index, contents, .. } = self.queue[self.compacted % QUEUE];
+        let packet = &bvh.packets[index as usize];
+        let indices = &bvh.order().packets[index as usize];
         for lane in Bits(contents.into()) {
-            let (kept, lane, slot) = (&mut self.kept[self.held / WIDTH % 2], lane % WIDTH, self.held % WIDTH);
-            for (to, from) in kept.packet.0.as_flattened_mut().iter_mut().zip(packet.0.as_flattened()) {
+            debug_assert!(lane < WIDTH && self.filled - self.taken < 2 * WIDTH);
+            let lane = lane % WIDTH;
+            let survivors = &mut self.survivors[self.filled / WIDTH % 2];
+            let slot = self.filled % WIDTH;
+            for (to, from) in survivors.packet.0.as_flattened_mut().iter_mut().zip(packet.0.as_flattened()) {
                 to[slot] = from[lane];
             }
-            kept.rows[slot] = rows[lane];
-            self.held += 1;
+            survivors.indices[slot] = indices[lane];
+            self.filled += 1;
         }
-        self.picked += 1;
+        self.compacted += 1;
     }
 }
 
-/// A bit for each triangle that comes within the margin of a sample.
+/// A bit for each triangle of a packet that may come within the margin of a sample.
 #[inline(always)]
-fn may_cover<L: Lanes>(l: L, fine: &Fine, packet: &Packet) -> u16 {
-    let (margin, mut passed) = (l.float(fine.margin), 0);
-    for lane in (0..WIDTH).step_by(L::N) {
-        let corners = packet.load(l, lane);
-        let (x, y) = (three!(i => along(l, fine.rows[0], corners[i])), three!(i => along(l, fine.rows[1], corners[i])));
-        let (least, most) = ([min3(x) - margin, min3(y) - margin], [max3(x) + margin, max3(y) + margin]);
-        let first = [least[0].ceil(), least[1].ceil()];
-        let room = [most[0] - first[0], most[1] - first[1]];
+pub(super) fn may_cover<L: Lanes>(l: L, queued: &MicroPacket, packet: &Packet) -> u16 {
+    let margin = l.float(queued.margin);
+    let mut passed = 0;
+    for first_lane in (0..WIDTH).step_by(L::N) {
+        let corners = packet.load(l, first_lane);
+        let x = three!(i => apply_row(l, queued.rows[0], corners[i]));
+        let y = three!(i => apply_row(l, queued.rows[1], corners[i]));
 
-        // The first sample of its box is tested against its edges. A box that holds more than one simply passes.
-        let (x, y) = (three!(i => x[i] - first[0]), three!(i => y[i] - first[1]));
+        // The bounding rectangle, its first sample, and how far it reaches past that.
+        let low = [min3(x) - margin, min3(y) - margin];
+        let high = [max3(x) + margin, max3(y) + margin];
+        let sample = [low[0].ceil(), low[1].ceil()];
+        let past_sample = [high[0] - sample[0], high[1] - sample[1]];
+
+        // The three edge functions at that sample. Inside the triangle, they are all at least zero or all at most zero.
+        let x = three!(i => x[i] - sample[0]);
+        let y = three!(i => y[i] - sample[1]);
         let edges = three!(i => x[i].mul_sub(y[(i + 1) % 3], y[i] * x[(i + 1) % 3]));
-        let doubt = ((most[0] - least[0]) + (most[1] - least[1])) * margin;
-        let inside = (-min3(edges)).min(max3(edges)).simd_le(doubt);
-        let covers = room[0].min(room[1]).simd_ge(0.0) & (inside | room[0].max(room[1]).simd_ge(1.0));
-        passed |= covers.to_bitmask() << lane;
+        // Moving the sample by the margin changes an edge function by at most margin·(|dx| + |dy|), and no edge is
+        // wider or taller than the rectangle.
+        let tolerance = ((high[0] - low[0]) + (high[1] - low[1])) * margin;
+        let is_inside = (-min3(edges)).min(max3(edges)).simd_le(tolerance);
+
+        // A rectangle that holds more than one sample simply passes.
+        let holds_any = past_sample[0].min(past_sample[1]).simd_ge(0.0);
+        let holds_several = past_sample[0].max(past_sample[1]).simd_ge(1.0);
+        passed |= (holds_any & (is_inside | holds_several)).to_bitmask() << first_lane;
     }
     passed as u16
 }

@@ -1,4 +1,4 @@
-//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out those of other
+//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out the triangles of other
 //! passes.
 
 use zwrite_core::simd::{Bits, Lanes};
@@ -16,64 +16,69 @@ use crate::screen::frustum::Frustum;
 use crate::screen::window::Window;
 use crate::setup::triangles::SetUp;
 
-/// An instance as one view has it.
-pub(crate) struct Posed<'a> {
-    /// Its place in the view's list.
-    pub owner: u32,
+/// An instance together with its transform in one view.
+pub(super) struct ViewInstance<'a> {
+    /// The instance's index in the view's list.
+    pub index: u32,
     pub instance: &'a Instance<'a>,
     pub transform: &'a Transform,
 }
 
-/// A packet to draw.
-pub struct Triangles<'a> {
-    pub packet: &'a Packet,
-    /// Their rows in the mesh.
-    pub rows: &'a [i32; WIDTH],
-    /// A bit for each that has anything to draw.
+/// A packet that has survived culling.
+pub(super) struct VisiblePacket<'a> {
+    /// The triangles' corners.
+    pub corners: &'a Packet,
+    /// The triangles' indices in the mesh.
+    pub indices: &'a [i32; WIDTH],
+    /// A bit for each triangle that has anything to draw.
     pub contents: u16,
-    /// Whether all are beyond the near plane and within the band where `f32` serves.
+    /// Whether every corner is beyond the near plane and within the guard band, so that nothing needs clipping.
     pub well_inside: bool,
 }
 
-impl<'a> Posed<'a> {
-    /// One packet of the tree and its triangles' rows. If the tree does not keep it, it is gathered into `spare`.
+impl<'a> ViewInstance<'a> {
+    /// The corners and the triangle indices of one packet. If the BVH does not keep the corners, they are fetched into
+    /// `spare`.
     #[inline(always)]
-    pub(crate) fn packet<'b, L: Lanes>(&self, l: L, index: u32, spare: &'b mut Packet) -> (&'b Packet, &'a [i32; WIDTH])
+    pub(super) fn packet<'b, L: Lanes>(&self, l: L, index: u32, spare: &'b mut Packet) -> (&'b Packet, &'a [i32; WIDTH])
     where
         'a: 'b,
     {
-        let (bvh, index) = (self.instance.bvh, index as usize);
-        let rows = &bvh.order().packets[index];
+        let bvh = self.instance.bvh;
+        let index = index as usize;
+        let indices = &bvh.order().packets[index];
         if bvh.has_exact_packets() {
-            return (&bvh.packets[index], rows);
+            return (&bvh.packets[index], indices);
         }
         match &bvh.points {
             Some(points) => spare.gather_points(l, points, index, self.transform.exact_anchor()),
-            None => self.gather(l, rows, spare),
+            None => self.gather(l, indices, spare),
         }
-        (spare, rows)
+        (spare, indices)
     }
 
+    /// Fetches the corners of some triangles from the mesh.
     #[inline(always)]
-    pub(crate) fn gather<L: Lanes>(&self, l: L, rows: &[i32; WIDTH], packet: &mut Packet) {
+    pub(super) fn gather<L: Lanes>(&self, l: L, indices: &[i32; WIDTH], packet: &mut Packet) {
         l.apart(
             #[inline(always)]
-            || self.transform.gather(l, self.instance.geometry, rows, packet),
+            || self.transform.gather(l, self.instance.geometry, indices, packet),
         );
     }
 
+    /// Projects a packet, and draws its triangles or splats into `sink`. `set_up` and `spare` are scratch space.
     #[inline(always)]
-    pub(crate) fn draw<L: Lanes>(
+    pub(super) fn draw<L: Lanes>(
         &self,
         l: L,
-        triangles: Triangles,
+        packet: VisiblePacket,
         pass: Pass,
         view: (&Frustum, &Window),
         (sink, set_up, spare): (&mut impl Sink, &mut SetUp<L>, &mut Packet),
     ) {
-        let contents = triangles.contents;
-        let packet = self.transform.prepare(l, self.instance.geometry, (triangles.packet, triangles.rows), spare);
-        let batch = Part { posed: self, pass, triangles: Triangles { packet, ..triangles } };
+        let contents = packet.contents;
+        let corners = self.transform.prepare(l, self.instance.geometry, (packet.corners, packet.indices), spare);
+        let batch = PacketBatch { owner: self, pass, packet: VisiblePacket { corners, ..packet } };
         if self.instance.geometry.splat_size().is_some() {
             let present = u64::from(contents) & !batch.left_out(contents.into(), 0, Cull::None);
             coverage::splats(l, &batch, present, self.transform.splat, view, sink);
@@ -83,47 +88,51 @@ impl<'a> Posed<'a> {
     }
 }
 
-/// A packet in one pass.
-struct Part<'a> {
-    posed: &'a Posed<'a>,
+/// A packet as set-up sees it in one pass.
+struct PacketBatch<'a> {
+    owner: &'a ViewInstance<'a>,
     pass: Pass,
-    triangles: Triangles<'a>,
+    packet: VisiblePacket<'a>,
 }
 
-impl Part<'_> {
+impl PacketBatch<'_> {
+    /// A bit for each of `lanes` that is in none of the pass's groups, or is culled by the side that it shows. `back`
+    /// has a bit for each back face. The bits outside `lanes` mean nothing.
     #[inline(always)]
     fn left_out(&self, lanes: u64, back: u64, cull: Cull) -> u64 {
-        let (groups, mut left_out) = (self.posed.instance.groups, cull.lanes(back));
-        if groups.present & !self.pass.groups != 0 || cull == Cull::Material {
+        let groups = self.owner.instance.groups;
+        let mut left_out = cull.lanes(back);
+        let depends_on_material = groups.present & !self.pass.groups != 0 || cull == Cull::Material;
+        if depends_on_material {
             for lane in Bits(lanes) {
-                let drawn =
-                    groups.draws(self.triangles.rows[lane] as usize, back >> lane & 1 != 0, self.pass.groups, cull);
-                left_out |= u64::from(!drawn) << lane;
+                let is_back = back >> lane & 1 != 0;
+                let is_drawn = groups.draws(self.packet.indices[lane] as usize, is_back, self.pass.groups, cull);
+                left_out |= u64::from(!is_drawn) << lane;
             }
         }
         left_out
     }
 }
 
-impl Batch for Part<'_> {
+impl Batch for PacketBatch<'_> {
     #[inline(always)]
     fn corners<L: Lanes>(&self, l: L, first: usize) -> [Point<L::F>; 3] {
-        self.posed.transform.corners(l, self.posed.instance.geometry, self.triangles.packet, first)
+        self.owner.transform.corners(l, self.owner.instance.geometry, self.packet.corners, first)
     }
 
     #[inline(always)]
     fn triangles(&self) -> &[i32; WIDTH] {
-        self.triangles.rows
+        self.packet.indices
     }
 
     #[inline(always)]
     fn owner(&self) -> u32 {
-        self.posed.owner
+        self.owner.index
     }
 
     #[inline(always)]
     fn mirrors(&self) -> bool {
-        self.posed.transform.mirrors
+        self.owner.transform.mirrors
     }
 
     #[inline(always)]
@@ -133,22 +142,22 @@ impl Batch for Part<'_> {
 
     #[inline(always)]
     fn is_reliable(&self) -> bool {
-        !self.posed.transform.overflows
+        !self.owner.transform.overflows
     }
 
     #[inline(always)]
     fn least_fast_w(&self) -> f32 {
-        self.posed.transform.least_fast_w
+        self.owner.transform.least_fast_w
     }
 
     #[inline(always)]
     fn is_well_inside(&self) -> bool {
-        self.triangles.well_inside
+        self.packet.well_inside
     }
 
     #[inline(always)]
-    fn exact(&self, index: usize) -> ExactTriangle {
-        let corners = self.posed.instance.geometry.triangle(self.triangles.rows[index] as usize);
-        self.posed.transform.project_exactly(corners)
+    fn exact(&self, lane: usize) -> ExactTriangle {
+        let corners = self.owner.instance.geometry.triangle(self.packet.indices[lane] as usize);
+        self.owner.transform.project_exactly(corners)
     }
 }
