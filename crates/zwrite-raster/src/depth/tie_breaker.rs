@@ -149,8 +149,10 @@ impl<'a> TieBreaker<'a> {
             fragments.clear();
             for contender in tile.contenders.at(place) {
                 // A key at the limit is only what the sample held before any fragment came.
-                let is_rival = contender.source != holder && contender.key > limit(place);
-                if is_rival && self.still_contends(contender, nearest, from_back) {
+                if contender.source == holder || contender.key <= limit(place) {
+                    continue;
+                }
+                if self.still_contends(contender, nearest, from_back) {
                     fragments.push((contender.key, contender.source));
                 }
             }

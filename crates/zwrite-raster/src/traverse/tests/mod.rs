@@ -2,6 +2,7 @@
 
 mod bounds;
 mod drawing;
+mod transform;
 
 use std::sync::Arc;
 
