@@ -1,4 +1,5 @@
-//! Triangles to depth-tested fragments, by the z-buffer algorithm (Catmull, 1974). This crate knows no scene and no file.
+//! Triangles to depth-tested fragments, by the z-buffer algorithm (Catmull, 1974). This crate knows no scene and no
+//! file.
 //!
 //! An image is cut into tiles that fit in cache, and each tile is drawn by one thread, alone. The folders are the
 //! stages that a triangle passes through:
@@ -6,8 +7,8 @@
 //! | Folder | Job |
 //! |---|---|
 //! | `bvh` | Sorts a mesh into a bounding volume hierarchy (BVH), whose leaves are packets of 16 triangles. |
-//! | `traverse` | Finds the triangles that reach a tile, by frustum, occlusion and micro-triangle culling, and projects them. |
-//! | `setup` | Divides by w, clips, snaps to 1/256 pixel, culls back faces, and forms edge functions and depth planes. |
+//! | `traverse` | Culls by frustum, occlusion and sample coverage, and projects the triangles that are left. |
+//! | `setup` | Divides by w, clips, snaps to 1/256 pixel, culls back faces, and forms edges and depth planes. |
 //! | `coverage` | Finds the samples inside each triangle, by the top-left rule. |
 //! | `depth` | Does the depth test, and settles ties between coplanar faces. |
 //!
@@ -19,8 +20,8 @@
 //! | `screen` | The plain data of screen space: rectangles, sample positions, depth planes and fragments. |
 //!
 //! There are two ways in. A [`View`] draws [`Instance`]s nearest first, and keeps the nearest fragment of each sample.
-//! Where order matters, as in a GPU's framebuffer, [`Bins`] and [`Triangles`] draw triangles in the order given, through
-//! any [`DepthTest`]. Set-up and coverage are the same for both.
+//! Where order matters, as in a GPU's framebuffer, [`Bins`] and [`Triangles`] draw triangles in the order given,
+//! through any [`DepthTest`]. Set-up and coverage are the same for both.
 //!
 //! Two words are used throughout:
 //!

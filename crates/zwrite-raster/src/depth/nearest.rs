@@ -1,7 +1,7 @@
 //! The z-buffer's usual depth test: the nearest fragment wins, so triangles may come in any order.
 //!
-//! A fragment that wins or loses by more than rounding could explain is settled at once. The rest are *doubtful*, and go
-//! to the tile's contenders, for the tie rule.
+//! A fragment that wins or loses by more than rounding could explain is settled at once. The rest are *doubtful*, and
+//! go to the tile's contenders, for the tie rule.
 
 use fearless_simd::prelude::*;
 use zwrite_core::interrupt::checkpoint;
@@ -20,7 +20,8 @@ use crate::tile::planes::beats;
 /// How many deferred triangles are drawn from one checkpoint to the next.
 const DEFERRED_A_CHECKPOINT: usize = 256;
 
-/// The sink that keeps each sample's nearest fragment. Without `KEEP_IDS` it writes depth alone, which needs no tie rule.
+/// The sink that keeps each sample's nearest fragment. Without `KEEP_IDS` it writes depth alone, which needs no tie
+/// rule.
 pub(crate) struct Nearest<'a, const KEEP_IDS: bool>(pub &'a mut Tile);
 
 impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {

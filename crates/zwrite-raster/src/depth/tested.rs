@@ -64,8 +64,8 @@ impl DepthTest {
 /// A function that takes the fragments that pass.
 pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
 
-/// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES`, it also lets through the fragments that
-/// fail only by a near tie with a greater key.
+/// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES`, it also lets through the fragments
+/// that fail only by a near tie with a greater key.
 pub struct Tested<'a, const NEAR_TIES: bool = false> {
     tile: &'a mut Tile,
     test: DepthTest,

@@ -17,7 +17,8 @@ use crate::tile::buffer::Tile;
 use crate::tile::contenders::Contender;
 
 /// Fragments whose keys differ by more than this share are taken to be of different planes. The limit is
-/// empirical: it is 64 times the widest near tie, which leaves room for grazing fragments, and spares most the `f64` work.
+/// empirical: it is 64 times the widest near tie, which leaves room for grazing fragments, and spares most the `f64`
+/// work.
 const WIDEST_DOUBT: f32 = 1.0 / 256.0;
 
 /// Compares the fragments of one view. Positions are on its projection's image.
@@ -68,8 +69,8 @@ impl<'a> TieBreaker<'a> {
         a == b || point.coincides_with(&self.surface(b).at(position), &self.projection)
     }
 
-    /// Orders two fragments of a sample for the depth test. Each is a key and a primitive ID. The nearer is the greater,
-    /// and fragments that lie in one plane are equal.
+    /// Orders two fragments of a sample for the depth test. Each is a key and a primitive ID. The nearer is the
+    /// greater, and fragments that lie in one plane are equal.
     #[inline]
     pub fn compare(&mut self, position: [f32; 2], a: (f32, PrimitiveId), b: (f32, PrimitiveId)) -> Ordering {
         let (a_key, a_id) = a;
@@ -87,8 +88,8 @@ impl<'a> TieBreaker<'a> {
         }
     }
 
-    /// Sorts the primitives of some nearly tied fragments of a sample, nearest first. Those of one plane come in the order
-    /// of their IDs.
+    /// Sorts the primitives of some nearly tied fragments of a sample, nearest first. Those of one plane come in the
+    /// order of their IDs.
     pub fn front_to_back<I: Iterator<Item = PrimitiveId>>(&mut self, position: [f32; 2], ids: I) -> SortedTies<'_> {
         self.intersect(position, ids);
         self.points.sort_unstable_by(|(a, a_id), (b, b_id)| b.key.total_cmp(&a.key).then(a_id.cmp(b_id)));
@@ -112,7 +113,8 @@ impl<'a> TieBreaker<'a> {
         }
     }
 
-    /// The tie rule: the least ID of the primitives that lie in one plane with the nearest or, `from_back`, with the farthest.
+    /// The tie rule: the least ID of the primitives that lie in one plane with the nearest or, `from_back`, with the
+    /// farthest.
     #[inline]
     fn winner(&mut self, position: [f32; 2], ids: impl Iterator<Item = PrimitiveId>, from_back: bool) -> PrimitiveId {
         self.intersect(position, ids);
@@ -167,7 +169,8 @@ impl<'a> TieBreaker<'a> {
         tile.contenders.clear();
     }
 
-    /// Whether a primitive is a point of a cloud, which has no plane to share, and `key` is fine enough to decide alone.
+    /// Whether a primitive is a point of a cloud, which has no plane to share, and `key` is fine enough to decide
+    /// alone.
     #[inline]
     fn is_settled_by_key(&self, id: PrimitiveId, key: f32) -> bool {
         self.resolution.is_fine(key) && self.instances[id.instance()].geometry.splat_size().is_some()

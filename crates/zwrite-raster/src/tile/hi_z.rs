@@ -1,8 +1,9 @@
 //! Occlusion queries: whether anything at a given depth could show within a rectangle of a tile.
 //!
-//! This is the hierarchical z-buffer (Hi-Z) of Greene, Kass and Miller (SIGGRAPH 1993), with a single coarse level. Small
-//! rectangles read the keys themselves. Large ones read the Hi-Z, which is brought up to date only where it fails to
-//! hide. Either way the answer is exact. Rectangles include their last sample, and are counted from the tile's corner.
+//! This is the hierarchical z-buffer (Hi-Z) of Greene, Kass and Miller (SIGGRAPH 1993), with a single coarse level.
+//! Small rectangles read the keys themselves. Large ones read the Hi-Z, which is brought up to date only where it fails
+//! to hide. Either way the answer is exact. Rectangles include their last sample, and are counted from the tile's
+//! corner.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x16};

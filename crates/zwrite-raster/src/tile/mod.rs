@@ -1,7 +1,7 @@
 //! The depth buffer of one tile, and its Hi-Z.
 //!
-//! `buffer` has the [`Tile`](buffer::Tile) itself. Its samples are stored in `planes`, and its near ties in `contenders`.
-//! `hi_z` answers occlusion queries, and `deferred` holds large triangles back until their turn.
+//! `buffer` has the [`Tile`](buffer::Tile) itself. Its samples are stored in `planes`, and its near ties in
+//! `contenders`. `hi_z` answers occlusion queries, and `deferred` holds large triangles back until their turn.
 
 pub(crate) mod buffer;
 pub(crate) mod contenders;

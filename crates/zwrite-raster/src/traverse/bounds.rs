@@ -203,7 +203,8 @@ impl<'a, L: Lanes> ViewBoxes<'a, L> {
     }
 
     /// Takes from `seen` the boxes that lie wholly outside one of the four planes through the eye and the window's
-    /// sides. The plane through the column c is x − c·depth = 0. No division is needed, so a box may reach behind the eye.
+    /// sides. The plane through the column c is x − c·depth = 0. No division is needed, so a box may reach behind the
+    /// eye.
     #[inline(always)]
     fn cull_by_side_planes(&self, l: L, mut seen: L::M, window: &Window, padding: f32) -> L::M {
         let Self { rows, centre, .. } = *self;

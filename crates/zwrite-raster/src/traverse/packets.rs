@@ -1,5 +1,5 @@
-//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out the triangles of other
-//! passes.
+//! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out the triangles of
+//! other passes.
 
 use zwrite_core::simd::{Bits, Lanes};
 use zwrite_core::{ExactTriangle, Point};

@@ -76,7 +76,8 @@ impl<'a> View<'a> {
         self.bins[index].is_empty()
     }
 
-    /// Draws tile `index` into `tile`, which must have been cleared to that tile's rectangle. The nearest fragments win.
+    /// Draws tile `index` into `tile`, which must have been cleared to that tile's rectangle. The nearest fragments
+    /// win.
     ///
     /// With `keep_ids` their primitive IDs are kept too, and a [`TieBreaker`](crate::TieBreaker) must then settle the
     /// near ties.

@@ -67,7 +67,8 @@ struct Children {
 }
 
 impl Children {
-    /// Keeps the footprints of the vector of children from `first_child` on. `to_stack` has a bit for each to be ranked.
+    /// Keeps the footprints of the vector of children from `first_child` on. `to_stack` has a bit for each to be
+    /// ranked.
     #[inline(always)]
     fn store<L: Lanes>(&mut self, l: L, first_child: usize, found: &Footprints<L>, to_stack: u64, corner: [f32; 2]) {
         let lanes = first_child..first_child + L::N;
@@ -266,8 +267,8 @@ impl<'a, L: Lanes> Walker<'a, L> {
         }
     }
 
-    /// Queues for micro-culling the tiny packets that the tile's depths do not hide. Packets this small seldom hide each
-    /// other, so they need no order.
+    /// Queues for micro-culling the tiny packets that the tile's depths do not hide. Packets this small seldom hide
+    /// each other, so they need no order.
     #[inline(always)]
     fn queue_micro_children(&mut self, l: L, object: &ViewInstance, parent: Visit, tile: &Tile) {
         if self.children.micro == 0 {

@@ -27,7 +27,8 @@ type Part = (usize, Range<usize>);
 pub struct Bins(Vec<BinnedChunk>);
 
 impl Bins {
-    /// Bins the triangles of some lists. Triangles that are not finite, or lie outside their list's scissor, are dropped.
+    /// Bins the triangles of some lists. Triangles that are not finite, or lie outside their list's scissor, are
+    /// dropped.
     pub fn new(lists: &[Triangles], tiling: &Tiling) -> Self {
         Self(parallel::map(chunks_of(lists), |parts| dispatch(BinChunk { lists, parts, tiling })))
     }

@@ -44,8 +44,8 @@ impl Object {
         Instance { geometry: &self.mesh, bvh: &self.bvh, to_camera: self.to_camera, groups: &self.groups }
     }
 
-    /// A crumpled grid of `cells`×`cells` squares, about `pixels` across, whose first vertex lies on a sample's ray. Its
-    /// pose is random, and its vertices are mostly `f32`.
+    /// A crumpled grid of `cells`×`cells` squares, about `pixels` across, whose first vertex lies on a sample's ray.
+    /// Its pose is random, and its vertices are mostly `f32`.
     fn sheet(rng: &mut Rng, projection: &Projection, cells: u32, pixels: f64, draws: usize) -> Self {
         let depth = log_uniform(rng, 1.0, 100.0);
         let rays = projection.rays();

@@ -31,7 +31,8 @@ impl Transform {
         let rounding = F64_ROUNDING * largest_coordinate + f64::from(f32::EPSILON) * eye.length();
         let [least_scale, greatest_scale] = self.scales.map(f64::from);
         let rounding_in_world = rounding * greatest_scale;
-        // The eye is |normal·(a − eye)| / |normal| from the plane, which the pose scales by about `least_scale` or more.
+        // The eye is |normal·(a − eye)| / |normal| from the plane, which the pose scales by about `least_scale` or
+        // more.
         let normal = (b - a).cross(c - a);
         let is_edge_on = normal.dot(a - eye).abs() * least_scale <= rounding_in_world * normal.length();
         is_edge_on.then_some(SURE_DISTANCE * rounding_in_world)

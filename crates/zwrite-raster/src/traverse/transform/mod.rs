@@ -1,8 +1,9 @@
-//! The model-view-projection transform: from a mesh's own coordinates to the image, without losing precision on the way.
+//! The model-view-projection transform: from a mesh's own coordinates to the image, without losing precision on the
+//! way.
 //!
-//! This file builds the [`Transform`]. `vertices` applies it to vectors of triangles, `boxes` to the nodes of a BVH, and
-//! `exact` to single triangles in `f64`. Measuring vertices from the eye is known as *relative to eye* rendering (Cozzi
-//! and Ring, *3D Engine Design for Virtual Globes*, 2011).
+//! This file builds the [`Transform`]. `vertices` applies it to vectors of triangles, `boxes` to the nodes of a BVH,
+//! and `exact` to single triangles in `f64`. Measuring vertices from the eye is known as *relative to eye* rendering
+//! (Cozzi and Ring, *3D Engine Design for Virtual Globes*, 2011).
 
 mod boxes;
 mod exact;
@@ -22,7 +23,8 @@ pub use vertices::Projected;
 /// A pose whose axes span a volume this many times less than their lengths' product is too sheared for `f32`. The
 /// limit is empirical: such a pose can lose about three bits to cancellation.
 const MOST_SHEAR_FOR_F32: f64 = 8.0;
-/// The greatest homogeneous coordinate that is worked with in `f32`. It leaves a factor of 34 below `f32::MAX` for sums.
+/// The greatest homogeneous coordinate that is worked with in `f32`. It leaves a factor of 34 below `f32::MAX` for
+/// sums.
 const MOST_COORDINATE_FOR_F32: f64 = 1e37;
 /// The least and the greatest row of the map that is worked with in `f32`. Each is about 10⁸ inside the normal range.
 const ROW_SUMS_FOR_F32: [f64; 2] = [1e-30, 1e30];

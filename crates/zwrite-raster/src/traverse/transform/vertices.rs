@@ -31,8 +31,8 @@ impl Transform {
         Packet::gather::<L, 1>(l, geometry, slice::from_ref(triangles), self.exact_anchor(), slice::from_mut(packet));
     }
 
-    /// Returns the packet to hand to [`corners`](Self::corners). That is `packet` itself or, if the map needs `f64`, its
-    /// projection, which is written to `spare`. `triangles` are the packet's triangle indices in the mesh.
+    /// Returns the packet to hand to [`corners`](Self::corners). That is `packet` itself or, if the map needs `f64`,
+    /// its projection, which is written to `spare`. `triangles` are the packet's triangle indices in the mesh.
     #[inline(always)]
     pub fn prepare<'a, L: Lanes>(
         &self,
@@ -141,7 +141,8 @@ impl Transform {
         if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
     }
 
-    /// The (x, y, depth) of points that are measured from the anchor. The result reaches the output, so no step is fused.
+    /// The (x, y, depth) of points that are measured from the anchor. The result reaches the output, so no step is
+    /// fused.
     #[inline(always)]
     fn project_in_f32<L: Lanes>(&self, [x, y, z]: [L::F; 3]) -> [L::F; 3] {
         let rows = &self.rows;
