@@ -1,6 +1,6 @@
-//! How each tile of a view looks out: through the camera's one pinhole, or through its own piece of a lens.
+//! The projection of each tile of a view: the camera's one pinhole, or that of the tile's own piece of a lens.
 //!
-//! Anti-aliasing's samples are the same grid shifted, so each set of them is simply another pinhole image.
+//! Each MSAA sample position is the pixel grid shifted, so it is drawn as simply another pinhole image.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -17,23 +17,32 @@ use super::lens::piece::Pinhole;
 use crate::vector::rows;
 use crate::view::view_scene::ViewScene;
 
+/// The least near plane of a lens's piece, which keeps its depth keys, 1 / depth, far within `f32`'s range.
+const MIN_NEAR: f64 = 1e-25;
+/// Bounding spheres are grown by this factor, an empirical margin for the rounding of boxes and of projected vertices.
+const SPHERE_MARGIN: f64 = 1.001;
+
 /// One tile of one grid of samples.
 pub(crate) struct TileView<'a> {
     /// The pinhole image that the samples lie on. Keys and depths are along its axis.
     pub projection: Projection,
+    /// The projection's rays.
     pub rays: Rays,
-    /// The rows of the rays' matrix, for vectors of samples.
+    /// The rows of the matrix that takes a pixel to its ray, in `f32` for vectors of samples.
     pub ray_rows: [[f32; 3]; 3],
+    /// The instances, projected and binned to tiles.
     pub view: &'a View<'a>,
-    /// The tile's number in `view`, and its pixels there.
+    /// The tile's index in `view`.
     pub index: usize,
+    /// The tile's pixels on the projection's image.
     pub rect: Rect,
-    /// Its pixels in the camera's image.
+    /// The tile's pixels in the camera's image.
     pub pixels: Rect,
     /// How far this grid lies from the pixels' centres.
     pub offset: [f32; 2],
+    /// Where the samples lie, if a lens has moved them off the grid.
     pub warp: Option<&'a Warp>,
-    /// The samples that see nothing whatever, as column and row.
+    /// The samples that the lens cannot form, as column and row.
     pub missing: &'a [[u8; 2]],
 }
 
@@ -55,9 +64,10 @@ impl TileView<'_> {
         }
     }
 
-    /// What takes a position on the projection's image to the camera's, near enough for what is blurred anyway.
+    /// What to add to a position on the projection's image for that on the camera's. It leaves out a lens's warp, so it
+    /// is only good for what is blurred anyway.
     #[inline(always)]
-    pub(crate) fn to_image(&self) -> [f32; 2] {
+    pub(crate) fn offset_to_camera_image(&self) -> [f32; 2] {
         [(self.pixels.x - self.rect.x) as f32 + self.offset[0], (self.pixels.y - self.rect.y) as f32 + self.offset[1]]
     }
 
@@ -66,11 +76,12 @@ impl TileView<'_> {
     pub(crate) fn position(&self, place: usize) -> [f32; 2] {
         match self.warp {
             Some(warp) => warp.position(place),
+            // Going through `i32` makes each conversion a single instruction.
             None => [(self.rect.x + place % STRIDE) as i32 as f32, (self.rect.y + place / STRIDE) as i32 as f32],
         }
     }
 
-    /// The same for a vector of samples along a row.
+    /// Where the vector of samples from `place` on lies on the projection's image.
     #[inline(always)]
     pub(crate) fn positions<L: Lanes>(&self, l: L, place: usize) -> [L::F; 2] {
         match self.warp {
@@ -82,7 +93,7 @@ impl TileView<'_> {
         }
     }
 
-    /// What settles the near ties of its samples.
+    /// The tie breaker for the tile's samples.
     pub(crate) fn tie_breaker<'a>(&self, view_scene: &'a ViewScene) -> TieBreaker<'a> {
         TieBreaker::new(&self.projection, &view_scene.instances)
     }
@@ -97,61 +108,69 @@ impl TileView<'_> {
 
 /// The grids of samples of one rectangle of the image.
 pub(crate) struct TileViews<'a> {
-    /// The pixels' centres, if any geometry output is wanted.
+    /// The grid of the pixels' centres, if any geometry output is wanted.
     pub centre: Option<&'a TileView<'a>>,
-    /// Those of colour.
+    /// The grid of each MSAA sample of the colour output.
     pub samples: &'a [TileView<'a>],
 }
 
 /// A projection on which the samples that lie `offset` from the pixels' centres have whole coordinates.
 fn shifted(projection: Projection, [x, y]: [f32; 2]) -> Projection {
-    let shift = DMat3 { z_axis: DVec3::new((-x).into(), (-y).into(), 1.0), ..DMat3::IDENTITY };
-    Projection {
-        intrinsics: if [x, y] == [0.0; 2] { projection.intrinsics } else { shift * projection.intrinsics },
-        ..projection
+    if [x, y] == [0.0; 2] {
+        return projection;
     }
+    let shift = DMat3 { z_axis: DVec3::new((-x).into(), (-y).into(), 1.0), ..DMat3::IDENTITY };
+    Projection { intrinsics: shift * projection.intrinsics, ..projection }
 }
 
+/// A view's tiles, with what is needed to make their [`TileView`]s.
 pub(crate) struct Optics<'a> {
+    /// How the camera's image is cut into tiles.
     pub tiling: Tiling,
-    /// The grids' offsets. If `centre`, the first is that of the geometry outputs; those from `first_sample` are
-    /// colour's.
+    /// How far each grid of samples lies from the pixels' centres.
     offsets: Vec<[f32; 2]>,
-    centre: bool,
+    /// Whether geometry outputs are wanted. Their grid is then the first.
+    has_centre: bool,
+    /// The index of colour's first grid. Without anti-aliasing, colour shares the geometry outputs' grid.
     first_sample: usize,
     kind: Kind<'a>,
 }
 
 enum Kind<'a> {
-    /// A view for each grid.
+    /// A camera without distortion, which has one projection and view of the whole image for each grid.
     Pinhole(Vec<(Projection, View<'a>)>),
-    /// With each instance's bounding sphere, and the instances that each tile may see.
+    /// A camera with a lens, with each instance's bounding sphere and the instances that each tile may see.
     Lens { map: Arc<LensMap>, spheres: Vec<Sphere>, candidates: Vec<Vec<u32>> },
 }
 
 thread_local! {
+    /// The memory of this thread's last warp.
     static WARP: RefCell<Option<Warp>> = const { RefCell::new(None) };
 }
 
 impl<'a> Optics<'a> {
-    /// `planes` is how many words a pixel takes while its tile is worked on.
-    pub(crate) fn new(view_scene: &'a ViewScene, samples: &[[f32; 2]], centre: bool, planes: usize) -> Self {
-        let first_sample = usize::from(centre && samples != [[0.0; 2]]);
-        let offsets = [&[[0.0; 2]][..first_sample], samples].concat();
-        let (camera, draw_everything) = (view_scene.camera, view_scene.options.draw_everything);
+    /// Sets up a grid for each of colour's `samples` and, if `has_centre`, one for the geometry outputs. `planes` is
+    /// how many words a pixel takes while its tile is worked on.
+    pub(crate) fn new(view_scene: &'a ViewScene, samples: &[[f32; 2]], has_centre: bool, planes: usize) -> Self {
+        let first_sample = usize::from(has_centre && samples != [[0.0; 2]]);
+        let mut offsets = vec![[0.0; 2]; first_sample];
+        offsets.extend_from_slice(samples);
+        let camera = view_scene.camera;
         let Some(lens) = camera.distorting_lens() else {
             let tiling = Tiling::new(camera.width(), camera.height(), parallel::available(), planes);
-            let view = |projection| {
-                (projection, View::new(&projection, &view_scene.instances, Layout { draw_everything, ..tiling.into() }))
+            let layout = Layout { draw_everything: view_scene.options.draw_everything, ..tiling.into() };
+            let view = |&offset: &[f32; 2]| {
+                let projection = shifted(*camera.projection(), offset);
+                (projection, View::new(&projection, &view_scene.instances, layout))
             };
-            let views = offsets.iter().map(|&offset| view(shifted(*camera.projection(), offset))).collect();
-            return Self { tiling, offsets, centre, first_sample, kind: Kind::Pinhole(views) };
+            let views = offsets.iter().map(view).collect();
+            return Self { tiling, offsets, has_centre, first_sample, kind: Kind::Pinhole(views) };
         };
         let map = LensMap::of(camera, lens);
         let spheres: Vec<_> =
             view_scene.instances.iter().map(|instance| bounding_sphere(view_scene, instance)).collect();
         let candidates = map.candidates(&spheres);
-        Self { tiling: map.tiling, offsets, centre, first_sample, kind: Kind::Lens { map, spheres, candidates } }
+        Self { tiling: map.tiling, offsets, has_centre, first_sample, kind: Kind::Lens { map, spheres, candidates } }
     }
 
     /// Whether nothing can touch a tile.
@@ -162,7 +181,7 @@ impl<'a> Optics<'a> {
         }
     }
 
-    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its sights.
+    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its views.
     pub(crate) fn each_part(
         &self,
         view_scene: &ViewScene,
@@ -177,16 +196,19 @@ impl<'a> Optics<'a> {
                     offset,
                     ..TileView::of_pinhole(*projection, view, index, pixels)
                 });
-                work(pixels, Some(self.sorted(&tile_views.collect::<Vec<_>>())));
+                work(pixels, Some(self.split_grids(&tile_views.collect::<Vec<_>>())));
             }
             Kind::Lens { map, spheres, candidates } => {
                 for piece in &map.tiles[index].pieces {
-                    let seen = |pinhole: &Pinhole| pinhole.cone.meeting(spheres, candidates[index].iter().copied());
-                    match piece.pinhole.as_ref().map(|pinhole| (pinhole, seen(pinhole))) {
-                        Some((pinhole, seen)) if !seen.is_empty() => {
-                            self.with_lens_sights(view_scene, piece.pixels, pinhole, &seen, &mut work);
-                        }
-                        _ => work(piece.pixels, None),
+                    let Some(pinhole) = &piece.pinhole else {
+                        work(piece.pixels, None);
+                        continue;
+                    };
+                    let in_cone = pinhole.cone.meeting(spheres, candidates[index].iter().copied());
+                    if in_cone.is_empty() {
+                        work(piece.pixels, None);
+                    } else {
+                        self.with_piece_views(view_scene, piece.pixels, pinhole, &in_cone, &mut work);
                     }
                 }
             }
@@ -194,7 +216,7 @@ impl<'a> Optics<'a> {
     }
 
     /// Calls `work` for one piece of a lens's image, which can see no instances but `candidates`.
-    fn with_lens_sights(
+    fn with_piece_views(
         &self,
         view_scene: &ViewScene,
         pixels: Rect,
@@ -203,8 +225,9 @@ impl<'a> Optics<'a> {
         work: impl FnOnce(Rect, Option<TileViews>),
     ) {
         let size = [pixels.width, pixels.height];
-        // The camera's planes are applied pixel by pixel. This clip is only somewhere short of the near one.
-        let near = (view_scene.camera.near() * pinhole.least_cosine).max(1e-25);
+        // The camera's planes are applied pixel by pixel. A point that is `near` from the eye has at least this depth
+        // along the piece's axis, so clipping there takes away nothing that they would keep.
+        let near = (view_scene.camera.near() * pinhole.least_cosine).max(MIN_NEAR);
         let projection =
             Projection { size, intrinsics: pinhole.intrinsics, orthographic: false, near, far: f64::INFINITY };
         let mut warp = WARP.take().unwrap_or_default();
@@ -228,23 +251,23 @@ impl<'a> Optics<'a> {
                 missing: &pinhole.missing,
                 ..TileView::of_pinhole(projection, view, 0, Rect::of_size(size))
             });
-            work(pixels, Some(self.sorted(&tile_views.collect::<Vec<_>>())));
+            work(pixels, Some(self.split_grids(&tile_views.collect::<Vec<_>>())));
         }
         drop(views);
         WARP.set(Some(warp));
     }
 
-    /// From a sight for each of the offsets.
-    fn sorted<'b>(&self, tile_views: &'b [TileView<'b>]) -> TileViews<'b> {
-        TileViews { centre: tile_views.first().filter(|_| self.centre), samples: &tile_views[self.first_sample..] }
+    /// Tells the geometry outputs' grid from colour's, given a tile view for each of the offsets.
+    fn split_grids<'b>(&self, tile_views: &'b [TileView<'b>]) -> TileViews<'b> {
+        TileViews { centre: tile_views.first().filter(|_| self.has_centre), samples: &tile_views[self.first_sample..] }
     }
 }
 
-/// A sphere round an instance, in camera axes.
+/// A sphere round an instance, in camera axes. That of a point cloud is infinite, as its squares reach beyond its box.
 fn bounding_sphere(view_scene: &ViewScene, instance: &Instance) -> Sphere {
     let (centre, half_sides) = instance.bvh.bounds();
     let is_unbounded = instance.geometry.splat_size().is_some() || view_scene.options.draw_everything;
-    let radius = (instance.to_camera.matrix3.abs() * half_sides).length() * 1.001;
+    let radius = (instance.to_camera.matrix3.abs() * half_sides).length() * SPHERE_MARGIN;
     Sphere {
         centre: instance.to_camera.transform_point3(centre),
         radius: if is_unbounded { f64::INFINITY } else { radius },

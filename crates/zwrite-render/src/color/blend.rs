@@ -1,114 +1,187 @@
-//! Blended surfaces, in the right order at each sample, however they intersect.
+//! Order-independent transparency with a list of fragments for each pixel, after the A-buffer (Carpenter, 1984).
+//!
+//! Each triangle is shaded once a pixel. Each sample then sorts the triangles by its own depths and composites them
+//! from the front with Porter and Duff's "over", so the result is right however the surfaces intersect.
 
 use zwrite_core::interrupt::{Pace, paced};
-use zwrite_raster::{Fragment, PrimitiveId, STRIDE, is_near_tie};
+use zwrite_raster::{Fragment, PrimitiveId, STRIDE, TieBreaker, is_near_tie};
 
+use super::MAX_SAMPLES;
 use super::canvas::Canvas;
 use crate::camera::optics::TileView;
 use crate::shading::{ShadeSample, Shading};
 
-/// One triangle in one pixel.
-struct Layer {
-    place: u32,
-    /// The samples that it covers, and where its keys at them start in a list.
-    samples: u32,
-    first_key: usize,
-    source: PrimitiveId,
+/// What drawing the blended surfaces leaves for the opaque ones.
+#[derive(Default)]
+pub(super) struct Blended {
+    /// By sample and then by place, the share of light that the blended surfaces let through. It is empty if the tile
+    /// has none of them.
+    pub transmittance: Vec<Vec<f32>>,
+    /// How many fragments were shaded.
+    pub shaded: u64,
 }
 
-impl Layer {
-    /// Where it is shaded, given its keys. As for opaque surfaces, that is the pixel's centre if it covers every
-    /// sample, and otherwise the first that it does.
-    #[inline]
-    fn spot(&self, tile_views: &[TileView], keys: &[f32]) -> ShadeSample {
-        let first = self.samples.trailing_zeros() as usize;
-        let (offset, key) = if self.samples.count_ones() as usize == tile_views.len() {
-            ([0.0; 2], keys.iter().sum::<f32>() * (1.0 / keys.len() as f32))
-        } else {
-            (tile_views[first].offset, keys[first])
-        };
-        let ([x, y], own) = (tile_views[0].position(self.place as usize), tile_views[0].offset);
-        ShadeSample { position: [x + (offset[0] - own[0]), y + (offset[1] - own[1])], key, source: self.source }
-    }
-}
-
-/// Adds each sample's blended fragments to the canvas, from the front. Gives, for each sample by place, the share of
-/// light that they let through, and how many were shaded.
+/// Adds the blended surfaces to the canvas. `tile_views` and `fragments` have an entry for each sample of a pixel.
 pub(super) fn draw(
     shading: Shading,
     tile_views: &[TileView],
     fragments: &[Vec<Fragment>],
     canvas: &mut Canvas,
-) -> (Vec<Vec<f32>>, u64) {
+) -> Blended {
+    debug_assert!(fragments.len() == tile_views.len() && fragments.len() <= MAX_SAMPLES);
     if fragments.iter().all(Vec::is_empty) {
-        return (Vec::new(), 0);
+        return Blended::default();
     }
-    let (count, places) = (tile_views.len(), tile_views[0].rect.height * STRIDE);
-    let mut through = vec![vec![1.0; places]; count];
+    let places = tile_views[0].rect.height * STRIDE;
+    let layers = Layers::new(tile_views, &mut sort_by_pixel(fragments, places));
+    let colors = shading.spots(&layers.shade_samples);
 
-    // A counting sort by pixel.
-    let mut ends = vec![0u32; places];
-    fragments.iter().flatten().for_each(|fragment| ends[fragment.place as usize] += 1);
-    let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+    let mut transmittance = vec![vec![1.0; places]; tile_views.len()];
+    let mut tie_breakers: Vec<_> = tile_views.iter().map(|view| view.tie_breaker(shading.view_scene)).collect();
+    let mut order = Vec::new();
+    let mut weights = Vec::new();
+    let mut remaining_colors = &colors[..];
+    let mut pace = Pace::default();
+    for pixel in layers.layers.chunk_by(|a, b| a.place == b.place) {
+        pace.count(pixel.len());
+        let place = pixel[0].place as usize;
+        let colors;
+        (colors, remaining_colors) = remaining_colors.split_at(pixel.len());
+        weights.clear();
+        weights.resize(pixel.len(), 0.0);
+        // Each sample starts from the order of the one before, which is nearly always right already.
+        order.clear();
+        order.extend(0..pixel.len());
+        for (sample, transmittance) in transmittance.iter_mut().enumerate() {
+            layers.sort_front_to_back(pixel, sample, &tile_views[sample], &mut tie_breakers[sample], &mut order);
+            for &layer in order.iter().filter(|&&layer| pixel[layer].covers(sample)) {
+                let alpha = colors[layer][3];
+                weights[layer] += transmittance[place] * alpha;
+                transmittance[place] *= 1.0 - alpha;
+            }
+        }
+        for (&color, &weight) in colors.iter().zip(&weights) {
+            canvas.add(place, color, weight);
+        }
+    }
+    Blended { transmittance, shaded: layers.layers.len() as u64 }
+}
+
+/// All fragments, each with the index of its sample, in the order of their pixels. It is a counting sort.
+fn sort_by_pixel(fragments: &[Vec<Fragment>], places: usize) -> Vec<(Fragment, u32)> {
+    let mut cursors = vec![0u32; places];
+    for fragment in fragments.iter().flatten() {
+        cursors[fragment.place as usize] += 1;
+    }
+    // Each pixel's count becomes the index of its first fragment.
+    let mut total = 0;
+    for cursor in &mut cursors {
+        let count = std::mem::replace(cursor, total);
+        total += count;
+    }
     let mut sorted = vec![(Fragment::default(), 0u32); total as usize];
     for (sample, fragments) in (0..).zip(fragments) {
         for fragment in paced(fragments) {
-            sorted[ends[fragment.place as usize] as usize] = (*fragment, sample);
-            ends[fragment.place as usize] += 1;
+            let cursor = &mut cursors[fragment.place as usize];
+            sorted[*cursor as usize] = (*fragment, sample);
+            *cursor += 1;
         }
     }
+    sorted
+}
 
-    let fewest_layers = sorted.len() / count;
-    let mut layers = Vec::with_capacity(fewest_layers);
-    let mut spots = Vec::with_capacity(fewest_layers);
-    let mut keys = Vec::with_capacity(sorted.len());
-    let mut pace = Pace::default();
-    for pixel in sorted.chunk_by_mut(|a, b| a.0.place == b.0.place) {
-        pace.count(pixel.len());
-        pixel.sort_unstable_by_key(|(fragment, _)| fragment.source);
-        for own in pixel.chunk_by(|a, b| a.0.source == b.0.source) {
-            let mut layer = Layer { place: own[0].0.place, samples: 0, first_key: keys.len(), source: own[0].0.source };
-            keys.resize(keys.len() + count, 0.0);
-            for (fragment, sample) in own {
-                (keys[layer.first_key + *sample as usize], layer.samples) = (fragment.key, layer.samples | 1 << sample);
+/// One triangle in one pixel.
+struct Layer {
+    place: u32,
+    /// A bit for each sample that the triangle covers.
+    coverage: u32,
+    /// The index in [`Layers::keys`] of the triangle's depth key at the first sample.
+    first_key: usize,
+    primitive: PrimitiveId,
+}
+
+impl Layer {
+    #[inline]
+    fn covers(&self, sample: usize) -> bool {
+        self.coverage >> sample & 1 != 0
+    }
+
+    /// Where the layer is shaded, given its key at each sample. As for opaque surfaces, that is the pixel's centre if
+    /// it covers every sample, and otherwise the first sample that it covers.
+    #[inline]
+    fn shade_sample(&self, tile_views: &[TileView], keys: &[f32]) -> ShadeSample {
+        let first_covered = self.coverage.trailing_zeros() as usize;
+        let (offset, key) = if self.coverage.count_ones() as usize == tile_views.len() {
+            ([0.0; 2], keys.iter().sum::<f32>() * (1.0 / keys.len() as f32))
+        } else {
+            (tile_views[first_covered].offset, keys[first_covered])
+        };
+        // Shading takes positions on the first sample's grid.
+        let [x, y] = tile_views[0].position(self.place as usize);
+        let grid_offset = tile_views[0].offset;
+        let position = [x + (offset[0] - grid_offset[0]), y + (offset[1] - grid_offset[1])];
+        ShadeSample { position, key, source: self.primitive }
+    }
+}
+
+/// The layers of a tile, sorted by pixel and, within a pixel, by primitive ID.
+struct Layers {
+    layers: Vec<Layer>,
+    /// Where each layer is shaded.
+    shade_samples: Vec<ShadeSample>,
+    /// Each layer's depth key at every sample, with 0 at the samples that it does not cover.
+    keys: Vec<f32>,
+}
+
+impl Layers {
+    /// Merges the fragments that one triangle has in one pixel. `fragments` must be sorted by pixel.
+    fn new(tile_views: &[TileView], fragments: &mut [(Fragment, u32)]) -> Self {
+        let samples = tile_views.len();
+        let fewest_layers = fragments.len() / samples;
+        let mut layers = Vec::with_capacity(fewest_layers);
+        let mut shade_samples = Vec::with_capacity(fewest_layers);
+        let mut keys = Vec::with_capacity(fragments.len());
+        let mut pace = Pace::default();
+        for pixel in fragments.chunk_by_mut(|a, b| a.0.place == b.0.place) {
+            pace.count(pixel.len());
+            pixel.sort_unstable_by_key(|(fragment, _)| fragment.source);
+            for of_triangle in pixel.chunk_by(|a, b| a.0.source == b.0.source) {
+                let (first, _) = of_triangle[0];
+                let mut layer =
+                    Layer { place: first.place, coverage: 0, first_key: keys.len(), primitive: first.source };
+                keys.resize(keys.len() + samples, 0.0);
+                for &(fragment, sample) in of_triangle {
+                    keys[layer.first_key + sample as usize] = fragment.key;
+                    layer.coverage |= 1 << sample;
+                }
+                shade_samples.push(layer.shade_sample(tile_views, &keys[layer.first_key..]));
+                layers.push(layer);
             }
-            spots.push(layer.spot(tile_views, &keys[layer.first_key..]));
-            layers.push(layer);
         }
+        Self { layers, shade_samples, keys }
     }
-    let colors = shading.spots(&spots);
-    let mut colors = &colors[..];
 
-    let (mut order, mut shares) = (Vec::new(), Vec::new());
-    let mut judges: Vec<_> = tile_views.iter().map(|tile_view| tile_view.tie_breaker(shading.view_scene)).collect();
-    for pixel in layers.chunk_by(|a, b| a.place == b.place) {
-        pace.count(pixel.len());
-        let place = pixel[0].place as usize;
-        order.clear();
-        order.extend(0..pixel.len());
-        shares.clear();
-        shares.resize(pixel.len(), 0.0);
-        for (sample, through) in through.iter_mut().enumerate() {
-            // The last sample's order is nearly always right for this one too. Layers are listed in the tie rule's
-            // order.
-            let key = |layer: usize| keys[pixel[layer].first_key + sample];
-            order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));
-            let covers = |layer: usize| pixel[layer].samples >> sample & 1 != 0;
-            let near_ties = order.chunk_by_mut(|&a, &b| is_near_tie(key(a), key(b)));
-            for tied in near_ties.filter(|tied| tied.len() > 1 && tied.iter().all(|&layer| covers(layer))) {
-                let sources = tied.iter().map(|&layer| pixel[layer].source);
-                let settled = judges[sample].front_to_back(tile_views[sample].position(place), sources);
-                for (layer, source) in tied.iter_mut().zip(settled) {
-                    *layer = pixel.partition_point(|layer| layer.source < source);
+    /// Sorts `order`, which indexes the layers of one pixel, from the nearest to the farthest at one sample. Layers
+    /// whose keys differ by no more than rounding are put in order by the tie breaker.
+    #[inline]
+    fn sort_front_to_back(
+        &self,
+        pixel: &[Layer],
+        sample: usize,
+        tile_view: &TileView,
+        tie_breaker: &mut TieBreaker,
+        order: &mut [usize],
+    ) {
+        let key = |layer: usize| self.keys[pixel[layer].first_key + sample];
+        order.sort_unstable_by(|&a, &b| key(b).total_cmp(&key(a)).then(a.cmp(&b)));
+        for tied in order.chunk_by_mut(|&a, &b| is_near_tie(key(a), key(b))) {
+            if tied.len() > 1 && tied.iter().all(|&layer| pixel[layer].covers(sample)) {
+                let position = tile_view.position(pixel[0].place as usize);
+                let settled = tie_breaker.front_to_back(position, tied.iter().map(|&layer| pixel[layer].primitive));
+                for (layer, primitive) in tied.iter_mut().zip(settled) {
+                    *layer = pixel.partition_point(|layer| layer.primitive < primitive);
                 }
             }
-            for &layer in order.iter().filter(|&&layer| covers(layer)) {
-                shares[layer] += through[place] * colors[layer][3];
-                through[place] *= 1.0 - colors[layer][3];
-            }
         }
-        colors.iter().zip(&shares).for_each(|(color, &share)| canvas.add(place, *color, share));
-        colors = &colors[pixel.len()..];
     }
-    (through, layers.len() as u64)
 }

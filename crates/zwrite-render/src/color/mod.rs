@@ -1,5 +1,8 @@
-//! Lit colour for one tile: each triangle is shaded once in each pixel that it shows in, and weighted by the samples
-//! that see it.
+//! Lit colour for one tile, with multisample anti-aliasing (MSAA): each triangle is shaded once in each pixel that it
+//! shows in, and weighted by the samples that see it.
+//!
+//! `blend` composites the transparent surfaces, `opaque` adds what lies behind them, and `canvas` sums both and
+//! resolves the sums over the `background`.
 
 pub(crate) mod background;
 mod blend;
@@ -10,7 +13,7 @@ use zwrite_core::simd::dispatch;
 use zwrite_raster::Tile;
 
 use crate::camera::optics::TileView;
-use crate::gbuffer::looks::Looks;
+use crate::gbuffer::shaded::ShadeTile;
 use crate::lighting::Illumination;
 use crate::request::output::Output;
 use crate::request::target::TargetTile;
@@ -21,16 +24,17 @@ use crate::visibility;
 use crate::visibility::Purpose;
 pub(crate) use background::background;
 pub(crate) use canvas::Canvas;
-use opaque::Opaque;
+use opaque::ShadeOpaque;
 
 /// The most samples a pixel.
-const MOST_SAMPLES: usize = 16;
+const MAX_SAMPLES: usize = 16;
 
-/// Where a pixel's samples lie from its centre: Direct3D's standard patterns, of which four is the rotated grid.
+/// Where a pixel's 1, 2, 4, 8 or 16 samples lie from its centre, in pixels. These are Direct3D's standard patterns.
 pub(crate) fn sample_offsets(count: usize) -> &'static [[f32; 2]] {
     macro_rules! sixteenths {
         ($($x:literal $y:literal),*) => { &[$([$x as f32 / 16.0, $y as f32 / 16.0]),*] };
     }
+    debug_assert!(count.is_power_of_two() && count <= MAX_SAMPLES);
     match count {
         1 => sixteenths!(0 0),
         2 => sixteenths!(4 4, -4 -4),
@@ -42,13 +46,16 @@ pub(crate) fn sample_offsets(count: usize) -> &'static [[f32; 2]] {
     }
 }
 
-/// What drawing a tile's colour came to.
+/// The statistics of one tile's colour.
 pub(crate) struct Counts {
+    /// The pixels that show anything but the background.
     pub covered: u64,
+    /// The fragments that were shaded.
     pub shaded: u64,
 }
 
-/// Draws a tile's colour. `centre` is the tile of the geometry outputs, if there is one.
+/// Draws a tile's colour. `tile_views` has one view for each sample of a pixel, and `centre` is the tile that was drawn
+/// for the geometry outputs, if there is one.
 pub(crate) fn draw(
     view_scene: &ViewScene,
     illumination: &Illumination,
@@ -56,28 +63,37 @@ pub(crate) fn draw(
     centre: Option<&Tile>,
     target: &mut TargetTile,
 ) -> Counts {
-    let plain = view_scene.groups & !(group::SOLID | group::CUT_OUT) == 0;
-    let mut blended = vec![Vec::new(); tile_views.len()];
-    let reused = centre.filter(|_| plain && tile_views.len() == 1);
-    Tile::with_many(if reused.is_some() { 0 } else { tile_views.len() }, |drawn| {
+    let samples = tile_views.len();
+    let pixels = tile_views[0].pixels;
+    // Without anti-aliasing, blending or depth states, colour sees the triangles that the geometry outputs see.
+    let is_all_opaque = view_scene.groups & !(group::SOLID | group::CUT_OUT) == 0;
+    let reused = centre.filter(|_| is_all_opaque && samples == 1);
+    let mut blended = vec![Vec::new(); samples];
+    Tile::with_many(if reused.is_some() { 0 } else { samples }, |drawn| {
         for ((tile_view, tile), blended) in tile_views.iter().zip(&mut *drawn).zip(&mut blended) {
             visibility::draw(view_scene, tile_view, tile, Purpose::Color { blended });
         }
         let tiles: Vec<&Tile> = reused.into_iter().chain(&*drawn).collect();
         let shading = Shading { view_scene, tile_view: &tile_views[0], want: Want::Lit(illumination) };
-        // A pixel that shows one surface or none has nothing to sum.
+
+        // Where every pixel shows one surface or none, there is nothing to sum.
         if let [tile] = tiles[..]
             && blended[0].is_empty()
         {
             let [mut rows] = target.rows([Output::Color]);
-            background(view_scene, tile_views[0].pixels, &mut rows);
-            let shaded = dispatch(Looks { shading, tile, rows });
+            background(view_scene, pixels, &mut rows);
+            let shaded = dispatch(ShadeTile { shading, tile, rows });
             return Counts { covered: shaded, shaded };
         }
-        Canvas::with(tile_views[0].pixels, tile_views.len(), |canvas| {
-            let (through, layers) = blend::draw(shading, tile_views, &blended, canvas);
-            let shaded = layers + dispatch(Opaque { shading, tile_views, tiles: &tiles, through: &through, canvas });
+
+        Canvas::with(pixels, samples, |canvas| {
+            let blend::Blended { transmittance, shaded } = blend::draw(shading, tile_views, &blended, canvas);
+            let opaque = ShadeOpaque { shading, tile_views, tiles: &tiles, transmittance: &transmittance, canvas };
+            let shaded = shaded + dispatch(opaque);
             Counts { covered: canvas.finish(view_scene, target), shaded }
         })
     })
 }
+
+#[cfg(test)]
+mod tests;

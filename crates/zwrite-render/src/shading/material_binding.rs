@@ -8,107 +8,153 @@ use zwrite_scene::{AlphaMode, Attribute, Finish, Mapping, Mipmaps, Slot};
 use super::{Shading, Want};
 use crate::vector::rows;
 
-/// An instance as one sight has it.
+/// Names a [`MaterialBinding`]: the instance index in the high 32 bits and the material index in the low 32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct BindingId(u64);
+
+impl BindingId {
+    /// The ID of an instance's material, which is given by its index in the mesh's materials.
+    #[inline(always)]
+    pub(super) fn new(instance: usize, material: usize) -> Self {
+        debug_assert!(u32::try_from(instance).is_ok() && u32::try_from(material).is_ok());
+        Self((instance as u64) << 32 | material as u64)
+    }
+
+    /// The instance's index in the view.
+    #[inline(always)]
+    pub(super) fn instance(self) -> usize {
+        (self.0 >> 32) as usize
+    }
+
+    #[inline(always)]
+    fn material(self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
+/// The transforms of one instance in one tile view.
 #[derive(Clone, Copy)]
 pub(super) struct Placement {
+    /// Projects the mesh's vertices to the image.
     pub transform: Transform,
-    /// From the mesh's directions and normals to the camera's. They keep lengths near 1, whatever the pose's scale.
-    pub directions: [[f32; 3]; 3],
-    pub normals: [[f32; 3]; 3],
-}
-
-/// A texture that is looked at.
-#[derive(Clone, Copy)]
-pub(super) struct Layer<'a> {
-    pub mipmaps: &'a Mipmaps,
-    pub mapping: &'a Mapping,
-    /// Which set of uvs it takes.
-    pub set: usize,
-}
-
-/// What is not needed for what is wanted is left out.
-pub(super) struct MaterialBinding<'a> {
-    /// Its instance, above its material.
-    pub number: u64,
-    /// Whether the instance has no other material.
-    pub is_whole_instance: bool,
-    pub shading: Shading<'a>,
-    pub placement: Placement,
-    pub geometry: &'a Geometry,
-    pub finish: &'a Finish,
-    /// Whether it needs a shading normal.
-    pub oriented: bool,
-    /// Whether its alpha counts.
-    pub see_through: bool,
-    pub normals: Option<&'a Attribute>,
-    pub tangents: Option<&'a Attribute>,
-    pub colors: Option<&'a Attribute>,
-    pub uvs: [Option<&'a Attribute>; 2],
-    layers: [Option<Layer<'a>>; 5],
+    /// The rows of the matrix that takes the mesh's tangents to camera axes, scaled to keep lengths near 1.
+    pub direction_matrix: [[f32; 3]; 3],
+    /// The rows of the inverse transpose, which takes the mesh's normals to camera axes, scaled to keep lengths near 1.
+    pub normal_matrix: [[f32; 3]; 3],
 }
 
 impl Placement {
     fn new(Shading { view_scene, tile_view, .. }: Shading, instance: usize) -> Self {
         let instance = &view_scene.instances[instance];
-        let level = |map: DMat3| rows(map / (map.abs() * DVec3::ONE).max_element());
+        // Dividing by the infinity norm takes out the pose's scale, which may be beyond `f32`'s range once squared.
+        let normalized = |matrix: DMat3| rows(matrix / (matrix.abs() * DVec3::ONE).max_element());
         Self {
             transform: Transform::new(&tile_view.projection, instance),
-            directions: level(instance.to_camera.matrix3),
-            normals: level(instance.to_camera.matrix3.inverse().transpose()),
+            direction_matrix: normalized(instance.to_camera.matrix3),
+            normal_matrix: normalized(instance.to_camera.matrix3.inverse().transpose()),
         }
     }
 }
 
+/// A texture that the shader samples.
+#[derive(Clone, Copy)]
+pub(super) struct BoundTexture<'a> {
+    /// The texels.
+    pub mipmaps: &'a Mipmaps,
+    /// The wrap modes, filter and uv transform.
+    pub mapping: &'a Mapping,
+    /// Which of the mesh's two sets of uvs the texture takes.
+    pub uv_set: usize,
+}
+
+/// The inputs of the shader for one instance and material. Attributes and textures that the wanted result does not
+/// depend on are `None`.
+pub(super) struct MaterialBinding<'a> {
+    /// The instance and the material.
+    pub id: BindingId,
+    /// Whether the instance has no other material.
+    pub is_whole_instance: bool,
+    /// The view, and what is to be computed.
+    pub shading: Shading<'a>,
+    /// The instance's transforms.
+    pub placement: Placement,
+    /// The mesh's vertices and faces.
+    pub geometry: &'a Geometry,
+    /// The material's factors.
+    pub finish: &'a Finish,
+    /// Whether the surface is lit, or its shading normal is wanted.
+    pub needs_normal: bool,
+    /// Whether the material is alpha-blended. If not, the result's alpha is 1.
+    pub is_blended: bool,
+    /// The vertex normals. Without any, triangles are flat.
+    pub normals: Option<&'a Attribute>,
+    /// The vertex tangents. Without any, the uvs give the normal map's axes.
+    pub tangents: Option<&'a Attribute>,
+    /// The vertex colours.
+    pub colors: Option<&'a Attribute>,
+    /// The two sets of texture coordinates.
+    pub uvs: [Option<&'a Attribute>; 2],
+    /// The textures, indexed by [`Slot`].
+    textures: [Option<BoundTexture<'a>>; 5],
+}
+
 impl<'a> MaterialBinding<'a> {
-    /// `last` saves work if it is of the same instance.
+    /// Looks up a binding. If `previous` is of the same instance, its transforms are used again.
     #[inline(never)]
-    pub(super) fn new(shading: Shading<'a>, number: u64, last: Option<&Self>) -> Self {
-        let (instance, row) = ((number >> 32) as usize, number as u32 as usize);
-        let (look, options) = (shading.view_scene.prepared.look(instance), shading.view_scene.options);
-        let (surface, material) = (look.shape.surface(), &look.shape.surface().materials[row]);
+    pub(super) fn new(shading: Shading<'a>, id: BindingId, previous: Option<&Self>) -> Self {
+        let options = shading.view_scene.options;
+        let mesh = shading.view_scene.prepared.look(id.instance());
+        let surface = mesh.shape.surface();
+        let material = &surface.materials[id.material()];
+        let finish = material.finish();
 
-        let bare_points = look.shape.splat_size().is_some() && look.normals.is_none();
-        let lit = matches!(shading.want, Want::Lit(_)) && !(options.unlit || material.finish().unlit || bare_points);
-        let colored = !matches!(shading.want, Want::Normal);
-        let oriented = lit || !colored;
+        let is_cloud_without_normals = mesh.shape.splat_size().is_some() && mesh.normals.is_none();
+        let is_unlit = options.unlit || finish.unlit || is_cloud_without_normals;
+        let is_lit = matches!(shading.want, Want::Lit(_)) && !is_unlit;
+        let needs_color = !matches!(shading.want, Want::Normal);
+        let needs_normal = is_lit || !needs_color;
 
-        let layer = |slot: Slot| {
-            let needed = match slot {
-                Slot::Color => colored,
-                Slot::Normal => oriented,
-                _ => lit,
+        let bind_texture = |slot: Slot| {
+            let is_needed = match slot {
+                Slot::Color => needs_color,
+                Slot::Normal => needs_normal,
+                _ => is_lit,
             };
-            let mapping = &material.map(slot).filter(|_| needed && surface.uvs[0].is_some())?.mapping;
-            let mipmaps = look.textures.get(row)?[slot as usize].as_deref()?;
-            Some(Layer { mipmaps, mapping, set: usize::from(mapping.second_uvs && surface.uvs[1].is_some()) })
+            if !is_needed || surface.uvs[0].is_none() {
+                return None;
+            }
+            let mapping = &material.map(slot)?.mapping;
+            let mipmaps = mesh.textures.get(id.material())?[slot as usize].as_deref()?;
+            let uv_set = usize::from(mapping.second_uvs && surface.uvs[1].is_some());
+            Some(BoundTexture { mipmaps, mapping, uv_set })
         };
-        let layers: [_; 5] = std::array::from_fn(|slot| layer(Slot::VARIANTS[slot]));
-        let is_taken = |set: usize| layers.iter().flatten().any(|layer| layer.set == set);
-        let same_instance = last.filter(|last| last.instance() == instance);
+        let textures: [_; 5] = std::array::from_fn(|slot| bind_texture(Slot::VARIANTS[slot]));
+        let is_sampled = |uv_set: usize| textures.iter().flatten().any(|texture| texture.uv_set == uv_set);
+
+        let placement = match previous {
+            Some(previous) if previous.id.instance() == id.instance() => previous.placement,
+            _ => Placement::new(shading, id.instance()),
+        };
         Self {
-            number,
+            id,
             is_whole_instance: surface.face_materials.is_none(),
             shading,
-            placement: same_instance.map_or_else(|| Placement::new(shading, instance), |last| last.placement),
-            geometry: look.shape.geometry(),
-            finish: material.finish(),
-            oriented,
-            see_through: material.finish().alpha_mode == AlphaMode::Blend && !options.solid,
-            normals: look.normals.as_deref().filter(|_| oriented),
-            tangents: surface.tangents.as_deref().filter(|_| layers[Slot::Normal as usize].is_some()),
-            colors: surface.colors.as_deref().filter(|_| colored),
-            uvs: [0, 1].map(|set| surface.uvs[set].as_deref().filter(|_| is_taken(set))),
-            layers,
+            placement,
+            geometry: mesh.shape.geometry(),
+            finish,
+            needs_normal,
+            is_blended: finish.alpha_mode == AlphaMode::Blend && !options.solid,
+            normals: mesh.normals.as_deref().filter(|_| needs_normal),
+            tangents: surface.tangents.as_deref().filter(|_| textures[Slot::Normal as usize].is_some()),
+            colors: surface.colors.as_deref().filter(|_| needs_color),
+            uvs: [0, 1].map(|uv_set| surface.uvs[uv_set].as_deref().filter(|_| is_sampled(uv_set))),
+            textures,
         }
     }
 
+    /// The texture in a slot, if the material has one and the wanted result depends on it.
     #[inline(always)]
-    pub(super) fn instance(&self) -> usize {
-        (self.number >> 32) as usize
-    }
-
-    #[inline(always)]
-    pub(super) fn layer(&self, slot: Slot) -> Option<Layer<'a>> {
-        self.layers[slot as usize]
+    pub(super) fn texture(&self, slot: Slot) -> Option<BoundTexture<'a>> {
+        self.textures[slot as usize]
     }
 }

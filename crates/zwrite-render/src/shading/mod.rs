@@ -1,11 +1,21 @@
-//! What a surface looks like at a sample, from its triangle alone: deferred shading.
+//! Deferred shading from a visibility buffer: a sample's colour is worked out from its primitive ID and position alone
+//! (Burns and Hunt, "The Visibility Buffer", 2013).
 //!
-//! Samples of one `subject`, an instance with one material, are shaded a `wave` of vectors at a time. Each may have its
-//! own triangle, and a sample gets the same bits whichever others it is shaded with.
+//! | Module | Step |
+//! |---|---|
+//! | `shader` | Sorts samples into SIMD vectors that share an instance and a material |
+//! | `material_binding` | Looks up that instance's transform, attributes and textures |
+//! | `wave` | Takes a few vectors through the steps below |
+//! | `attributes` | Fetches each lane's triangle, and sets up barycentric interpolation |
+//! | `texture` | Filters textures |
+//! | `lights`, `brdf` | Sum the light that is reflected towards the eye |
+//!
+//! Each lane may have its own triangle, and a sample gets the same bits whichever others it is shaded with.
 
+mod attributes;
 mod brdf;
+mod lights;
 mod material_binding;
-mod patch;
 pub(crate) mod shader;
 pub(crate) mod texture;
 mod wave;
@@ -17,44 +27,55 @@ use crate::camera::optics::TileView;
 use crate::lighting::Illumination;
 use crate::view::view_scene::ViewScene;
 
-/// What is wanted of a surface: up to four numbers.
+/// What the shader computes. A result is always four numbers.
 #[derive(Clone, Copy)]
 pub(crate) enum Want<'a> {
-    /// Alpha, less the material's cutoff, last.
+    /// The alpha test. The fourth number is alpha minus the material's cutoff, so it is negative in a hole.
     Solidity,
     /// Linear base colour, and alpha.
     Albedo,
-    /// The shading normal.
+    /// The unit shading normal in camera axes, in the first three numbers.
     Normal,
-    /// Lit, exposed and clamped linear colour, and alpha.
+    /// Lit linear colour, multiplied by the exposure and clamped to 0..=1, and alpha.
     Lit(&'a Illumination),
 }
 
-/// What is wanted of the samples of one sight.
+/// A request to shade samples of one tile.
 #[derive(Clone, Copy)]
 pub(crate) struct Shading<'a> {
+    /// The instances that the samples' primitive IDs refer to.
     pub view_scene: &'a ViewScene<'a>,
+    /// The projection that the samples' positions and depth keys are given in.
     pub tile_view: &'a TileView<'a>,
+    /// What to compute for each sample.
     pub want: Want<'a>,
 }
 
-/// A sample to shade.
+/// One sample to shade.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct ShadeSample {
-    /// On the sight's projection.
+    /// Where the sample lies on the image of the tile view's projection, in pixels.
     pub position: [f32; 2],
+    /// The depth key, which grows towards the eye.
     pub key: f32,
+    /// The triangle that the sample sees.
     pub source: PrimitiveId,
 }
 
-/// A vector of samples to shade.
+/// A SIMD vector of samples to shade.
 #[derive(Clone, Copy)]
-pub(crate) struct Spots<L: Lanes> {
+pub(crate) struct SampleVector<L: Lanes> {
+    /// Where the samples lie on the image of the tile view's projection, in pixels.
     pub position: [L::F; 2],
+    /// The depth keys, which grow towards the eye.
     pub keys: L::F,
-    pub sources: PrimitiveIds<L>,
-    /// The lanes that count. There is at least one.
-    pub live: u64,
-    /// The lanes whose source is a real one: those, and maybe more.
-    pub known: u64,
+    /// The triangle that each sample sees.
+    pub primitives: PrimitiveIds<L>,
+    /// A bit for each lane whose result is wanted. At least one is set.
+    pub active: u64,
+    /// A bit for each lane whose primitive ID is safe to look up. The active lanes are always among them.
+    pub valid: u64,
 }
+
+#[cfg(test)]
+pub(crate) mod tests;

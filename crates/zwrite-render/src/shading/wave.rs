@@ -1,7 +1,7 @@
-//! Shades a few vectors of one subject, step by step: each step is a short loop over all of them.
+//! The fragment shader, run on a wave: a few SIMD vectors of samples that share one material binding.
 //!
-//! One vector's shading is a single long chain of results that wait for each other. Short loops let the processor work
-//! on several chains at once, and ask what the material has once a wave.
+//! Shading one vector is a single long chain of results that wait for each other. So each step is a short loop over the
+//! whole wave, which lets the processor work on several chains at once, and asks what the material has once a wave.
 
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3};
@@ -9,294 +9,349 @@ use zwrite_core::simd::{Lanes, saturate};
 use zwrite_core::{four, three};
 use zwrite_scene::Slot;
 
-use super::brdf::Point;
+use super::attributes::TriangleAttributes;
+use super::brdf::SurfacePoint;
 use super::material_binding::MaterialBinding;
-use super::patch::Patch;
 use super::texture::{Coordinates, Lookup};
-use super::{Want, brdf, texture};
+use super::{Want, lights, texture};
 use crate::lighting::Illumination;
 use crate::vector::V3;
 
-/// Vectors in a wave: as many as stay in the fastest cache.
+/// The vectors in a wave. At 16 lanes, eight vectors' points, coordinates and lookups take some 36 kB, which is about
+/// the size of an L1 data cache.
 const VECTORS: usize = 8;
 
-/// What a normal map is laid along, in camera axes.
+/// An interpolated vertex tangent with a smaller squared length than this is taken as missing. It is an empirical
+/// margin, for tangents that are zero or that nearly cancel between two corners.
+const MIN_TANGENT_LENGTH_SQUARED: f32 = 0.01;
+
+/// The two sources of the tangent space that a normal map is laid along.
 #[derive(Clone, Copy)]
 struct Tangents<L: Lanes> {
-    /// See [`Patch::texture_axes`].
+    /// The axes that the uvs give: see [`TriangleAttributes::texture_axes`].
     texture_axes: [V3<L>; 2],
-    /// The mesh's own, in its own axes.
-    given: [L::F; 4],
+    /// The interpolated vertex tangent in the mesh's axes, with the bitangent's sign last.
+    vertex_tangent: [L::F; 4],
 }
 
+/// Up to [`VECTORS`] vectors of samples, with what each step of shading hands to the next.
 pub(super) struct Wave<L: Lanes> {
+    /// How many vectors have been pushed.
     count: usize,
-    /// Where each vector's result goes.
-    homes: [usize; VECTORS],
+    /// The index in the results that each vector is written to.
+    destinations: [usize; VECTORS],
     triangles: [L::I; VECTORS],
-    points: [Point<L>; VECTORS],
+    points: [SurfacePoint<L>; VECTORS],
     tangents: [Tangents<L>; VECTORS],
     uvs: [[Coordinates<L>; VECTORS]; 2],
     lookups: [Lookup<L>; VECTORS],
-    patch: Patch<L>,
-    /// Whether all points already hold the rest of the material, since that is the same all over the subject.
-    finished: bool,
+    attributes: TriangleAttributes<L>,
+    /// Whether all points already hold the binding's metallic, roughness, occlusion and emissive values, since nothing
+    /// makes those vary.
+    has_uniform_material: bool,
 }
 
 impl<L: Lanes> Wave<L> {
+    /// An empty wave.
     #[inline(always)]
     pub(super) fn new(l: L) -> Self {
         let zero = l.float(0.0);
         Self {
             count: 0,
-            homes: [0; VECTORS],
+            destinations: [0; VECTORS],
             triangles: [l.int(0); VECTORS],
-            points: [Point::blank(l); VECTORS],
-            tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], given: [zero; 4] }; VECTORS],
-            uvs: [[Coordinates::sharp(l, [zero; 2]); VECTORS]; 2],
+            points: [SurfacePoint::blank(l); VECTORS],
+            tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], vertex_tangent: [zero; 4] }; VECTORS],
+            uvs: [[Coordinates::finest_level(l, [zero; 2]); VECTORS]; 2],
             lookups: [Lookup::blank(l); VECTORS],
-            patch: Patch::blank(l),
-            finished: false,
+            attributes: TriangleAttributes::blank(l),
+            has_uniform_material: false,
         }
     }
 
-    /// Must be called when the subject changes.
+    /// Drops what is cached from the last material binding. The wave must be empty.
     #[inline(always)]
-    pub(super) fn forget_subject(&mut self, l: L) {
-        (self.patch.triangles, self.finished) = (l.int(-1), false);
+    pub(super) fn forget_binding(&mut self, l: L) {
+        debug_assert_eq!(self.count, 0, "the waiting samples belong to the old binding");
+        self.attributes.invalidate(l);
+        self.has_uniform_material = false;
     }
 
-    /// Adds a vector, and says whether the wave is now full.
+    /// Adds a vector whose result will go to `destination`, and says whether the wave is now full.
     #[inline(always)]
-    pub(super) fn push(&mut self, pixel: [L::F; 2], keys: L::F, triangles: L::I, home: usize) -> bool {
+    pub(super) fn push(&mut self, pixel: [L::F; 2], keys: L::F, triangles: L::I, destination: usize) -> bool {
+        debug_assert!(self.count < VECTORS, "a full wave must be shaded first");
         let at = self.count % VECTORS;
-        (self.points[at].pixel, self.points[at].keys) = (pixel, keys);
-        (self.triangles[at], self.homes[at]) = (triangles, home);
+        self.points[at].pixel = pixel;
+        self.points[at].keys = keys;
+        self.triangles[at] = triangles;
+        self.destinations[at] = destination;
         self.count += 1;
         self.count == VECTORS
     }
 
-    /// Shades its vectors into their places in `results`, and is then empty.
+    /// Shades the wave's vectors into their places in `results`, and leaves the wave empty.
     #[inline(always)]
     pub(super) fn shade(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
+        debug_assert!(self.count <= VECTORS);
         if self.count == 0 {
             return;
         }
         l.apart(
             #[inline(always)]
-            || {
-                if let Want::Solidity = binding.shading.want {
-                    return self.cut_holes(l, binding, results);
-                }
-                self.interpolate(l, binding);
-                self.paint(l, binding);
-                if binding.oriented {
-                    self.look(l, binding);
-                    self.orient(l, binding);
-                }
-                match binding.shading.want {
-                    Want::Normal => self.hand_over(
-                        results,
-                        #[inline(always)]
-                        |point| point.normal,
-                    ),
-                    Want::Lit(illumination) if binding.oriented => {
-                        self.finish(l, binding, illumination);
-                        brdf::light(l, illumination, binding.shading.tile_view, &mut self.points[..self.count]);
-                        let exposure = illumination.exposure;
-                        self.hand_over(
-                            results,
-                            #[inline(always)]
-                            |point| V3(three!(i => saturate::<L>(point.light.0[i] * exposure))),
-                        );
-                    }
-                    _ => self.hand_over(
-                        results,
-                        #[inline(always)]
-                        |point| point.base,
-                    ),
-                }
-            },
+            || self.run_steps(l, binding, results),
         );
         self.count = 0;
     }
 
+    #[inline(always)]
+    fn run_steps(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
+        if let Want::Solidity = binding.shading.want {
+            return self.alpha_test(l, binding, results);
+        }
+        self.interpolate_attributes(l, binding);
+        self.set_base_color(l, binding);
+        if binding.needs_normal {
+            self.set_view_vectors(l, binding);
+            self.set_shading_normals(l, binding);
+        }
+        match binding.shading.want {
+            Want::Normal => self.write_results(
+                results,
+                #[inline(always)]
+                |point| point.normal,
+            ),
+            Want::Lit(illumination) if binding.needs_normal => {
+                self.set_material_parameters(l, binding, illumination);
+                lights::illuminate(l, illumination, binding.shading.tile_view, &mut self.points[..self.count]);
+                let exposure = illumination.exposure;
+                self.write_results(
+                    results,
+                    #[inline(always)]
+                    |point| V3(three!(i => saturate::<L>(point.radiance.0[i] * exposure))),
+                );
+            }
+            _ => self.write_results(
+                results,
+                #[inline(always)]
+                |point| point.base_color,
+            ),
+        }
+    }
+
     /// Writes each point's result, with its alpha.
     #[inline(always)]
-    fn hand_over(&self, results: &mut [[L::F; 4]], result: impl Fn(&Point<L>) -> V3<L>) {
-        for (point, &home) in self.points[..self.count].iter().zip(&self.homes) {
+    fn write_results(&self, results: &mut [[L::F; 4]], result: impl Fn(&SurfacePoint<L>) -> V3<L>) {
+        for (point, &destination) in self.points[..self.count].iter().zip(&self.destinations) {
             let V3([x, y, z]) = result(point);
-            results[home] = [x, y, z, point.alpha];
+            results[destination] = [x, y, z, point.alpha];
         }
     }
 
-    /// Alpha less the cutoff. Holes are cut by a texture's finest level, so that they stay where they are at any
-    /// distance.
+    /// Writes alpha minus the cutoff. Alpha is read from a texture's finest level, so that holes stay where they are at
+    /// any distance.
     #[inline(always)]
-    fn cut_holes(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
-        let (count, layer) = (self.count.min(VECTORS), binding.layer(Slot::Color));
+    fn alpha_test(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
+        let count = self.count.min(VECTORS);
+        let texture = binding.texture(Slot::Color);
         for at in 0..count {
-            let (patch, point) = (&mut self.patch, &mut self.points[at]);
-            patch.hold(l, binding, self.triangles[at]);
-            let (weights, _) = patch.weights.with_slopes(point.pixel);
+            let attributes = &mut self.attributes;
+            let point = &mut self.points[at];
+            attributes.fetch(l, binding, self.triangles[at]);
+            let (weights, _) = attributes.barycentrics.with_slopes(point.pixel);
             point.alpha = l.float(binding.finish.color[3]);
             if binding.colors.is_some() {
-                point.alpha *= patch.colors.at(weights)[3];
+                point.alpha *= attributes.colors.at(weights)[3];
             }
-            if let Some(layer) = layer {
-                self.lookups[at].aim(l, layer.mipmaps, layer.mapping, patch.uvs[layer.set].at(weights));
+            if let Some(texture) = texture {
+                let uv = attributes.uvs[texture.uv_set].at(weights);
+                self.lookups[at].locate_in_finest_level(l, texture.mipmaps, texture.mapping, uv);
             }
         }
         for at in 0..count {
-            let texels = if let Some(layer) = layer { self.lookups[at].alpha(l, layer.mipmaps) } else { l.float(1.0) };
-            results[self.homes[at]][3] = self.points[at].alpha * texels - binding.finish.alpha_cutoff;
+            let texture_alpha = match texture {
+                Some(texture) => self.lookups[at].alpha(l, texture.mipmaps),
+                None => l.float(1.0),
+            };
+            results[self.destinations[at]][3] = self.points[at].alpha * texture_alpha - binding.finish.alpha_cutoff;
         }
     }
 
-    /// The vertices' attributes at each sample.
+    /// Interpolates the vertex attributes at each sample, and the uvs' screen-space derivatives.
     #[inline(always)]
-    fn interpolate(&mut self, l: L, binding: &MaterialBinding) {
+    fn interpolate_attributes(&mut self, l: L, binding: &MaterialBinding) {
         for at in 0..self.count.min(VECTORS) {
-            let (patch, point) = (&mut self.patch, &mut self.points[at]);
-            patch.hold(l, binding, self.triangles[at]);
-            let (weights, slopes) = patch.weights.with_slopes(point.pixel);
+            let attributes = &mut self.attributes;
+            let point = &mut self.points[at];
+            attributes.fetch(l, binding, self.triangles[at]);
+            let (weights, derivatives) = attributes.barycentrics.with_slopes(point.pixel);
             if binding.colors.is_some() {
-                let own = patch.colors.at(weights);
-                (point.base, point.alpha) = (V3::first(own), own[3]);
+                let vertex_color = attributes.colors.at(weights);
+                point.base_color = V3::first_three(vertex_color);
+                point.alpha = vertex_color[3];
             }
-            for set in 0..2 {
-                if binding.uvs[set].is_some() {
-                    let uvs = &patch.uvs[set];
-                    self.uvs[set][at] =
-                        Coordinates { uv: uvs.at(weights), slopes: [uvs.change(slopes[0]), uvs.change(slopes[1])] };
+            for uv_set in 0..2 {
+                if binding.uvs[uv_set].is_some() {
+                    let uvs = &attributes.uvs[uv_set];
+                    let uv = uvs.at(weights);
+                    let slopes = [uvs.change(derivatives[0]), uvs.change(derivatives[1])];
+                    self.uvs[uv_set][at] = Coordinates { uv, slopes };
                 }
             }
-            point.facing = patch.facing;
+            point.face_normal = attributes.face_normal;
             if binding.normals.is_some() {
-                point.normal = V3(patch.normals.at(weights));
+                point.normal = V3(attributes.normals.at(weights));
             }
-            if binding.layer(Slot::Normal).is_some() {
-                self.tangents[at] = Tangents { texture_axes: patch.texture_axes, given: patch.tangents.at(weights) };
+            if binding.texture(Slot::Normal).is_some() {
+                let vertex_tangent = attributes.tangents.at(weights);
+                self.tangents[at] = Tangents { texture_axes: attributes.texture_axes, vertex_tangent };
             }
         }
     }
 
-    /// Each point beside its texels of one of the subject's textures; nothing if it has none there.
+    /// Samples the texture in `slot`, and gives each point with its texels. It gives nothing if the slot is empty.
     #[inline(always)]
-    fn texels(
+    fn sample_texture(
         &mut self,
         l: L,
         binding: &MaterialBinding,
         slot: Slot,
-    ) -> impl Iterator<Item = (&mut Point<L>, &Lookup<L>)> {
+    ) -> impl Iterator<Item = (&mut SurfacePoint<L>, &Lookup<L>)> {
         let mut count = 0;
-        if let Some(layer) = binding.layer(slot) {
+        if let Some(bound) = binding.texture(slot) {
             count = self.count;
-            texture::sample(l, layer.mipmaps, layer.mapping, &self.uvs[layer.set][..count], &mut self.lookups);
+            texture::sample(l, bound.mipmaps, bound.mapping, &self.uvs[bound.uv_set][..count], &mut self.lookups);
         }
         self.points[..count].iter_mut().zip(&self.lookups)
     }
 
-    /// The base colour and alpha.
+    /// Sets base colour and alpha to the product of the material's factor, its texture and the vertex colour.
     #[inline(always)]
-    fn paint(&mut self, l: L, binding: &MaterialBinding) {
-        let textured = self.texels(l, binding, Slot::Color).next().is_some();
-        let (factors, own) = (l.spread(binding.finish.color), binding.colors.is_some());
+    fn set_base_color(&mut self, l: L, binding: &MaterialBinding) {
+        let is_textured = self.sample_texture(l, binding, Slot::Color).next().is_some();
+        let factors = l.spread(binding.finish.color);
+        let has_vertex_colors = binding.colors.is_some();
         for (point, Lookup { texels, .. }) in self.points[..self.count].iter_mut().zip(&self.lookups) {
-            let mut color = if textured { four!(i => factors[i] * texels[i]) } else { factors };
-            // Only vertices can have colours that are out of range.
-            if own {
-                color =
-                    four!(i => if i < 3 { saturate::<L>(color[i] * point.base.0[i]) } else { color[i] * point.alpha });
+            let mut color = if is_textured { four!(i => factors[i] * texels[i]) } else { factors };
+            if has_vertex_colors {
+                // Vertex colours are the only factor that can lie outside 0..=1.
+                let [r, g, b] = three!(i => saturate::<L>(color[i] * point.base_color.0[i]));
+                color = [r, g, b, color[3] * point.alpha];
             }
-            point.base = V3::first(color);
-            point.alpha = if binding.see_through { saturate::<L>(color[3]) } else { l.float(1.0) };
+            point.base_color = V3::first_three(color);
+            point.alpha = if binding.is_blended { saturate::<L>(color[3]) } else { l.float(1.0) };
         }
     }
 
-    /// Where each point is, and the way to the eye.
+    /// Sets each point's direction to the eye, and its position if the lighting depends on that.
     #[inline(always)]
-    fn look(&mut self, l: L, binding: &MaterialBinding) {
+    fn set_view_vectors(&mut self, l: L, binding: &MaterialBinding) {
         let tile_view = binding.shading.tile_view;
-        let (rays, orthographic) = (tile_view.ray_rows, tile_view.projection.orthographic);
-        let placed = matches!(binding.shading.want, Want::Lit(illumination) if illumination.needs_positions);
+        let pixel_to_ray = tile_view.ray_rows;
+        let orthographic = tile_view.projection.orthographic;
+        let needs_positions = matches!(binding.shading.want, Want::Lit(illumination) if illumination.needs_positions);
         for point in &mut self.points[..self.count] {
-            let ray = V3::<L>::of_pixel(point.pixel, &rays);
+            let ray = V3::<L>::of_pixel(point.pixel, &pixel_to_ray);
             if orthographic {
-                (point.position, point.to_eye) = (V3([ray.0[0], ray.0[1], -point.keys]), V3::splat(l, Vec3::NEG_Z));
+                // An orthographic depth key is minus the depth.
+                point.position = V3([ray.0[0], ray.0[1], -point.keys]);
+                point.to_eye = V3::splat(l, Vec3::NEG_Z);
                 continue;
             }
             point.to_eye = ray.scaled(l.float(-1.0) / ray.dot(ray).sqrt());
-            if placed {
+            if needs_positions {
+                // A perspective depth key is the depth's reciprocal.
                 point.position = ray.scaled(l.float(1.0) / point.keys);
             }
         }
     }
 
-    /// The shading normal, on the side of the triangle that is seen: back faces are lit like front ones.
+    /// Sets the shading normal, on the side of the triangle that is seen: back faces are lit like front ones.
     #[inline(always)]
-    fn orient(&mut self, l: L, binding: &MaterialBinding) {
-        let (to_camera, smooth, bent) =
-            (binding.placement.normals, binding.normals.is_some(), binding.layer(Slot::Normal).is_some());
+    fn set_shading_normals(&mut self, l: L, binding: &MaterialBinding) {
+        let to_camera = binding.placement.normal_matrix;
+        let has_vertex_normals = binding.normals.is_some();
+        let has_normal_map = binding.texture(Slot::Normal).is_some();
         for point in &mut self.points[..self.count] {
-            // The square that a point is drawn as faces the eye.
-            let has_facing = point.facing.dot(point.facing).simd_gt(0.5);
-            if !has_facing.all_true() {
-                point.facing = point.facing.or(has_facing, point.to_eye);
+            // A face normal's squared length is 1, or 0 for a point of a cloud, whose square faces the eye.
+            let is_triangle = point.face_normal.dot(point.face_normal).simd_gt(0.5);
+            if !is_triangle.all_true() {
+                point.face_normal = point.face_normal.or(is_triangle, point.to_eye);
             }
-            let normal = if smooth { point.normal.mapped(&to_camera).unit_or(point.facing) } else { point.facing };
-            let side = normal.dot(point.facing).bitcast::<L::I>() ^ point.facing.dot(point.to_eye).bitcast::<L::I>();
-            let side = l.float(1.0).copysign(side.bitcast::<L::F>());
-            if bent {
-                (point.normal, point.side) = (normal, side);
+            let face_normal = point.face_normal;
+            let normal =
+                if has_vertex_normals { point.normal.mapped(&to_camera).unit_or(face_normal) } else { face_normal };
+            // The sign bits differ where the normal and the eye lie on opposite sides of the triangle.
+            let signs = normal.dot(face_normal).bitcast::<L::I>() ^ face_normal.dot(point.to_eye).bitcast::<L::I>();
+            let flip = l.float(1.0).copysign(signs.bitcast::<L::F>());
+            if has_normal_map {
+                point.normal = normal;
+                point.normal_flip = flip;
             } else {
-                point.normal = normal.scaled(side);
+                point.normal = normal.scaled(flip);
             }
         }
-        if bent {
-            self.bend_normals(l, binding);
+        if has_normal_map {
+            self.apply_normal_map(l, binding);
         }
     }
 
+    /// Replaces each normal by that of the tangent-space normal map, as glTF 2.0 defines it, and then flips it to the
+    /// side that is seen.
     #[inline(always)]
-    fn bend_normals(&mut self, l: L, binding: &MaterialBinding) {
-        let (all, directions, scale) = (self.tangents, &binding.placement.directions, binding.finish.normal_scale);
-        let mirrored = Mat3::from_cols_array_2d(directions).determinant().signum();
-        for ((point, Lookup { texels, .. }), tangents) in self.texels(l, binding, Slot::Normal).zip(&all) {
-            let (normal, Tangents { texture_axes: [mut tangent, up], given }) = (point.normal, *tangents);
-            let mut hand = l.float(1.0).copysign(normal.cross(tangent).dot(up));
+    fn apply_normal_map(&mut self, l: L, binding: &MaterialBinding) {
+        let all_tangents = self.tangents;
+        let to_camera = &binding.placement.direction_matrix;
+        let scale = binding.finish.normal_scale;
+        // A pose that mirrors the mesh also reverses its bitangents.
+        let pose_handedness = Mat3::from_cols_array_2d(to_camera).determinant().signum();
+        for ((point, lookup), tangents) in self.sample_texture(l, binding, Slot::Normal).zip(&all_tangents) {
+            let normal = point.normal;
+            let Tangents { texture_axes: [mut tangent, up], vertex_tangent } = *tangents;
+            let mut handedness = l.float(1.0).copysign(normal.cross(tangent).dot(up));
             if binding.tangents.is_some() {
-                let usable = V3::<L>::first(given).dot(V3::first(given)).simd_gt(0.01);
-                tangent = V3::first(given).mapped(directions).or(usable, tangent);
-                hand = usable.select(l.float(1.0).copysign(given[3]) * mirrored, hand);
+                let given = V3::<L>::first_three(vertex_tangent);
+                let is_usable = given.dot(given).simd_gt(MIN_TANGENT_LENGTH_SQUARED);
+                tangent = given.mapped(to_camera).or(is_usable, tangent);
+                handedness = is_usable.select(l.float(1.0).copysign(vertex_tangent[3]) * pose_handedness, handedness);
             }
+            // One Gram-Schmidt step makes the tangent perpendicular to the normal.
             let tangent = (tangent - normal.scaled(normal.dot(tangent))).unit();
-            let [x, y, z] = three!(i => texels[i] * 2.0 - 1.0);
-            let bent = tangent.scaled(x * scale) + normal.cross(tangent).scaled(y * scale * hand) + normal.scaled(z);
-            point.normal = bent.unit_or(normal).scaled(point.side);
+            let bitangent = normal.cross(tangent);
+            let [x, y, z] = three!(i => lookup.texels[i] * 2.0 - 1.0);
+            let perturbed = tangent.scaled(x * scale) + bitangent.scaled(y * scale * handedness) + normal.scaled(z);
+            point.normal = perturbed.unit_or(normal).scaled(point.normal_flip);
         }
     }
 
-    /// The rest of the material.
+    /// Sets metallic, roughness, occlusion and emissive from the material's factors and textures.
     #[inline(always)]
-    fn finish(&mut self, l: L, binding: &MaterialBinding, illumination: &Illumination) {
-        if self.finished {
+    fn set_material_parameters(&mut self, l: L, binding: &MaterialBinding, illumination: &Illumination) {
+        if self.has_uniform_material {
             return;
         }
-        let (finish, slots) = (*binding.finish, [Slot::MetallicRoughness, Slot::Occlusion, Slot::Emissive]);
-        self.finished = illumination.occlusion.is_none() && slots.iter().all(|&slot| binding.layer(slot).is_none());
-        for point in &mut self.points[..if self.finished { VECTORS } else { self.count }] {
-            (point.metallic, point.roughness) = (l.float(finish.metallic), l.float(finish.roughness));
-            (point.open, point.glow) = (l.float(1.0), V3::splat(l, finish.emissive.into()));
+        let finish = *binding.finish;
+        let slots = [Slot::MetallicRoughness, Slot::Occlusion, Slot::Emissive];
+        // Screen-space ambient occlusion is multiplied into the points, so it makes them vary as a texture does.
+        self.has_uniform_material =
+            illumination.occlusion.is_none() && slots.iter().all(|&slot| binding.texture(slot).is_none());
+        // Uniform values go to every point, since later waves may be fuller than this one.
+        let count = if self.has_uniform_material { VECTORS } else { self.count };
+        for point in &mut self.points[..count] {
+            point.metallic = l.float(finish.metallic);
+            point.roughness = l.float(finish.roughness);
+            point.occlusion = l.float(1.0);
+            point.emissive = V3::splat(l, finish.emissive.into());
         }
-        for (point, Lookup { texels, .. }) in self.texels(l, binding, Slot::MetallicRoughness) {
-            (point.metallic, point.roughness) = (point.metallic * texels[2], point.roughness * texels[1]);
+        for (point, Lookup { texels, .. }) in self.sample_texture(l, binding, Slot::MetallicRoughness) {
+            point.metallic *= texels[2];
+            point.roughness *= texels[1];
         }
-        for (point, Lookup { texels, .. }) in self.texels(l, binding, Slot::Occlusion) {
-            point.open = (texels[0] - 1.0) * finish.occlusion_strength + 1.0;
+        for (point, Lookup { texels, .. }) in self.sample_texture(l, binding, Slot::Occlusion) {
+            point.occlusion = (texels[0] - 1.0) * finish.occlusion_strength + 1.0;
         }
-        for (point, Lookup { texels, .. }) in self.texels(l, binding, Slot::Emissive) {
-            point.glow = point.glow * V3::first(*texels);
+        for (point, Lookup { texels, .. }) in self.sample_texture(l, binding, Slot::Emissive) {
+            point.emissive = point.emissive * V3::first_three(*texels);
         }
     }
 }

@@ -1,0 +1,107 @@
+//! The loop over a view's lights. Directional, point and spot lights are those of glTF's `KHR_lights_punctual`.
+
+use std::f32::consts::FRAC_1_PI;
+
+use fearless_simd::prelude::*;
+use zwrite_core::simd::{Lanes, saturate};
+use zwrite_scene::{Mapping, Wrap};
+
+use super::brdf::SurfacePoint;
+use super::texture::{Coordinates, sample_one};
+use crate::camera::optics::TileView;
+use crate::lighting::{Illumination, ViewLight};
+use crate::vector::V3;
+
+/// The squared distance to a light is raised to at least this, so that its reciprocal stays finite in `f32`.
+const MIN_DISTANCE_SQUARED: f32 = 1e-30;
+
+/// The light that reaches a point from one source, if nothing is in the way.
+#[derive(Clone, Copy)]
+struct Incident<L: Lanes> {
+    /// The unit direction to the source.
+    to_light: V3<L>,
+    /// What a surface that faces the source receives, divided by π.
+    irradiance_over_pi: V3<L>,
+}
+
+/// Sets each point's radiance to all that it emits and reflects towards the eye.
+#[inline(always)]
+pub(super) fn illuminate<L: Lanes>(
+    l: L,
+    illumination: &Illumination,
+    tile_view: &TileView,
+    points: &mut [SurfacePoint<L>],
+) {
+    if let Some(ssao) = &illumination.occlusion {
+        let [x, y] = tile_view.offset_to_camera_image();
+        for point in &mut *points {
+            point.occlusion *= ssao.at(l, [point.pixel[0] + x, point.pixel[1] + y], point.position);
+        }
+    }
+    let ambient = illumination.ambient;
+    for point in &mut *points {
+        point.begin_lighting(ambient);
+    }
+    if illumination.sky {
+        for point in &mut *points {
+            point.reflect_sky();
+        }
+    }
+    for light in &illumination.lamps {
+        add_light(l, light, points);
+    }
+}
+
+/// Adds what each point reflects of one light, where that light is not shadowed.
+#[inline(always)]
+fn add_light<L: Lanes>(l: L, light: &ViewLight, points: &mut [SurfacePoint<L>]) {
+    let directional = Incident {
+        to_light: V3::splat(l, -light.direction),
+        irradiance_over_pi: V3::splat(l, light.color * FRAC_1_PI),
+    };
+    for point in points {
+        let Incident { to_light, mut irradiance_over_pi } = incident(l, light, point.position, directional);
+        let n_dot_l = point.normal.dot(to_light);
+        if !n_dot_l.simd_gt(0.0).any_true() {
+            continue;
+        }
+        let V3([red, green, blue]) = irradiance_over_pi;
+        if let Some(shadows) = &light.shadows
+            && (red + green + blue).simd_gt(0.0).any_true()
+        {
+            let face_normal = point.face_normal.face_forward(point.to_eye);
+            let unshadowed = shadows.light(l, point.position, face_normal, point.normal);
+            irradiance_over_pi = irradiance_over_pi.scaled(unshadowed);
+        }
+        point.reflect_light(l, to_light, n_dot_l, irradiance_over_pi);
+    }
+}
+
+/// The light that reaches `position`. `directional` is what the light gives if it has no position of its own.
+#[inline(always)]
+fn incident<L: Lanes>(l: L, light: &ViewLight, position: V3<L>, directional: Incident<L>) -> Incident<L> {
+    let Some(light_position) = light.position else { return directional };
+    let offset = V3::splat(l, light_position) - position;
+    let distance_squared = offset.dot(offset).max(MIN_DISTANCE_SQUARED);
+    let inverse_distance = l.float(1.0) / distance_squared.sqrt();
+    let to_light = offset.scaled(inverse_distance);
+
+    // The inverse square law, under the window 1 − (distance / range)⁴.
+    let share_of_range_squared = distance_squared * light.inverse_range * light.inverse_range;
+    let window = saturate::<L>(l.float(1.0) - share_of_range_squared * share_of_range_squared);
+    let mut attenuation = window * (inverse_distance * inverse_distance);
+
+    if let Some([scale, shift]) = light.cone {
+        let inside_cone = saturate::<L>(to_light.dot(directional.to_light) * scale + shift);
+        attenuation *= inside_cone * inside_cone;
+    }
+
+    let mut intensity = directional.irradiance_over_pi;
+    if let Some((mipmaps, direction_to_uv)) = &light.slide {
+        let V3([u, v, w]) = to_light.mapped(direction_to_uv);
+        let mapping = Mapping { wrap: [Wrap::Clamp; 2], ..Mapping::default() };
+        let texels = sample_one(l, mipmaps, &mapping, Coordinates::finest_level(l, [u / w, v / w]));
+        intensity = intensity * V3::first_three(texels);
+    }
+    Incident { to_light, irradiance_over_pi: intensity.scaled(attenuation) }
+}
