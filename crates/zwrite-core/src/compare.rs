@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::simd::lanes::Lanes;
+use crate::simd::Lanes;
 
 /// The relation that a fragment's value must have to the stored value for the fragment to pass.
 #[derive(

@@ -44,7 +44,7 @@ pub use query::masks::{InstanceMask, Sensor};
 pub use renderer::scene_calls::Render;
 pub use renderer::stream::Stream;
 pub use renderer::{Renderer, RendererSettings};
-pub use request::error::RenderError;
+pub use request::error::{CompositeError, FrameLayout, RenderError};
 pub use request::frame::{Frame, Stats};
 pub use request::method::Method;
 pub use request::options::{Backdrop, Options};

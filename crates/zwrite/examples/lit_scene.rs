@@ -16,7 +16,8 @@ fn floor() -> Result<Mesh, Error> {
     let texels = (0..64 * 64).map(|texel| [shade(texel), shade(texel), shade(texel), 255]).collect();
     let material = Material::new(Finish::white())?.with_map(Slot::Color, Texture::from(Picture::new(64, 64, texels)?));
     let uvs = Attribute::per_vertex(&[[0.0, 0.0], [0.0, 1.0], [1.0, 1.0], [1.0, 0.0]]);
-    let surface = Surface { materials: vec![Arc::new(material)], uvs: [Some(Arc::new(uvs)), None], ..Surface::default() };
+    let surface =
+        Surface { materials: vec![Arc::new(material)], uvs: [Some(Arc::new(uvs)), None], ..Surface::default() };
     let corners = [[-3.0, 0.0, -3.0], [-3.0, 0.0, 3.0], [3.0, 0.0, 3.0], [3.0, 0.0, -3.0]];
     Ok(Mesh::with_surface(&corners, [[0, 1, 2], [0, 2, 3]], surface)?)
 }

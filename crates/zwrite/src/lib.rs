@@ -19,6 +19,11 @@ mod error;
 pub mod job;
 pub mod picture;
 
+/// The examples of the manual's Rust page run as tests.
+#[cfg(all(doctest, feature = "files"))]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
+
 pub use error::Error;
 pub use zwrite_core::geometry::{GeometryError, SplatSize, Vertices};
 pub use zwrite_core::simd::{SimdLevel, set_simd, simd};
@@ -30,8 +35,9 @@ pub use zwrite_io::{
 };
 pub use zwrite_raster::{Cull, Rect};
 pub use zwrite_render::{
-    Backdrop, Element, Frame, InstanceMask, Method, Occluders, Options, Output, Render, RenderError, Renderer,
-    RendererSettings, Sensor, Shot, Snapshot, Stats, Stream, Survey, Target, composite, explain_empty,
+    Backdrop, CompositeError, Element, Frame, FrameLayout, InstanceMask, Method, Occluders, Options, Output, Render,
+    RenderError, Renderer, RendererSettings, Sensor, Shot, Snapshot, Stats, Stream, Survey, Target, composite,
+    explain_empty,
 };
 pub use zwrite_scene::{
     AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting, Map, Mapping,

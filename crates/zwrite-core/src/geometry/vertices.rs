@@ -4,8 +4,8 @@ use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 use glam::DVec3;
 
-use crate::simd::gather::Gather;
-use crate::simd::lanes::Lanes;
+use crate::simd::Gather;
+use crate::simd::Lanes;
 use crate::{memory, parallel};
 
 /// Vertex positions, kept exactly as given: in `f32` when that loses nothing, else in `f64`.

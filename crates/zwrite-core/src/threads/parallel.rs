@@ -191,7 +191,7 @@ mod tests {
         let pool = Pool::new(3).unwrap();
         let held = Barrier::new(4);
         std::thread::scope(|scope| {
-            scope.spawn(|| pool.install(|| for_each(0..3, |_| drop([held.wait(), held.wait()]))));
+            scope.spawn(|| pool.install(|| for_each(0..3, |_| _ = [held.wait(), held.wait()])));
             held.wait();
             assert_eq!(pool.install(|| map(0..5, |item| item + 1)), [1, 2, 3, 4, 5]);
             held.wait();

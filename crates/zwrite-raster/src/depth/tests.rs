@@ -15,7 +15,7 @@ use crate::coverage::Sink;
 use crate::screen::fragment::Origin;
 use crate::screen::tie_margin::Resolution;
 use crate::screen::tiling::BAND;
-use crate::traverse::tests::{Object, QUICK, camera};
+use crate::traverse::tests::{Object, Quality, camera};
 use crate::{DepthPlane, DepthTest, PrimitiveId, Rect, STRIDE, Tested, TieBreaker, Tile};
 
 /// Where the sample of the tests of the tie rule lies.
@@ -167,7 +167,7 @@ fn tilted_triangle(rng: &mut Rng, offset: f64) -> Object {
         let [x, y] = corner.map(|value| value + rng.f64());
         DVec3::new(x, y, 5.0 + offset + 0.3 * x - 0.2 * y).as_vec3().as_dvec3().to_array()
     });
-    Object::new(&corners, vec![[0, 1, 2]], DAffine3::IDENTITY, QUICK)
+    Object::new(&corners, vec![[0, 1, 2]], DAffine3::IDENTITY, Quality::Quick)
 }
 
 /// Objects 1 and 3 are coplanar, and so are 0 and 2. The latter are behind by less than a near tie spans, but by far

@@ -5,7 +5,7 @@ use fearless_simd::Fallback;
 use zwrite_core::Projection;
 use zwrite_core::simd::{Bits, Lanes};
 
-use super::{Object, QUICK, REFINED, SIZE, log_uniform, random_camera};
+use super::{Object, Quality, SIZE, log_uniform, random_camera};
 use crate::bvh::WIDTH;
 use crate::screen::depth_plane::OVERSHOOT;
 use crate::screen::tie_margin::MOST_NEAR_SHARE;
@@ -37,7 +37,13 @@ fn for_every_box(mut check: impl FnMut(u64, &Projection, &Object, Rect, Bounded)
         // A sheet of 46×46 cells is large enough for oriented boxes.
         let cells = if seed % 20 == 0 { 46 } else { [1, 3, 8, 16][rng.usize(..4)] };
         let pixels = f64::from(cells) * log_uniform(&mut rng, 0.03, if cells > 8 { 3.0 } else { 300.0 });
-        let object = Object::sheet(&mut rng, &projection, cells, pixels, if seed % 3 == 1 { QUICK } else { REFINED });
+        let object = Object::sheet(
+            &mut rng,
+            &projection,
+            cells,
+            pixels,
+            if seed % 3 == 1 { Quality::Quick } else { Quality::Refined },
+        );
         let [x, y] = SIZE.map(|side| rng.usize(..side / 4));
         let rect = Rect { x, y, width: SIZE[0] * 3 / 4, height: SIZE[1] * 3 / 4 };
         for bounded in boxes_of(&projection, &object, rect) {

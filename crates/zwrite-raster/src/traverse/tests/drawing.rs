@@ -6,7 +6,7 @@ use glam::{DMat3, DVec3};
 use zwrite_core::Projection;
 use zwrite_core::simd::Kernel;
 
-use super::{Object, QUICK, REFINED, SIZE, log_uniform, random_camera};
+use super::{Object, Quality, SIZE, log_uniform, random_camera};
 use crate::depth::nearest::Nearest;
 use crate::traverse::view::DrawTile;
 use crate::{Bins, Cull, Frustum, Instance, Layout, Pass, PrimitiveId, Rect, STRIDE};
@@ -42,9 +42,16 @@ fn culling_changes_no_key_and_no_id() {
     for seed in 0..60 {
         let mut rng = Rng::with_seed(seed);
         let projection = random_camera(&mut rng);
-        let objects = [(1, QUICK), (3, REFINED), (8, QUICK), (16, REFINED), (46, REFINED)].map(|(cells, draws)| {
+        let objects = [
+            (1, Quality::Quick),
+            (3, Quality::Refined),
+            (8, Quality::Quick),
+            (16, Quality::Refined),
+            (46, Quality::Refined),
+        ]
+        .map(|(cells, quality)| {
             let pixels = log_uniform(&mut rng, 3.0, 1000.0 / f64::from(cells));
-            Object::sheet(&mut rng, &projection, cells, pixels, draws)
+            Object::sheet(&mut rng, &projection, cells, pixels, quality)
         });
         // Every object is there twice, so every sample is a tie that the first copy must win.
         let instances: Vec<_> = objects.iter().chain(&objects).map(Object::instance).collect();

@@ -4,40 +4,46 @@ mod bounds;
 mod drawing;
 mod transform;
 
-use std::sync::Arc;
-
 use fastrand::Rng;
 use glam::{DAffine3, DMat3, DQuat, DVec3};
 use zwrite_core::Projection;
 use zwrite_core::geometry::{Primitives, Vertices};
 
-use crate::bvh::Bvh;
+use crate::bvh::order::Order;
+use crate::bvh::{Bvh, Sorter};
 use crate::instance::{Groups, Instance};
 
-/// The draws after which a mesh has the quick BVH.
-pub(crate) const QUICK: usize = 1;
-/// The draws after which a mesh has the refined BVH.
-const REFINED: usize = 100;
 /// The size of every test image.
 const SIZE: [usize; 2] = [48, 40];
 
-/// The only place where the tests of traversal and depth get a BVH.
-fn build_bvh(mesh: &Primitives, draws: usize) -> Arc<Bvh> {
-    crate::Geometry::new(mesh.vertices().clone(), mesh.faces().to_vec()).unwrap().bvh(draws)
+/// Which of a mesh's two BVHs a test draws through.
+#[derive(Clone, Copy)]
+pub(crate) enum Quality {
+    Quick,
+    Refined,
+}
+
+fn build_bvh(mesh: &Primitives, quality: Quality) -> Bvh {
+    let quick = Order::quick(mesh);
+    let order = match quality {
+        Quality::Quick => quick,
+        Quality::Refined => Sorter::new(quick).finish(mesh),
+    };
+    Bvh::fit(mesh, order, None)
 }
 
 /// A posed mesh that owns all that an [`Instance`] borrows.
 pub(crate) struct Object {
     mesh: Primitives,
-    bvh: Arc<Bvh>,
+    bvh: Bvh,
     to_camera: DAffine3,
     groups: Groups<'static>,
 }
 
 impl Object {
-    pub(crate) fn new(vertices: &[[f64; 3]], faces: Vec<[u32; 3]>, to_camera: DAffine3, draws: usize) -> Self {
+    pub(crate) fn new(vertices: &[[f64; 3]], faces: Vec<[u32; 3]>, to_camera: DAffine3, quality: Quality) -> Self {
         let mesh = Primitives::new(Vertices::from(vertices), faces).unwrap();
-        Self { bvh: build_bvh(&mesh, draws), mesh, to_camera, groups: Groups::new(None, [(1, false)]) }
+        Self { bvh: build_bvh(&mesh, quality), mesh, to_camera, groups: Groups::new(None, [(1, false)]) }
     }
 
     pub(crate) fn instance(&self) -> Instance<'_> {
@@ -46,7 +52,7 @@ impl Object {
 
     /// A crumpled grid of `cells`×`cells` squares, about `pixels` across, whose first vertex lies on a sample's ray.
     /// Its pose is random, and its vertices are mostly `f32`.
-    fn sheet(rng: &mut Rng, projection: &Projection, cells: u32, pixels: f64, draws: usize) -> Self {
+    fn sheet(rng: &mut Rng, projection: &Projection, cells: u32, pixels: f64, quality: Quality) -> Self {
         let depth = log_uniform(rng, 1.0, 100.0);
         let rays = projection.rays();
         let corner = rays.point(rays.through(rng.usize(..SIZE[0]) as f64, rng.usize(..SIZE[1]) as f64), depth);
@@ -77,7 +83,7 @@ impl Object {
                 }
             }
         }
-        Self::new(&vertices, faces, to_camera, draws)
+        Self::new(&vertices, faces, to_camera, quality)
     }
 
     /// A triangle's corners as homogeneous pixels (x, y, w), and their depths.
