@@ -36,7 +36,8 @@ fn set_threads(count: &Any) -> PyResult<()> {
     zwrite::set_threads(arguments::whole("count", count)?).or_raise()
 }
 
-/// The most threads that a call uses: one a core, or one in a forked child, unless told otherwise.
+/// The most threads that a call uses. Unless set_threads, ZWRITE_THREADS or OMP_NUM_THREADS says otherwise, that is one
+/// for each core that the process may use, or one in a forked child.
 #[pyfunction]
 fn threads() -> usize {
     zwrite::threads()

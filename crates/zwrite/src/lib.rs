@@ -25,9 +25,16 @@ pub mod picture;
 struct Manual;
 
 pub use error::Error;
-pub use zwrite_core::geometry::{GeometryError, SplatSize, Vertices};
+/// The library of the vectors and matrices in zwrite's signatures, in the version that zwrite uses.
+pub use glam;
+/// The error of parsing a name, such as an [`Output`]'s, that is not known.
+pub use strum::ParseError;
+pub use zwrite_core::cache::{Identity, WeakIdentity};
+pub use zwrite_core::geometry::{GeometryError, Primitives, SplatSize, Vertices};
+pub use zwrite_core::out_of_memory::OutOfMemory;
 pub use zwrite_core::simd::{SimdLevel, set_simd, simd};
 pub use zwrite_core::{Compare, MAX_IMAGE_SIZE, SettingError, check_environment, set_threads, threads};
+pub use zwrite_core::{Conditioning, ExactTriangle, Point, Projection, Rays};
 #[cfg(feature = "files")]
 pub use zwrite_io::{
     CameraFile, CameraOptions, Format, Image, LoadOptions, ReadError, Samples, World, WriteError, load, load_mesh,
@@ -40,9 +47,9 @@ pub use zwrite_render::{
     explain_empty,
 };
 pub use zwrite_scene::{
-    AlphaMode, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting, Map, Mapping,
-    Material, Mesh, Object, ObjectKey, Picture, PixelOrigin, Pose, Scene, SceneError, Shape, Slot, Smoothing, Surface,
-    Texture, Up, Wrap, look_at, orbit, srgb,
+    AlphaMode, Arrangement, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting,
+    Map, Mapping, Material, Mesh, Mipmaps, Object, ObjectKey, Picture, PixelOrigin, Pose, Revision, Scene, SceneError,
+    Shape, Slot, Smoothing, Surface, Texture, TextureSource, Up, Wrap, look_at, orbit, srgb,
 };
 
 /// The depth pipeline, directly: a framebuffer with a GPU's depth state, blending and shaders.
@@ -99,6 +106,7 @@ pub mod pipeline {
     /// # Ok::<(), zwrite::Error>(())
     /// ```
     pub mod shader {
+        pub use fearless_simd;
         pub use fearless_simd::prelude::{Select, SimdBase, SimdFloat, SimdInt, SimdMask};
         pub use zwrite_core::simd::Lanes;
         pub use zwrite_gl::{FragmentShader, Fragments, VertexShader};

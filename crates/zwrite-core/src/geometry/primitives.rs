@@ -7,8 +7,8 @@ use glam::DVec3;
 use super::vertices::Vertices;
 use crate::cache::Identity;
 use crate::parallel;
-use crate::simd::gather_rows;
 use crate::simd::Lanes;
+use crate::simd::gather_rows;
 
 /// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
 pub const MAX_TRIANGLES: usize = i32::MAX as usize;

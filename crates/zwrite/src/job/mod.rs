@@ -4,7 +4,6 @@
 mod bop;
 mod compare;
 mod composite;
-mod error;
 mod files;
 mod render;
 mod saved_frame;
@@ -16,10 +15,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use zwrite_core::parallel;
 
 use crate::Error;
+pub use crate::error::job::JobError;
 pub use bop::{Bop, Visibility};
 pub use compare::{Comparison, Measurement};
 pub use composite::composite_folders;
-pub use error::JobError;
 pub use files::{Formats, Product, image};
 pub use render::{Batch, model_record};
 pub use saved_frame::SavedFrame;

@@ -1,5 +1,8 @@
 //! The one error type over all the crates'.
 
+#[cfg(feature = "files")]
+pub(crate) mod job;
+
 /// Any of zwrite's errors, so that `?` works on them all.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,5 +24,5 @@ pub enum Error {
     Write(#[from] crate::WriteError),
     #[cfg(feature = "files")]
     #[error(transparent)]
-    Job(#[from] crate::job::JobError),
+    Job(#[from] job::JobError),
 }
