@@ -1,12 +1,12 @@
-//! glTF's metallic-roughness material, with a depth state of its own.
+//! The metallic-roughness material of glTF 2.0, with a depth state of its own.
 
 use serde::{Deserialize, Serialize};
 use zwrite_core::Compare;
 
-use crate::error::{finite, in_range};
+use crate::error::{finite, in_range, not_negative};
 use crate::{SceneError, Texture};
 
-/// What a texture shows outside 0..1.
+/// A texture's wrap mode: what it shows at coordinates outside 0..1.
 #[derive(
     Clone,
     Copy,
@@ -22,44 +22,53 @@ use crate::{SceneError, Texture};
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum Wrap {
-    /// Itself again.
+    /// The texture repeats.
     #[default]
     Repeat,
-    /// Its edge.
+    /// The texels at the edge extend outwards.
     Clamp,
-    /// Itself again, every other time mirrored.
+    /// The texture repeats, and every other copy is mirrored.
     Mirror,
 }
 
-/// How a texture is laid on a surface. uv (0, 0) is its top-left corner.
+/// How a texture is addressed and filtered. uv (0, 0) is the image's top-left corner.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "StoredMapping", into = "StoredMapping")]
 pub struct Mapping {
-    /// Whether it takes the mesh's second set of uvs.
+    /// Whether the texture is addressed by the mesh's second set of uvs.
     pub second_uvs: bool,
-    /// Along u and along v.
+    /// The wrap modes along u and along v.
     pub wrap: [Wrap; 2],
-    /// The rows of a map that is applied to (u, v, 1).
+    /// The two rows of the affine transform that is applied to (u, v, 1).
     pub transform: [[f32; 3]; 2],
-    /// Whether magnified texels stay square and sharp.
+    /// Whether magnification takes the nearest texel, so that texels stay square and sharp.
     pub nearest: bool,
     /// Whether every sample is one texel of the full-size image, however far away it is. Labels and palettes need that.
     pub unfiltered: bool,
 }
 
-/// A [`Mapping`] as pickles hold it. The last byte has a bit for `nearest` and, above that, one for `unfiltered`.
+/// A [`Mapping`] as pickles hold it. The order and types of the fields are a stored format.
 #[derive(Serialize, Deserialize)]
 struct StoredMapping(bool, [Wrap; 2], [[f32; 3]; 2], u8);
 
+/// The bit for [`Mapping::nearest`] in the last field of a [`StoredMapping`].
+const NEAREST_BIT: u8 = 1;
+/// The bit for [`Mapping::unfiltered`] in the last field of a [`StoredMapping`].
+const UNFILTERED_BIT: u8 = 2;
+
 impl From<Mapping> for StoredMapping {
     fn from(Mapping { second_uvs, wrap, transform, nearest, unfiltered }: Mapping) -> Self {
-        Self(second_uvs, wrap, transform, u8::from(nearest) | u8::from(unfiltered) << 1)
+        let nearest_bit = if nearest { NEAREST_BIT } else { 0 };
+        let unfiltered_bit = if unfiltered { UNFILTERED_BIT } else { 0 };
+        Self(second_uvs, wrap, transform, nearest_bit | unfiltered_bit)
     }
 }
 
 impl From<StoredMapping> for Mapping {
-    fn from(StoredMapping(second_uvs, wrap, transform, filter): StoredMapping) -> Self {
-        Self { second_uvs, wrap, transform, nearest: filter & 1 != 0, unfiltered: filter & 2 != 0 }
+    fn from(StoredMapping(second_uvs, wrap, transform, filter_bits): StoredMapping) -> Self {
+        let nearest = filter_bits & NEAREST_BIT != 0;
+        let unfiltered = filter_bits & UNFILTERED_BIT != 0;
+        Self { second_uvs, wrap, transform, nearest, unfiltered }
     }
 }
 
@@ -80,12 +89,12 @@ impl Default for Mapping {
     }
 }
 
-/// A texture, and how it is laid on.
+/// A texture map: an image, with how it is addressed and filtered.
 #[derive(Clone, Debug)]
 pub struct Map {
     /// The image.
     pub texture: Texture,
-    /// How it is laid on.
+    /// How the image is addressed and filtered.
     pub mapping: Mapping,
 }
 
@@ -95,23 +104,23 @@ impl From<Texture> for Map {
     }
 }
 
-/// What a material's textures are for. Each multiplies the factor of the same name.
+/// The role of a texture in a material. Its texels are combined with the matching factor of the [`Finish`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Slot {
-    /// sRGB colour, with alpha.
+    /// The base colour in sRGB, with alpha.
     Color,
     /// Roughness in green and metalness in blue.
     MetallicRoughness,
     /// A tangent-space normal, with green pointing up the image.
     Normal,
-    /// How much ambient light arrives, in red.
+    /// Ambient occlusion: the share of ambient light that arrives, in red.
     Occlusion,
-    /// sRGB colour.
+    /// The emitted colour in sRGB.
     Emissive,
 }
 
 impl Slot {
-    /// Whether its texels are sRGB.
+    /// Whether the texels of a texture in this slot are encoded as sRGB.
     pub fn is_srgb(self) -> bool {
         matches!(self, Self::Color | Self::Emissive)
     }
@@ -133,36 +142,45 @@ impl Slot {
 )]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum AlphaMode {
-    /// Nothing.
+    /// Alpha is ignored.
     #[default]
     Opaque,
-    /// Below the cutoff it makes a hole, in every output and in shadows.
+    /// Alpha testing: alpha below the cutoff makes a hole, in every output and in shadows.
     Mask,
-    /// It lets what is behind show through in colour. Geometry outputs see the surface as solid.
+    /// Alpha blending: what is behind shows through in colour. Geometry outputs see the surface as solid.
     Blend,
 }
 
-/// A material's numbers. Colours are linear.
+/// A material's factors and render state: all of it but the textures. Colours are linear.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "those without a comment are glTF's")]
 pub struct Finish {
+    /// The base colour and alpha, each from 0 to 1.
     pub color: [f32; 4],
+    /// The metalness, from 0 for a dielectric to 1 for a metal.
     pub metallic: f32,
+    /// The perceptual roughness, from 0 for a mirror to 1.
     pub roughness: f32,
+    /// The colour that the surface emits. Each channel is at least 0.
     pub emissive: [f32; 3],
+    /// The factor on the x and y of the normal map's normals.
     pub normal_scale: f32,
+    /// How much the occlusion map darkens ambient light, from 0 for not at all to 1 for fully.
     pub occlusion_strength: f32,
-    /// Whether it shows its colour as it is, without light.
+    /// Whether the surface shows its base colour as it is, without lighting.
     pub unlit: bool,
+    /// Whether alpha is ignored, tested or blended.
     pub alpha_mode: AlphaMode,
+    /// The least alpha that is drawn under [`AlphaMode::Mask`].
     pub alpha_cutoff: f32,
-    /// If not, `Cull::Material` leaves out its back faces.
+    /// Whether back faces are drawn under `Cull::Material`.
     pub double_sided: bool,
-    /// If not, it is drawn over whatever came before, and appears in no geometry output.
+    /// Whether the surface is depth-tested. If not, it is drawn over whatever came before, and appears in no geometry
+    /// output.
     pub depth_test: bool,
-    /// When it passes the depth test. `Less` always means nearer.
+    /// The comparison of the depth test. `Less` always means nearer.
     pub compare: Compare,
-    /// If not, it hides nothing that comes later, and appears in no geometry output.
+    /// Whether the surface writes its depth. If not, it hides nothing that comes later, and appears in no geometry
+    /// output.
     pub depth_write: bool,
 }
 
@@ -193,19 +211,37 @@ impl Finish {
         Self { color: [1.0; 4], ..Self::default() }
     }
 
-    /// Whether it hides what comes later, and appears in the geometry outputs.
+    /// Whether the surface hides what comes later, and appears in the geometry outputs.
     #[inline]
     pub fn writes_depth(&self) -> bool {
         self.depth_test && self.depth_write
     }
 
-    /// Whether the nearest surface simply wins.
+    /// Whether the depth state is the usual one, in which the nearest surface wins.
     pub fn has_default_depth(&self) -> bool {
         self.writes_depth() && self.compare == Compare::LessEqual
     }
+
+    /// Checks that every factor is in its range.
+    fn check(&self) -> Result<(), SceneError> {
+        check_unit_range("metallic", self.metallic)?;
+        check_unit_range("roughness", self.roughness)?;
+        check_unit_range("occlusion_strength", self.occlusion_strength)?;
+        for channel in self.color {
+            check_unit_range("color", channel)?;
+        }
+        not_negative("emissive", &self.emissive)?;
+        finite("normal_scale", &[self.normal_scale])?;
+        finite("alpha_cutoff", &[self.alpha_cutoff])
+    }
 }
 
-/// How a surface looks.
+fn check_unit_range(name: &'static str, value: f32) -> Result<(), SceneError> {
+    in_range(name, value.into(), (0.0..=1.0).contains(&value), "from 0 to 1")?;
+    Ok(())
+}
+
+/// How a surface looks: a checked [`Finish`], and a texture for any [`Slot`].
 #[derive(Clone, Debug, Default)]
 pub struct Material {
     finish: Finish,
@@ -213,34 +249,75 @@ pub struct Material {
 }
 
 impl Material {
-    /// A material with no textures.
+    /// A material with no textures. It is an error if a factor is out of its range.
     pub fn new(finish: Finish) -> Result<Self, SceneError> {
-        let Finish { color, emissive, metallic, roughness, occlusion_strength, .. } = finish;
-        let shares = [("metallic", metallic), ("roughness", roughness), ("occlusion_strength", occlusion_strength)];
-        for (name, value) in shares.into_iter().chain(color.map(|value| ("color", value))) {
-            in_range(name, value.into(), (0.0..=1.0).contains(&value), "from 0 to 1")?;
-        }
-        crate::error::not_negative("emissive", &emissive)?;
-        finite("normal_scale", &[finish.normal_scale])?;
-        finite("alpha_cutoff", &[finish.alpha_cutoff])?;
+        finish.check()?;
         Ok(Self { finish, maps: Default::default() })
     }
 
-    /// The same material with a texture.
+    /// Returns this material with `map` in `slot`, in place of any texture that was there.
     #[must_use]
     pub fn with_map(mut self, slot: Slot, map: impl Into<Map>) -> Self {
         self.maps[slot as usize] = Some(map.into());
         self
     }
 
-    /// Its numbers.
+    /// The material's factors and render state.
     #[inline]
     pub fn finish(&self) -> &Finish {
         &self.finish
     }
 
-    /// One of its textures.
+    /// The texture in `slot`, if there is one.
     pub fn map(&self, slot: Slot) -> Option<&Map> {
         self.maps[slot as usize].as_ref()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::Picture;
+
+    #[test]
+    fn a_factor_out_of_its_range_is_refused_by_name() {
+        let good = Finish::default();
+        let cases = [
+            ("metallic", Finish { metallic: 1.0f32.next_up(), ..good }),
+            ("roughness", Finish { roughness: -0.1, ..good }),
+            ("occlusion_strength", Finish { occlusion_strength: f32::NAN, ..good }),
+            ("color", Finish { color: [0.0, 0.0, 0.0, 2.0], ..good }),
+            ("emissive", Finish { emissive: [0.0, -1.0, 0.0], ..good }),
+            ("normal_scale", Finish { normal_scale: f32::INFINITY, ..good }),
+            ("alpha_cutoff", Finish { alpha_cutoff: f32::NAN, ..good }),
+        ];
+        for (name, finish) in cases {
+            let message = Material::new(finish).unwrap_err().to_string();
+            assert!(message.starts_with(name), "{message}");
+        }
+        assert!(Material::new(Finish { metallic: 1.0, roughness: 0.0, emissive: [50.0; 3], ..good }).is_ok());
+    }
+
+    #[test]
+    fn the_stored_filter_bits_keep_their_places() {
+        for (nearest, unfiltered, bits) in [(false, false, 0), (true, false, 1), (false, true, 2), (true, true, 3)] {
+            let mapping = Mapping { nearest, unfiltered, wrap: [Wrap::Mirror, Wrap::Clamp], ..Mapping::default() };
+            let stored = StoredMapping::from(mapping);
+            assert_eq!(stored.3, bits);
+            assert_eq!(Mapping::from(stored), mapping);
+        }
+    }
+
+    #[test]
+    fn each_slot_holds_its_own_texture() {
+        let texture = Texture::from(Picture::new(1, 1, vec![[0; 4]]).unwrap());
+        for &slot in Slot::VARIANTS {
+            let material = Material::default().with_map(slot, texture.clone());
+            for &other in Slot::VARIANTS {
+                assert_eq!(material.map(other).is_some(), other == slot);
+            }
+        }
     }
 }

@@ -1,4 +1,11 @@
-//! Smooth normals for a mesh that has none, with its sharp edges kept.
+//! Smooth vertex normals for a mesh that has none, with its creases kept sharp.
+//!
+//! Vertices at one position are welded into a point, and the triangle corners at that point are its fan. A corner's
+//! normal is the mean of the face normals in its fan that lie within the crease angle of its own. Faces are weighted
+//! by their angle at the point, so that the result depends little on the triangulation (Thürmer and Wüthrich,
+//! "Computing vertex normals from polygonal facets", 1998).
+
+use std::ops::Range;
 
 use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
@@ -8,112 +15,307 @@ use zwrite_raster::Geometry;
 
 use crate::{Attribute, Smoothing};
 
-/// The cosine of 40°: faces that turn by more are not smoothed together.
-const CREASE: f32 = 0.766;
-/// The cosine of 20°: faces this near their mean are all within the crease of each other.
-const HALF_CREASE: f32 = 0.94;
-/// A corner looks at no more of its vertex's faces than this, either way round, so a cone's tip stays cheap.
-const MOST_NEIGHBOURS: usize = 32;
-/// Faces or points that a thread takes at a time.
+/// The cosine of the crease angle, 40°, rounded down. Faces that differ by more are not smoothed together.
+const COS_CREASE: f32 = 0.766;
+/// The cosine of half the crease angle, rounded up. By the triangle inequality, faces that are all this near one
+/// direction are all within the crease angle of each other.
+const COS_HALF_CREASE: f32 = 0.94;
+/// How far a corner looks along its fan's list in each direction. This keeps the work at a cone's tip linear in its
+/// faces. The value is empirical: it is several times an ordinary vertex's valence of six.
+const MAX_NEIGHBOURS: usize = 32;
+/// The number of faces or points that a thread takes at a time.
 const CHUNK: usize = 1 << 14;
 
-/// The corners that meet at each point. Vertices in the same place are one point, as an STL file needs.
+/// One corner of one triangle.
+#[derive(Clone, Copy, Debug, Default)]
+struct Corner {
+    face: u32,
+    /// Which of the face's corners this is, from 0 to 2.
+    index: u8,
+}
+
+/// The corners that meet at each point. Vertices at the same position are one point, as an STL file needs.
 #[derive(Debug)]
 pub(crate) struct Fans {
-    /// Where each point's corners start, and where the last one's end.
+    /// Where each point's fan starts in `corners`, and lastly where the last fan ends.
     starts: Vec<usize>,
-    /// Each is a face and one of its three corners.
-    corners: Vec<(u32, u8)>,
+    /// Every corner of the mesh, sorted by point and then by face.
+    corners: Vec<Corner>,
 }
 
 impl Fans {
+    /// Welds the vertices, and groups the corners by point with a counting sort.
     pub(crate) fn new(geometry: &Geometry) -> Self {
-        let mut seen = FxHashMap::with_capacity_and_hasher(
-            geometry.vertices().len().min(geometry.faces().len()),
-            Default::default(),
-        );
-        // Adding 0 turns -0 into 0. The rotation helps the hash with floats whose low bits are all zero.
-        let point_of = |vertex: [f64; 3]| {
-            let next = seen.len() as u32;
-            *seen.entry(vertex.map(|value| (value + 0.0).to_bits().rotate_left(32))).or_insert(next)
-        };
-        let points: Vec<u32> = paced(geometry.vertices().iter()).map(point_of).collect();
+        let (point_of_vertex, point_count) = weld(geometry);
+        let corner_vertices = geometry.faces().as_flattened();
 
-        // A counting sort. Point p's count goes at p + 2, so that the running sum puts its start at p + 1; placing its
-        // corners then moves that on to its end, which is the start of point p + 1.
-        let mut starts = vec![0; seen.len() + 2];
-        for &vertex in paced(geometry.faces().as_flattened()) {
-            starts[points[vertex as usize] as usize + 2] += 1;
+        // Point p's count goes at p + 2, so that the running sum puts its start at p + 1. Placing its corners then
+        // moves that on to its end, which is the start of point p + 1.
+        let mut starts = vec![0; point_count + 2];
+        for &vertex in paced(corner_vertices) {
+            starts[point_of_vertex[vertex as usize] as usize + 2] += 1;
         }
         for point in 2..starts.len() {
             starts[point] += starts[point - 1];
         }
-        let mut corners = vec![(0, 0); 3 * geometry.faces().len()];
-        for (corner, &vertex) in paced(geometry.faces().as_flattened()).enumerate() {
-            let next = &mut starts[points[vertex as usize] as usize + 1];
-            corners[*next] = ((corner / 3) as u32, (corner % 3) as u8);
+        let mut corners = vec![Corner::default(); corner_vertices.len()];
+        for (corner, &vertex) in paced(corner_vertices).enumerate() {
+            let next = &mut starts[point_of_vertex[vertex as usize] as usize + 1];
+            corners[*next] = Corner { face: (corner / 3) as u32, index: (corner % 3) as u8 };
             *next += 1;
         }
         starts.pop();
+        debug_assert_eq!(starts.last(), Some(&corners.len()));
         Self { starts, corners }
     }
+
+    fn point_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn fan(&self, point: usize) -> &[Corner] {
+        &self.corners[self.starts[point]..self.starts[point + 1]]
+    }
 }
 
-/// A face's unit normal, or zero, and about its angle at each corner.
-fn facing(geometry: &Geometry, face: usize) -> (Vec3, [f32; 3]) {
-    let [a, b, c] = geometry.triangle(face);
-    let sides = [b - a, c - b, a - c].map(DVec3::normalize_or_zero);
-    let angles = [0, 1, 2].map(|i| (1.0 + sides[i].dot(sides[(i + 2) % 3]) as f32).max(0.0).sqrt());
-    (sides[0].cross(sides[1]).normalize_or_zero().as_vec3(), angles)
+/// Numbers the distinct vertex positions. Returns each vertex's point, and the number of points.
+fn weld(geometry: &Geometry) -> (Vec<u32>, usize) {
+    let expected_points = geometry.vertices().len().min(geometry.faces().len());
+    let mut points = FxHashMap::with_capacity_and_hasher(expected_points, Default::default());
+    let point_at = |position: [f64; 3]| {
+        // Adding 0 turns -0 into 0. The rotation helps the hash with floats whose low bits are all zero.
+        let key = position.map(|coordinate| (coordinate + 0.0).to_bits().rotate_left(32));
+        let next_point = points.len() as u32;
+        *points.entry(key).or_insert(next_point)
+    };
+    let point_of_vertex = paced(geometry.vertices().iter()).map(point_at).collect();
+    (point_of_vertex, points.len())
 }
 
-/// Normals for every corner. Those of `given` that are not zero are kept.
-pub(crate) fn generate(geometry: &Geometry, fans: &Fans, smoothing: Smoothing, given: Option<&Attribute>) -> Attribute {
-    let count = geometry.faces().len();
-    let chunks = |count: usize| (0..count).step_by(CHUNK).map(move |first| first..count.min(first + CHUNK));
-    let facings =
-        parallel::map(chunks(count), |faces| faces.map(|face| facing(geometry, face)).collect::<Vec<_>>()).concat();
-    let weighted =
-        |&(face, corner): &(u32, u8)| facings[face as usize].0 * facings[face as usize].1[usize::from(corner)];
-    let own = |&(face, _): &(u32, u8)| facings[face as usize].0;
+/// What one face contributes to the normals at its corners.
+#[derive(Clone, Copy)]
+struct FaceNormal {
+    /// The unit normal, or zero if the face has no area.
+    normal: Vec3,
+    /// For each corner's angle θ, √(1 − cos θ) = √2·sin(θ/2). That is nearly proportional to θ, with no arc cosine.
+    weights: [f32; 3],
+}
 
-    // Each chunk of points gives its normals, and which of them each of its corners has.
-    let parts = parallel::map(chunks(fans.starts.len() - 1), |points| {
-        let (mut values, mut rows) = (Vec::new(), Vec::new());
-        for fan in points.map(|point| &fans.corners[fans.starts[point]..fans.starts[point + 1]]) {
-            let mean = fan.iter().map(weighted).sum::<Vec3>().normalize_or_zero();
-            if smoothing == Smoothing::Smooth || fan.iter().all(|corner| own(corner).dot(mean) >= HALF_CREASE) {
-                rows.extend(fan.iter().map(|_| values.len() as u32));
-                values.push(mean.extend(0.0).to_array());
-                continue;
-            }
-            for (i, corner) in fan.iter().enumerate() {
-                let near = &fan[i.saturating_sub(MOST_NEIGHBOURS)..fan.len().min(i + MOST_NEIGHBOURS)];
-                let smooth = near.iter().filter(|other| own(other).dot(own(corner)) >= CREASE);
-                rows.push(values.len() as u32);
-                values.push(smooth.map(weighted).sum::<Vec3>().normalize_or_zero().extend(0.0).to_array());
-            }
+impl FaceNormal {
+    fn new(geometry: &Geometry, face: usize) -> Self {
+        let [a, b, c] = geometry.triangle(face);
+        let edges = [b - a, c - b, a - c].map(DVec3::normalize_or_zero);
+        let weights = [0, 1, 2].map(|corner| {
+            let leaving = edges[corner];
+            let arriving = edges[(corner + 2) % 3];
+            let minus_cosine = leaving.dot(arriving) as f32;
+            (1.0 + minus_cosine).max(0.0).sqrt()
+        });
+        Self { normal: edges[0].cross(edges[1]).normalize_or_zero().as_vec3(), weights }
+    }
+}
+
+/// The normalised, angle-weighted sum of the face normals at some corners.
+fn mean_normal<'a>(faces: &[FaceNormal], corners: impl Iterator<Item = &'a Corner>) -> Vec3 {
+    let weighted = corners.map(|corner| {
+        let face = &faces[corner.face as usize];
+        face.normal * face.weights[usize::from(corner.index)]
+    });
+    weighted.sum::<Vec3>().normalize_or_zero()
+}
+
+/// The normals of some consecutive fans.
+#[derive(Default)]
+struct FanNormals {
+    normals: Vec<[f32; 4]>,
+    /// The row in `normals` of each of the fans' corners, in the order of [`Fans::corners`].
+    rows: Vec<u32>,
+}
+
+impl FanNormals {
+    /// Adds one normal for a whole fan if it has no crease, and otherwise one for each of its corners.
+    fn push_fan(&mut self, fan: &[Corner], faces: &[FaceNormal], smoothing: Smoothing) {
+        let face_normal = |corner: &Corner| faces[corner.face as usize].normal;
+        let mean = mean_normal(faces, fan.iter());
+        let is_near_mean = |corner| face_normal(corner).dot(mean) >= COS_HALF_CREASE;
+        if smoothing == Smoothing::Smooth || fan.iter().all(is_near_mean) {
+            self.push_normal(mean, fan.len());
+            return;
         }
-        (values, rows)
+        for (i, corner) in fan.iter().enumerate() {
+            let neighbours = &fan[i.saturating_sub(MAX_NEIGHBOURS)..fan.len().min(i + MAX_NEIGHBOURS)];
+            let within_crease =
+                neighbours.iter().filter(|other| face_normal(other).dot(face_normal(corner)) >= COS_CREASE);
+            self.push_normal(mean_normal(faces, within_crease), 1);
+        }
+    }
+
+    /// Adds a normal that the next `corner_count` corners share.
+    fn push_normal(&mut self, normal: Vec3, corner_count: usize) {
+        self.rows.extend(std::iter::repeat_n(self.normals.len() as u32, corner_count));
+        self.normals.push(normal.extend(0.0).to_array());
+    }
+}
+
+/// `0..count` in ranges of at most [`CHUNK`].
+fn chunks(count: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(CHUNK).map(move |first| first..count.min(first + CHUNK))
+}
+
+/// Generates a normal for every corner. A corner whose `given` normal [is usable](is_usable) keeps that one.
+pub(crate) fn generate(geometry: &Geometry, fans: &Fans, smoothing: Smoothing, given: Option<&Attribute>) -> Attribute {
+    let face_count = geometry.faces().len();
+    let normals_of = |faces: Range<usize>| faces.map(|face| FaceNormal::new(geometry, face)).collect::<Vec<_>>();
+    let faces = parallel::map(chunks(face_count), normals_of).concat();
+
+    let generated = parallel::map(chunks(fans.point_count()), |points| {
+        let mut chunk = FanNormals::default();
+        for point in points {
+            chunk.push_fan(fans.fan(point), &faces, smoothing);
+        }
+        chunk
     });
 
+    // The generated normals follow the given ones, so that a given row keeps its number.
     let mut values = given.map_or(Vec::new(), |given| given.values.clone());
-    let mut corners = vec![[0; 3]; count];
     let given_rows = given.map(|given| given.rows(geometry.faces()));
-    let mut order = fans.corners.iter();
-    for (made, rows) in parts {
+    let mut rows = vec![[0; 3]; face_count];
+    let mut corners = fans.corners.iter();
+    for chunk in generated {
         checkpoint();
-        for (row, &(face, corner)) in rows.into_iter().zip(&mut order) {
-            let (face, corner) = (face as usize, usize::from(corner));
-            let kept = given_rows.map(|rows| rows[face][corner]).filter(|&row| is_usable(&values[row as usize]));
-            corners[face][corner] = kept.unwrap_or(values.len() as u32 + row);
+        let first_row = values.len() as u32;
+        for (row, corner) in chunk.rows.into_iter().zip(&mut corners) {
+            let face = corner.face as usize;
+            let index = usize::from(corner.index);
+            let given_row = given_rows.map(|given_rows| given_rows[face][index]);
+            let usable_row = given_row.filter(|&given_row| is_usable(&values[given_row as usize]));
+            rows[face][index] = usable_row.unwrap_or(first_row + row);
         }
-        values.extend(made);
+        values.extend(chunk.normals);
     }
-    Attribute { values, corners: Some(corners) }
+    debug_assert!(corners.next().is_none(), "every corner has been given a row");
+    Attribute { values, corners: Some(rows) }
 }
 
-/// Whether a given normal has a direction.
+/// Whether a given normal has a direction: its squared length is neither zero, subnormal, infinite nor NaN.
 pub(crate) fn is_usable(normal: &[f32; 4]) -> bool {
     Vec3::from_slice(normal).length_squared().is_normal()
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// A few roundings in `f32` of the components of a unit vector.
+    const TOLERANCE: f64 = 8.0 * f32::EPSILON as f64;
+
+    /// A mesh in which no two triangles share a vertex, as in an STL file.
+    fn unwelded(triangles: &[[[f64; 3]; 3]]) -> Geometry {
+        let faces = (0..triangles.len() as u32).map(|face| [3 * face, 3 * face + 1, 3 * face + 2]).collect();
+        Geometry::new(triangles.as_flattened().into(), faces).unwrap()
+    }
+
+    fn corner_normals(geometry: &Geometry, smoothing: Smoothing, given: Option<&Attribute>) -> Vec<[DVec3; 3]> {
+        let normals = generate(geometry, &Fans::new(geometry), smoothing, given);
+        let normal = |row: u32| Vec3::from_slice(&normals.values[row as usize]).as_dvec3();
+        normals.rows(geometry.faces()).iter().map(|rows| rows.map(normal)).collect()
+    }
+
+    #[track_caller]
+    fn assert_near(found: DVec3, expected: DVec3) {
+        assert!(found.abs_diff_eq(expected, TOLERANCE), "{found} is not {expected}");
+    }
+
+    /// Two mirror-image triangles on the y axis, whose normals are `degrees` apart and either side of +z.
+    fn roof(degrees: f64) -> Geometry {
+        let (sine, cosine) = (degrees / 2.0).to_radians().sin_cos();
+        unwelded(&[
+            [[0.0; 3], [cosine, 0.0, -sine], [0.0, 1.0, 0.0]],
+            [[-0.0; 3], [0.0, 1.0, 0.0], [-cosine, 0.0, -sine]],
+        ])
+    }
+
+    #[test]
+    fn an_edge_is_smoothed_up_to_the_crease_angle() {
+        for degrees in [0.0, 20.0, 39.9] {
+            let normals = corner_normals(&roof(degrees), Smoothing::Auto, None);
+            assert_near(normals[0][0], DVec3::Z);
+            assert_near(normals[1][1], DVec3::Z);
+        }
+        for degrees in [40.1_f64, 90.0, 170.0] {
+            let (sine, cosine) = (degrees / 2.0).to_radians().sin_cos();
+            let normals = corner_normals(&roof(degrees), Smoothing::Auto, None);
+            assert_near(normals[0][0], DVec3::new(sine, 0.0, cosine));
+            assert_near(normals[1][0], DVec3::new(-sine, 0.0, cosine));
+            assert_near(corner_normals(&roof(degrees), Smoothing::Smooth, None)[0][0], DVec3::Z);
+        }
+    }
+
+    #[test]
+    fn the_crease_cosines_are_rounded_outwards() {
+        let degrees = |cosine: f32| f64::from(cosine).acos().to_degrees();
+        assert!((40.0..40.01).contains(&degrees(COS_CREASE)));
+        assert!((19.9..20.0).contains(&degrees(COS_HALF_CREASE)));
+    }
+
+    #[test]
+    fn an_uneven_fan_has_the_weighted_mean_of_its_faces() {
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..100 {
+            let rim_point = |i: usize| {
+                let angle = (i as f64 + 0.4 * rng.f64()) * std::f64::consts::TAU / 5.0;
+                DVec3::new(angle.cos(), angle.sin(), 0.6 * rng.f64() - 0.3) * (0.1 + rng.f64())
+            };
+            let rim: Vec<DVec3> = (0..5).map(rim_point).collect();
+            let mut triangles = Vec::new();
+            let mut expected = DVec3::ZERO;
+            for (&a, &b) in rim.iter().zip(rim.iter().cycle().skip(1)) {
+                triangles.push([[0.0; 3], a.into(), b.into()]);
+                expected += a.cross(b).normalize() * (a.angle_between(b) / 2.0).sin();
+            }
+            for normals in corner_normals(&unwelded(&triangles), Smoothing::Smooth, None) {
+                assert_near(normals[0], expected.normalize());
+            }
+        }
+    }
+
+    #[test]
+    fn a_cylinder_of_several_chunks_has_radial_normals() {
+        let sides = CHUNK / 2 + 100;
+        let point = |side: usize, z: f64| {
+            let angle = (side % sides) as f64 * std::f64::consts::TAU / sides as f64;
+            [angle.cos(), angle.sin(), z]
+        };
+        // The second ring is turned by half a side, so that each fan is symmetric about its point's radius.
+        let turn = glam::DMat3::from_rotation_z(std::f64::consts::PI / sides as f64);
+        let upper = |side: usize| (turn * DVec3::from(point(side, 1e-3))).to_array();
+        let quad = |i| [[point(i, 0.0), point(i + 1, 0.0), upper(i)], [upper(i), point(i + 1, 0.0), upper(i + 1)]];
+        let triangles: Vec<_> = (0..sides).flat_map(quad).collect();
+        let geometry = unwelded(&triangles);
+        assert_eq!(Fans::new(&geometry).point_count(), 2 * sides);
+        for (triangle, normals) in triangles.iter().zip(corner_normals(&geometry, Smoothing::Auto, None)) {
+            for (&[x, y, _], normal) in triangle.iter().zip(normals) {
+                assert_near(normal.with_z(0.0), DVec3::new(x, y, 0.0));
+            }
+        }
+    }
+
+    #[test]
+    fn only_unusable_given_normals_are_replaced() {
+        let geometry = unwelded(&[[[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]]);
+        let given = Attribute::per_vertex(&[[0.0; 3], [0.0, 2.0, 0.0], [f32::NAN; 3]]);
+        assert_eq!(corner_normals(&geometry, Smoothing::Auto, Some(&given)), [[DVec3::Z, 2.0 * DVec3::Y, DVec3::Z]]);
+    }
+
+    #[test]
+    fn a_face_without_area_leaves_its_neighbours_alone() {
+        let flat = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+        let collapsed = [[0.0; 3], [1.0, 0.0, 0.0], [1.0, 0.0, 0.0]];
+        assert_eq!(
+            corner_normals(&unwelded(&[flat, collapsed]), Smoothing::Auto, None),
+            [[DVec3::Z; 3], [DVec3::ZERO; 3]]
+        );
+    }
 }
