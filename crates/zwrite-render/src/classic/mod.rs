@@ -6,6 +6,7 @@ mod bsp;
 mod edge_table;
 mod painter;
 mod painter_objects;
+mod plane_equation;
 mod prepass;
 mod scanline;
 mod scanline_zbuffer;

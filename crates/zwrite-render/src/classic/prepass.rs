@@ -1,23 +1,24 @@
-//! The early-Z pass: draw everything for depth alone, then again, shading only the fragments that have won.
+//! The depth pre-pass, or early-Z pass: draw everything for depth alone, then again, shading only the visible fragments.
 //!
 //! A GPU knows those by their equal depth. Coplanar faces would pass that test together, so here the first pass keeps
-//! each pixel's source beside its depth.
+//! each pixel's primitive ID beside its depth.
 
 use zwrite_raster::{Fragment, Pass, PrimitiveId};
 
 use super::sheet::Sheet;
 use super::soup::TriangleSoup;
 
+/// Draws in two passes, so that each covered pixel is shaded once. Returns the bytes of working memory.
 pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    let mut nearest = vec![(sheet.empty, PrimitiveId::default()); sheet.width * sheet.height];
-    soup.fragments(pass, |fragment| {
-        sheet.test_depth(&mut nearest[fragment.place as usize], fragment);
+    let mut depth_buffer = vec![(sheet.empty_key, PrimitiveId::default()); sheet.width * sheet.height];
+    soup.for_each_fragment(pass, |fragment| {
+        sheet.test_depth(&mut depth_buffer[fragment.place as usize], fragment);
     });
-    soup.fragments(pass, |fragment| {
-        let (key, source) = nearest[fragment.place as usize];
-        if fragment.source == source {
+    soup.for_each_fragment(pass, |fragment| {
+        let (key, visible) = depth_buffer[fragment.place as usize];
+        if fragment.source == visible {
             sheet.put(Fragment { key, ..fragment });
         }
     });
-    size_of_val(&nearest[..])
+    size_of_val(&depth_buffer[..])
 }

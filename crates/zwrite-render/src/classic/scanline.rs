@@ -1,79 +1,139 @@
-//! The scan-line method: all faces at once, a row at a time, with no depth buffer.
+//! The spanning scan-line method, after Watkins ("A real time visible surface algorithm", 1970): all faces at once, a
+//! row at a time, with no depth buffer.
 //!
-//! Between two neighbouring edges the set of faces does not change. Depth is linear along a row, so a face that is the
-//! nearest at both ends of such a span is the nearest all along it. Where the ends differ, faces cross, and the span is
-//! halved.
+//! Between two neighbouring edges the set of faces does not change. Depth keys are linear along a row, so a face that
+//! is the nearest at both ends of such a span is the nearest all along it. Where the ends differ, faces cross, and the
+//! span is halved.
 
 use std::ops::Range;
 
 use zwrite_raster::{Fragment, LargeTriangle, Pass};
 
-use super::edge_table::{EdgeTable, Equation};
+use super::edge_table::EdgeTable;
+use super::plane_equation::PlaneEquation;
 use super::sheet::Sheet;
 use super::soup::TriangleSoup;
 
+/// Draws the nearest face of every span, so that each pixel is shaded once. Returns the bytes of working memory.
 pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    let (faces, mut table) = (soup.set_up(pass), EdgeTable::default());
-    let planes: Vec<_> = faces.iter().map(|face| Equation::new(&face.plane)).collect();
-    table.fill(&faces, sheet.height);
-    // The faces that the row is now inside, and each face's place in that list.
-    let (mut inside, mut places): (Vec<usize>, _) = (Vec::new(), vec![None; faces.len()]);
-    while let Some((y, edges)) = table.next_row() {
+    let faces = soup.set_up(pass);
+    let planes: Vec<_> = faces.iter().map(|face| PlaneEquation::new(&face.plane)).collect();
+    let mut edge_table = EdgeTable::default();
+    edge_table.fill(&faces, sheet.height);
+    let mut active = ActiveFaces::new(faces.len());
+    while let Some((y, edges)) = edge_table.next_row() {
         for (i, edge) in edges.iter().enumerate() {
-            match places[edge.face].take() {
-                None => {
-                    places[edge.face] = Some(inside.len());
-                    inside.push(edge.face);
-                }
-                Some(place) => {
-                    inside.swap_remove(place);
-                    inside.get(place).into_iter().for_each(|&moved| places[moved] = Some(place));
-                }
+            active.toggle(edge.face);
+            let Some(next_edge) = edges.get(i + 1) else { break };
+            let span = edge.x.max(0)..next_edge.x.min(sheet.width as i64);
+            if !span.is_empty() && !active.faces.is_empty() {
+                let scan_line = ScanLine { faces: &faces, planes: &planes, active: &active.faces, y };
+                scan_line.draw_span(span, sheet);
             }
-            let columns = edge.x.max(0)..edges.get(i + 1).map_or(0, |next| next.x.min(sheet.width as i64));
-            if !columns.is_empty() && !inside.is_empty() {
-                Row { faces: &faces, planes: &planes, inside: &inside, y }.span(columns, sheet);
+        }
+        debug_assert!(active.faces.is_empty(), "a row leaves every face that it enters");
+    }
+    size_of_val(&faces[..]) + size_of_val(&planes[..]) + size_of_val(&active.slots[..]) + edge_table.bytes()
+}
+
+/// The set of faces that the scan is inside, as it moves along a row.
+struct ActiveFaces {
+    /// The faces' indices, in no particular order.
+    faces: Vec<usize>,
+    /// Each face's index in `faces`, if it is there.
+    slots: Vec<Option<usize>>,
+}
+
+impl ActiveFaces {
+    fn new(face_count: usize) -> Self {
+        Self { faces: Vec::new(), slots: vec![None; face_count] }
+    }
+
+    /// Crosses an edge of `face`, which enters the face or leaves it.
+    fn toggle(&mut self, face: usize) {
+        match self.slots[face].take() {
+            None => {
+                self.slots[face] = Some(self.faces.len());
+                self.faces.push(face);
+            }
+            Some(slot) => {
+                self.faces.swap_remove(slot);
+                if let Some(&moved) = self.faces.get(slot) {
+                    self.slots[moved] = Some(slot);
+                }
             }
         }
     }
-    size_of_val(&faces[..]) + size_of_val(&planes[..]) + size_of_val(&places[..]) + table.bytes()
 }
 
-struct Row<'a> {
+/// One row of the image, between two neighbouring edges.
+struct ScanLine<'a> {
     faces: &'a [LargeTriangle],
-    planes: &'a [Equation],
-    inside: &'a [usize],
+    planes: &'a [PlaneEquation],
+    /// The indices of the faces that cover the row here. There is at least one.
+    active: &'a [usize],
     y: usize,
 }
 
-impl Row<'_> {
+impl ScanLine<'_> {
+    /// A face's depth key at column `x`.
     fn key(&self, face: usize, x: i64) -> f32 {
-        self.planes[face].key(self.planes[face].z(x, self.y))
+        let plane = &self.planes[face];
+        plane.key(plane.z(x, self.y))
     }
 
-    fn nearest(&self, x: i64, sheet: &mut Sheet) -> usize {
-        let place = (self.y * sheet.width) as u32 + x as u32;
-        let fragments = self.inside.iter().map(|&face| ((self.key(face, x), self.faces[face].source), face));
-        let nearest = fragments.reduce(|best, other| if sheet.wins(place, other.0, best.0) { other } else { best });
-        nearest.expect("the span is inside a face").1
-    }
-
-    fn span(&self, columns: Range<i64>, sheet: &mut Sheet) {
-        let face = self.nearest(columns.start, sheet);
-        if columns.end - columns.start > 1 && face != self.nearest(columns.end - 1, sheet) {
-            let middle = columns.start.midpoint(columns.end).max(columns.start + 1);
-            self.span(columns.start..middle, sheet);
-            return self.span(middle..columns.end, sheet);
-        }
-        for x in columns {
-            let key = self.key(face, x);
-            if key > sheet.empty {
-                sheet.put(Fragment {
-                    place: (self.y * sheet.width) as u32 + x as u32,
-                    key,
-                    source: self.faces[face].source,
-                });
+    /// The active face that is in front at column `x`.
+    fn nearest_face(&self, x: i64, sheet: &mut Sheet) -> usize {
+        let place = sheet.place(x, self.y);
+        let sample_of = |face: usize| (self.key(face, x), self.faces[face].source);
+        let mut nearest = self.active[0];
+        let mut nearest_sample = sample_of(nearest);
+        for &face in &self.active[1..] {
+            let sample = sample_of(face);
+            if sheet.is_in_front(place, sample, nearest_sample) {
+                nearest = face;
+                nearest_sample = sample;
             }
+        }
+        nearest
+    }
+
+    /// Draws a span, halving it until one face is the nearest at both ends.
+    fn draw_span(&self, span: Range<i64>, sheet: &mut Sheet) {
+        debug_assert!(!span.is_empty());
+        let face = self.nearest_face(span.start, sheet);
+        let last = span.end - 1;
+        if last > span.start && face != self.nearest_face(last, sheet) {
+            let middle = span.start.midpoint(span.end).max(span.start + 1);
+            self.draw_span(span.start..middle, sheet);
+            self.draw_span(middle..span.end, sheet);
+            return;
+        }
+        for x in span {
+            let key = self.key(face, x);
+            if key > sheet.empty_key {
+                sheet.put(Fragment { place: sheet.place(x, self.y), key, source: self.faces[face].source });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_active_faces_are_those_crossed_an_odd_number_of_times() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut active = ActiveFaces::new(9);
+        let mut is_inside = [false; 9];
+        for _ in 0..500 {
+            let face = rng.usize(..9);
+            active.toggle(face);
+            is_inside[face] ^= true;
+            let mut found = active.faces.clone();
+            found.sort_unstable();
+            assert_eq!(found, (0..9).filter(|&face| is_inside[face]).collect::<Vec<_>>());
         }
     }
 }

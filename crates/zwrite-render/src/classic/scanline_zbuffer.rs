@@ -2,26 +2,25 @@
 
 use zwrite_raster::{Fragment, Pass};
 
-use super::edge_table::{EdgeTable, Equation};
+use super::edge_table::EdgeTable;
+use super::plane_equation::PlaneEquation;
 use super::sheet::Sheet;
 use super::soup::TriangleSoup;
 
+/// Scan-converts each face, and depth-tests its fragments. Returns the bytes of working memory.
 pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    let (faces, mut table) = (soup.set_up(pass), EdgeTable::default());
+    let faces = soup.set_up(pass);
+    let mut edge_table = EdgeTable::default();
     for face in &faces {
-        let plane = Equation::new(&face.plane);
-        table.fill(std::slice::from_ref(face), sheet.height);
-        while let Some((y, edges)) = table.next_row() {
+        let plane = PlaneEquation::new(&face.plane);
+        edge_table.fill(std::slice::from_ref(face), sheet.height);
+        while let Some((y, edges)) = edge_table.next_row() {
             for [left, right] in edges.as_chunks().0 {
-                let columns = left.x.max(0)..right.x.min(sheet.width as i64);
-                let mut z = plane.z(columns.start, y);
-                for x in columns {
-                    sheet.put_if_nearer(Fragment {
-                        place: (y * sheet.width) as u32 + x as u32,
-                        key: plane.key(z),
-                        source: face.source,
-                    });
-                    z += -plane.a / plane.c;
+                let span = left.x.max(0)..right.x.min(sheet.width as i64);
+                let mut z = plane.z(span.start, y);
+                for x in span {
+                    sheet.put_if_nearer(Fragment { place: sheet.place(x, y), key: plane.key(z), source: face.source });
+                    z += plane.z_per_column();
                 }
             }
         }

@@ -1,7 +1,10 @@
-//! The image that a method draws on. Every fragment put on it is really shaded, as it would be in a forward renderer.
+//! The render target of the classic methods: the surface, depth and colour that each pixel shows.
+//!
+//! Every fragment that is written is really shaded, as it would be in a forward renderer, so overdraw has its true cost.
+//! Depths are held as keys, which are linear across the image and greater for nearer surfaces.
 
 use zwrite_core::interrupt::{Pace, checkpoint};
-use zwrite_raster::{Fragment, PrimitiveId, STRIDE, TieBreaker, Tile, Tiling, View};
+use zwrite_raster::{Fragment, PrimitiveId, Rect, STRIDE, TieBreaker, Tile, Tiling, View};
 
 use crate::camera::optics::TileView;
 use crate::color::canvas::Canvas;
@@ -14,154 +17,189 @@ use crate::request::target::Target;
 use crate::shading::{ShadeSample, Shading, Want};
 use crate::view::view_scene::ViewScene;
 
-/// Fragments that are shaded at a time.
-const BATCH: usize = 1024;
+/// The number of fragments that are shaded at a time.
+const SHADING_BATCH: usize = 1024;
+/// The 32-bit words that a pixel is taken to need while its tile is resolved, which sets the size of the tiles.
+const WORDS_PER_PIXEL: usize = 7;
 
-/// A fragment's place is its pixel's number, row by row.
+/// A depth key, and the primitive that it belongs to.
+pub(super) type DepthSample = (f32, PrimitiveId);
+
+/// A whole image that fragments are written to. A fragment's place is its pixel's index, row by row.
 pub(super) struct Sheet<'a> {
+    /// The width in pixels.
     pub width: usize,
+    /// The height in pixels.
     pub height: usize,
-    /// The key of a pixel that shows nothing.
-    pub empty: f32,
-    /// What each pixel shows.
-    shown: Vec<(f32, PrimitiveId)>,
+    /// The depth key of a pixel that shows nothing. A fragment must have a greater one to be drawn.
+    pub empty_key: f32,
+    /// The depth key and the primitive that each pixel shows.
+    shown: Vec<DepthSample>,
+    /// How many fragments have been written to each pixel.
     overdraw: Vec<u32>,
     tie_breaker: TieBreaker<'a>,
-    /// These are used only if colour is wanted.
+    /// The shading state, if colour is wanted.
     shading: Option<Shading<'a>>,
+    /// Each pixel's shaded colour. It is empty unless colour is wanted.
     colors: Vec<[f32; 4]>,
-    waiting: Vec<ShadeSample>,
+    /// The fragments that have been written but not yet shaded, in order.
+    unshaded: Vec<ShadeSample>,
     pace: Pace,
 }
 
-/// What drawing came to; see [`Survey`](super::Survey).
+/// What a classic method reports about a view, for a [`Survey`](super::Survey).
 pub(crate) struct Drawn {
+    /// The frame's statistics.
     pub stats: Stats,
+    /// How many fragments were written to each pixel.
     pub overdraw: Vec<u32>,
+    /// The bytes of memory that the method worked in.
     pub bytes: usize,
 }
 
 impl Sheet<'_> {
-    /// Lets `draw` draw, and then writes the outputs. `draw` says how much memory it worked in.
+    /// Calls `draw` with an empty sheet, and then writes the outputs. `draw` returns its bytes of working memory.
     pub(super) fn with(
         view_scene: &ViewScene,
         target: Target,
         draw: impl FnOnce(&mut Sheet) -> Result<usize, RenderError>,
     ) -> Result<Drawn, RenderError> {
         let projection = *view_scene.camera.projection();
-        let ([width, height], empty) = (projection.size, projection.empty_key());
-        let tiling = Tiling::new(width, height, 1, 7);
+        let [width, height] = projection.size;
+        let empty_key = projection.empty_key();
+        let tiling = Tiling::new(width, height, 1, WORDS_PER_PIXEL);
         let view = View::new(&projection, &[], tiling.into());
         let tile_view = |index| TileView::of_pinhole(projection, &view, index, tiling.rect(index));
-        let (whole, illumination) = (
-            tile_view(0),
-            target.outputs().any(|output| output == Output::Color).then(|| Illumination::new(view_scene)),
-        );
+        // The first tile starts at the image's corner, so positions relative to it serve for the whole image.
+        let image_view = tile_view(0);
+        let wants_color = target.outputs().any(|output| output == Output::Color);
+        let illumination = wants_color.then(|| Illumination::new(view_scene));
         let mut sheet = Sheet {
             width,
             height,
-            empty,
-            shown: vec![(empty, PrimitiveId::default()); width * height],
+            empty_key,
+            shown: vec![(empty_key, PrimitiveId::default()); width * height],
             overdraw: vec![0; width * height],
-            tie_breaker: whole.tie_breaker(view_scene),
+            tie_breaker: image_view.tie_breaker(view_scene),
             shading: illumination.as_ref().map(|lights| Shading {
                 view_scene,
-                tile_view: &whole,
+                tile_view: &image_view,
                 want: Want::Lit(lights),
             }),
-            colors: vec![[0.0; 4]; if illumination.is_some() { width * height } else { 0 }],
-            waiting: Vec::new(),
+            colors: vec![[0.0; 4]; if wants_color { width * height } else { 0 }],
+            unshaded: Vec::new(),
             pace: Pace::default(),
         };
         let bytes = draw(&mut sheet)?;
-        sheet.shade_waiting();
+        sheet.flush_shading();
 
         let mut stats = view_scene.prepared.counts.clone();
         for (index, mut target) in target.tiles(&tiling).into_iter().enumerate() {
             checkpoint();
             let tile_view = &tile_view(index);
-            let places = (0..tile_view.rect.height).flat_map(|y| {
-                (0..tile_view.rect.width)
-                    .map(move |x| (y * STRIDE + x, (tile_view.rect.y + y) * width + tile_view.rect.x + x))
-            });
-            let covered = places.filter(|&(_, pixel)| sheet.overdraw[pixel] > 0);
             Tile::with(|tile| {
-                tile.clear(tile_view.rect, empty);
-                for (place, pixel) in covered.clone() {
-                    tile.set(Fragment { place: place as u32, key: sheet.shown[pixel].0, source: sheet.shown[pixel].1 });
-                }
+                sheet.copy_to_tile(tile_view.rect, tile);
                 stats.covered_pixels += resolve::draw(view_scene, tile_view, tile, &mut target);
             });
-            if illumination.is_some() {
+            if wants_color {
                 Canvas::with(tile_view.rect, 1, |canvas| {
+                    let covered = sheet.covered_pixels(tile_view.rect);
                     covered.for_each(|(place, pixel)| canvas.add(place, sheet.colors[pixel], 1.0));
                     canvas.finish(view_scene, &mut target);
                 });
             }
         }
-        let shaded = if illumination.is_some() { sheet.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
-        Ok(Drawn { stats: Stats { shaded, ..stats }, overdraw: sheet.overdraw, bytes })
+        stats.shaded = if wants_color { sheet.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
+        Ok(Drawn { stats, overdraw: sheet.overdraw, bytes })
     }
 
-    /// Shades a fragment and shows it, whatever was there.
+    /// The pixels in `rect` that show something, each as its place in a tile and its index in the image.
+    fn covered_pixels(&self, rect: Rect) -> impl Iterator<Item = (usize, usize)> {
+        let width = self.width;
+        let row = move |y: usize| (0..rect.width).map(move |x| (y * STRIDE + x, (rect.y + y) * width + rect.x + x));
+        (0..rect.height).flat_map(row).filter(|&(_, pixel)| self.overdraw[pixel] > 0)
+    }
+
+    /// Makes `tile` hold the depth keys and primitives in `rect`.
+    fn copy_to_tile(&self, rect: Rect, tile: &mut Tile) {
+        tile.clear(rect, self.empty_key);
+        for (place, pixel) in self.covered_pixels(rect) {
+            let (key, source) = self.shown[pixel];
+            tile.set(Fragment { place: place as u32, key, source });
+        }
+    }
+
+    /// The place of the pixel in column `x` and row `y`, which must be in the image.
+    #[inline]
+    pub(super) fn place(&self, x: i64, y: usize) -> u32 {
+        debug_assert!((0..self.width as i64).contains(&x) && y < self.height, "({x}, {y}) is outside the image");
+        (y * self.width) as u32 + x as u32
+    }
+
+    /// Writes and shades a fragment, with no depth test.
     #[inline]
     pub(super) fn put(&mut self, Fragment { place, key, source }: Fragment) {
         self.pace.count(1);
         self.shown[place as usize] = (key, source);
         self.overdraw[place as usize] += 1;
         if self.shading.is_some() {
-            self.waiting.push(ShadeSample { position: self.position(place), key, source });
-            if self.waiting.len() == BATCH {
-                self.shade_waiting();
+            self.unshaded.push(ShadeSample { position: self.position(place), key, source });
+            if self.unshaded.len() == SHADING_BATCH {
+                self.flush_shading();
             }
         }
     }
 
-    /// The depth test: puts a fragment if it is in front of what its pixel shows.
+    /// Writes and shades a fragment if it passes the depth test against what its pixel shows.
     #[inline]
     pub(super) fn put_if_nearer(&mut self, fragment: Fragment) {
-        let mut held = self.shown[fragment.place as usize];
-        if self.test_depth(&mut held, fragment) {
+        let mut stored = self.shown[fragment.place as usize];
+        if self.test_depth(&mut stored, fragment) {
             self.put(fragment);
         }
-        self.shown[fragment.place as usize] = held;
+        self.shown[fragment.place as usize] = stored;
     }
 
-    /// Tests a fragment against the key and source that its pixel holds, updates those, and says whether it has won.
+    /// The depth test. Updates the sample that is `stored` for a fragment's pixel, and returns whether it passed.
     #[inline]
-    pub(super) fn test_depth(
-        &mut self,
-        held: &mut (f32, PrimitiveId),
-        Fragment { place, key, source }: Fragment,
-    ) -> bool {
-        let has_won = key > self.empty && (held.0 <= self.empty || self.wins(place, (key, source), *held));
+    pub(super) fn test_depth(&mut self, stored: &mut DepthSample, Fragment { place, key, source }: Fragment) -> bool {
+        let (stored_key, stored_source) = *stored;
+        let pixel_is_empty = stored_key <= self.empty_key;
+        let passes = key > self.empty_key && (pixel_is_empty || self.is_in_front(place, (key, source), *stored));
         // Whichever of two coplanar faces is shown, the pixel has the nearer one's depth.
-        *held = (held.0.max(key), if has_won { source } else { held.1 });
-        has_won
+        *stored = (stored_key.max(key), if passes { source } else { stored_source });
+        passes
     }
 
-    /// Whether one fragment of a pixel, given by its key and source, is in front of another or wins their tie.
+    /// Whether `sample` is nearer than `other` at a pixel. In a tie, the lesser primitive ID is in front.
     #[inline]
-    pub(super) fn wins(&mut self, place: u32, one: (f32, PrimitiveId), other: (f32, PrimitiveId)) -> bool {
+    pub(super) fn is_in_front(&mut self, place: u32, sample: DepthSample, other: DepthSample) -> bool {
         self.pace.count(1);
-        self.tie_breaker.compare(self.position(place), one, other).then(other.1.cmp(&one.1)).is_gt()
+        let by_depth = self.tie_breaker.compare(self.position(place), sample, other);
+        let by_primitive = other.1.cmp(&sample.1);
+        by_depth.then(by_primitive).is_gt()
     }
 
+    /// The column and row of a place.
     #[inline]
     fn position(&self, place: u32) -> [f32; 2] {
-        [place % self.width as u32, place / self.width as u32].map(|at| at as f32)
+        let column = place % self.width as u32;
+        let row = place / self.width as u32;
+        [column as f32, row as f32]
     }
 
-    /// The memory of the depth buffer, for a method that uses it as one.
+    /// The bytes of the depth buffer, for a method that uses the sheet as one.
     pub(super) fn depth_bytes(&self) -> usize {
         size_of_val(&self.shown[..])
     }
 
-    fn shade_waiting(&mut self) {
+    /// Shades the fragments that are waiting. A later fragment's colour replaces an earlier one's.
+    fn flush_shading(&mut self) {
         let Some(shading) = self.shading else { return };
-        for (spot, color) in self.waiting.iter().zip(shading.spots(&self.waiting)) {
-            self.colors[spot.position[1] as usize * self.width + spot.position[0] as usize] = color;
+        for (sample, color) in self.unshaded.iter().zip(shading.spots(&self.unshaded)) {
+            let [column, row] = sample.position;
+            self.colors[row as usize * self.width + column as usize] = color;
         }
-        self.waiting.clear();
+        self.unshaded.clear();
     }
 }

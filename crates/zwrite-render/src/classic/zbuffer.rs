@@ -1,11 +1,13 @@
-//! The plain z-buffer: every fragment that is the nearest so far is shaded, and may later be drawn over.
+//! The plain z-buffer (Catmull, 1974; Straßer, 1974). Every fragment that is the nearest so far is shaded, and may
+//! later be drawn over.
 
 use zwrite_raster::Pass;
 
 use super::sheet::Sheet;
 use super::soup::TriangleSoup;
 
+/// Depth-tests and shades every fragment, in the scene's order. Returns the bytes of working memory.
 pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    soup.fragments(pass, |fragment| sheet.put_if_nearer(fragment));
+    soup.for_each_fragment(pass, |fragment| sheet.put_if_nearer(fragment));
     sheet.depth_bytes()
 }
