@@ -1,27 +1,28 @@
-//! Shaders work on a vector of vertices or fragments at a time, and are compiled for each instruction set.
+//! Vertex and fragment shaders. They work on a SIMD vector of vertices or fragments at a time, and are compiled for each instruction set.
 
 use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_core::{four, parallel};
 use zwrite_raster::{Barycentrics, Edgewise};
 
-/// Vertices that a thread takes at a time.
+/// The number of vertices that a thread takes at a time.
 const CHUNK: usize = 1 << 13;
 
 /// A vector of fragments, with `N` values interpolated from their vertices.
 pub struct Fragments<'a, L: Lanes, const N: usize> {
-    /// Makes vectors: `lanes.float(0.5)`.
+    /// The instruction set, which makes vectors: `lanes.float(0.5)`.
     pub lanes: L,
     /// The vertices' values, interpolated with correct perspective.
     pub varyings: [L::F; N],
-    /// Their pixels' columns and rows.
+    /// The columns and rows of the fragments' pixels.
     pub pixel: [L::F; 2],
-    /// Their depths, from 0 to 1.
+    /// The fragments' depths, from 0 to 1.
     pub depth: L::F,
-    /// Those whose triangle shows its front.
+    /// The fragments whose triangle is front-facing.
     pub front: L::M,
-    pub(super) kept: L::M,
-    pub(super) weights: &'a Barycentrics<L>,
-    pub(super) corners: &'a Edgewise<L, N>,
+    /// The lanes that hold a fragment which has not been discarded.
+    pub(crate) kept: L::M,
+    pub(crate) barycentrics: &'a Barycentrics<L>,
+    pub(crate) corner_varyings: &'a Edgewise<L, N>,
 }
 
 impl<L: Lanes, const N: usize> Fragments<'_, L, N> {
@@ -31,24 +32,26 @@ impl<L: Lanes, const N: usize> Fragments<'_, L, N> {
         self.kept &= !which;
     }
 
-    /// What a step of one pixel to the right, and one down, adds to the varyings.
+    /// The varyings' screen-space derivatives: their rates of change per pixel to the right, and per pixel down.
     #[inline(always)]
     pub fn slopes(&self) -> [[L::F; N]; 2] {
-        let (_, [across, down]) = self.weights.with_slopes(self.pixel);
-        [self.corners.change(across), self.corners.change(down)]
+        let (_, [across, down]) = self.barycentrics.with_slopes(self.pixel);
+        [self.corner_varyings.change(across), self.corner_varyings.change(down)]
     }
 }
 
 /// Colours fragments that have passed the depth test.
 pub trait FragmentShader<const N: usize>: Sync {
-    /// Whether it calls [`Fragments::discard`]. Depth is then written after it, not before.
+    /// Whether the shader calls [`Fragments::discard`]. Depth is then written after shading, not before.
     const DISCARDS: bool = false;
 
-    /// Red, green, blue and alpha, from 0 to 1. Mark it `#[inline(always)]`, or it runs without vector instructions.
+    /// Returns the fragments' red, green, blue and alpha, from 0 to 1.
+    ///
+    /// Mark an implementation `#[inline(always)]`, or it runs without vector instructions.
     fn shade<L: Lanes>(&self, fragments: &mut Fragments<L, N>) -> [L::F; 4];
 }
 
-/// Shows the vertices' own colours.
+/// Gouraud shading: the fragment shader that shows the vertices' interpolated colours.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Gouraud;
 
@@ -61,7 +64,9 @@ impl FragmentShader<4> for Gouraud {
 
 /// Turns vertices of `IN` numbers into a position in clip space and `OUT` varyings.
 pub trait VertexShader<const IN: usize, const OUT: usize>: Sync {
-    /// Mark it `#[inline(always)]`, or it runs without vector instructions.
+    /// Returns the vertices' positions in clip space, and their varyings.
+    ///
+    /// Mark an implementation `#[inline(always)]`, or it runs without vector instructions.
     fn shade<L: Lanes>(&self, lanes: L, vertices: [L::F; IN]) -> ([L::F; 4], [L::F; OUT]);
 }
 
@@ -83,7 +88,8 @@ pub fn shade_vertices<const IN: usize, const OUT: usize>(
     shader: &impl VertexShader<IN, OUT>,
     vertices: &[[f32; IN]],
 ) -> (Vec<[f32; 4]>, Vec<[f32; OUT]>) {
-    let (mut positions, mut varyings) = (vec![[0.0; 4]; vertices.len()], vec![[0.0; OUT]; vertices.len()]);
+    let mut positions = vec![[0.0; 4]; vertices.len()];
+    let mut varyings = vec![[0.0; OUT]; vertices.len()];
     let chunks = vertices.chunks(CHUNK).zip(positions.chunks_mut(CHUNK)).zip(varyings.chunks_mut(CHUNK));
     parallel::for_each(chunks, |((vertices, positions), varyings)| {
         dispatch(ShadeVertices { shader, vertices, positions, varyings })
@@ -91,6 +97,7 @@ pub fn shade_vertices<const IN: usize, const OUT: usize>(
     (positions, varyings)
 }
 
+/// The kernel that runs a vertex shader on one chunk of vertices.
 struct ShadeVertices<'a, S, const IN: usize, const OUT: usize> {
     shader: &'a S,
     vertices: &'a [[f32; IN]],
@@ -106,17 +113,16 @@ impl<S: VertexShader<IN, OUT>, const IN: usize, const OUT: usize> Kernel for Sha
         for ((vertices, positions), varyings) in
             self.vertices.chunks(L::N).zip(self.positions.chunks_mut(L::N)).zip(self.varyings.chunks_mut(L::N))
         {
-            let shaded = self.shader.shade(
-                l,
-                l.gather(
-                    #[inline(always)]
-                    |lane| vertices[lane.min(vertices.len() - 1)],
-                ),
+            // The spare lanes of the last vector repeat the last vertex.
+            let inputs = l.gather(
+                #[inline(always)]
+                |lane| vertices[lane.min(vertices.len() - 1)],
             );
+            let (shaded_positions, shaded_varyings) = self.shader.shade(l, inputs);
             for lane in 0..vertices.len() {
-                positions[lane] = four!(i => shaded.0[i][lane]);
+                positions[lane] = four!(i => shaded_positions[i][lane]);
                 for k in 0..OUT {
-                    varyings[lane][k] = shaded.1[k][lane];
+                    varyings[lane][k] = shaded_varyings[k][lane];
                 }
             }
         }
