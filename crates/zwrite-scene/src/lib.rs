@@ -31,4 +31,4 @@ pub use picture::Picture;
 pub use pose::Pose;
 pub use scene::{Arrangement, ObjectKey, Revision, Scene};
 pub use surface::{Attribute, Smoothing, Surface};
-pub use texture::{Texture, TextureSource};
+pub use texture::{Texture, TextureError, TextureSource};

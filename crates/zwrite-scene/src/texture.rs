@@ -23,6 +23,16 @@ pub enum TextureSource {
     },
 }
 
+/// Why a texture has no pixels: its file cannot be decoded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the texture {name} cannot be decoded: {cause}")]
+pub struct TextureError {
+    /// The texture's name.
+    pub name: String,
+    /// What the decoder said.
+    pub cause: String,
+}
+
 /// An image that materials and lights can share. Its clones are the same texture.
 #[derive(Clone, Debug)]
 pub struct Texture(Arc<Shared>);
@@ -31,7 +41,8 @@ pub struct Texture(Arc<Shared>);
 struct Shared {
     source: TextureSource,
     /// The levels as data, and as sRGB colour.
-    mipmaps: [Lazy<Result<Arc<Mipmaps>, String>>; 2],
+    mipmaps: [Lazy<Result<Arc<Mipmaps>, TextureError>>; 2],
+    /// Whether a warning has been given that the file cannot be decoded.
     reported: AtomicBool,
 }
 
@@ -58,22 +69,45 @@ impl Texture {
         Arc::as_ptr(&self.0) as usize
     }
 
-    /// Whether [`mipmaps`](Self::mipmaps) takes no work.
-    pub fn is_decoded(&self, srgb: bool) -> bool {
-        self.0.mipmaps[usize::from(srgb)].get().is_some()
+    /// Whether [`prepare`](Self::prepare) has nothing to decode and nothing to say.
+    pub fn is_prepared(&self, srgb: bool) -> bool {
+        self.0.mipmaps[usize::from(srgb)].get().is_some_and(|built| built.is_ok() || self.0.reported.load(Relaxed))
     }
 
-    /// The mip levels, decoded now if need be. If the image cannot be decoded, the first caller gets a warning to pass on.
-    pub fn mipmaps(&self, srgb: bool) -> Result<Arc<Mipmaps>, Option<String>> {
+    /// Decodes the texture for a render. If it cannot be decoded, the first caller gets a warning to pass on.
+    pub fn prepare(&self, srgb: bool) -> Option<String> {
+        let TextureError { name, cause } = self.mipmaps(srgb).err()?;
+        let is_first = !self.0.reported.swap(true, Relaxed);
+        is_first.then(|| format!("the texture {name} is left out, and the plain colour used: {cause}"))
+    }
+
+    /// The mip levels, decoded now if need be.
+    pub fn mipmaps(&self, srgb: bool) -> Result<Arc<Mipmaps>, TextureError> {
         let built = self.0.mipmaps[usize::from(srgb)].get_or_build(|| {
             Arc::new(match &self.0.source {
                 TextureSource::Picture(picture) => Ok(Arc::new(Mipmaps::new(picture, srgb))),
                 TextureSource::File { name, bytes, decode } => match decode(bytes) {
                     Ok(picture) => Ok(Arc::new(Mipmaps::new(&picture, srgb))),
-                    Err(cause) => Err(format!("the texture {name} is left out, and the plain colour used: {cause}")),
+                    Err(cause) => Err(TextureError { name: name.clone(), cause }),
                 },
             })
         });
-        (*built).clone().map_err(|warning| (!self.0.reported.swap(true, Relaxed)).then_some(warning))
+        (*built).clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_file_warns_once_even_if_its_mipmaps_were_asked_for_before() {
+        let decode = |_: &[u8]| Err("it is cut short".into());
+        let texture = Texture::from(TextureSource::File { name: "wood".into(), bytes: Vec::new(), decode });
+        assert_eq!(texture.mipmaps(false).unwrap_err().cause, "it is cut short");
+        assert!(!texture.is_prepared(false));
+        assert!(texture.prepare(false).unwrap().contains("wood"));
+        assert!(texture.is_prepared(false));
+        assert_eq!(texture.prepare(true), None);
     }
 }

@@ -49,7 +49,7 @@ pub use zwrite_render::{
 pub use zwrite_scene::{
     AlphaMode, Arrangement, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting,
     Map, Mapping, Material, Mesh, Mipmaps, Object, ObjectKey, Picture, PixelOrigin, Pose, Revision, Scene, SceneError,
-    Shape, Slot, Smoothing, Surface, Texture, TextureSource, Up, Wrap, look_at, orbit, srgb,
+    Shape, Slot, Smoothing, Surface, Texture, TextureError, TextureSource, Up, Wrap, look_at, orbit, srgb,
 };
 
 /// The depth pipeline, directly: a framebuffer with a GPU's depth state, blending and shaders.

@@ -128,10 +128,10 @@ fn decode_textures(snapshot: &Snapshot, needs: Needs) -> Vec<String> {
     let materials = snapshot.objects.shapes.iter().flat_map(|(shape, _)| &shape.surface().materials);
     let mapped = materials.flat_map(|material| Slot::VARIANTS.iter().map(move |&slot| needs.texture(material, slot)));
     let needed = mapped.chain(needs.projected(snapshot)).flatten();
-    let mut undecoded: Vec<_> = needed.filter(|(texture, srgb)| !texture.is_decoded(*srgb)).collect();
+    let mut undecoded: Vec<_> = needed.filter(|(texture, srgb)| !texture.is_prepared(*srgb)).collect();
     undecoded.sort_by_key(|(texture, srgb)| (texture.identity(), *srgb));
     undecoded.dedup_by_key(|(texture, srgb)| (texture.identity(), *srgb));
-    let warnings = parallel::map(undecoded, |(texture, srgb)| texture.mipmaps(srgb).err().flatten());
+    let warnings = parallel::map(undecoded, |(texture, srgb)| texture.prepare(srgb));
     let mut warnings: Vec<_> = warnings.into_iter().flatten().collect();
     warnings.sort();
     warnings
