@@ -85,7 +85,8 @@ impl Cameras {
         let file = match &self.cameras {
             Some(path) => {
                 let Self { size, intrinsics, pixel_origin, world, scale, .. } = *self;
-                let (object, views) = (self.bop_object, self.views.clone());
+                let object = self.bop_object;
+                let views = self.views.clone();
                 let options = CameraOptions { size, intrinsics, pixel_origin, world, scale, object, views };
                 let file = zwrite::read_cameras(path, &options)?;
                 report::warn(&file.warnings);
@@ -95,7 +96,8 @@ impl Cameras {
         };
         let lens = self.fisheye.map(Lens::fisheye).transpose()?.or(self.lens.clone());
         let finish = |camera: Camera| {
-            let (near, far) = (self.near.unwrap_or(camera.near()), self.far.or(camera.far()));
+            let near = self.near.unwrap_or(camera.near());
+            let far = self.far.or(camera.far());
             let camera = camera.with_planes(Some(near), far)?;
             match &lens {
                 Some(lens) => camera.with_lens(lens.clone()),

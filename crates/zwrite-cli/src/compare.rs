@@ -82,7 +82,8 @@ fn table(comparison: &Comparison) -> String {
     )];
     lines.extend(comparison.methods.iter().map(|(method, result)| match result {
         Ok(own) => {
-            let (shaded, mebibytes) = (own.survey.frame.stats.shaded, own.survey.bytes as f64 / f64::from(1 << 20));
+            let shaded = own.survey.frame.stats.shaded;
+            let mebibytes = own.survey.bytes as f64 / f64::from(1 << 20);
             format!(
                 "{method:17}{:10.1}{:10.1}{shaded:12}{:10.2}{mebibytes:9.1}{:14}",
                 own.milliseconds,

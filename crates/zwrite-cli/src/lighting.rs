@@ -120,10 +120,10 @@ impl Lighting {
             lighting.lights.clear();
         }
         lighting.lights.extend(self.sun.iter().chain(&self.point_light).cloned());
-        let slide = self.spot_texture.as_ref().map(zwrite::read_texture).transpose()?.map(zwrite::Texture::from);
+        let texture = self.spot_texture.as_ref().map(zwrite::read_texture).transpose()?.map(zwrite::Texture::from);
         for light in &self.spot_light {
-            lighting.lights.push(match &slide {
-                Some(slide) => light.clone().with_texture(slide.clone())?,
+            lighting.lights.push(match &texture {
+                Some(texture) => light.clone().with_texture(texture.clone())?,
                 None => light.clone(),
             });
         }

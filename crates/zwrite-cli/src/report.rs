@@ -53,7 +53,8 @@ pub(crate) fn usage(message: impl Display) -> anyhow::Error {
 /// Runs a job under a progress bar, which shows only on a terminal, and says what it did.
 pub(crate) fn job(folder: &Path, run: impl FnOnce(Progress) -> Result<Report, zwrite::Error>) -> anyhow::Result<()> {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} views, {eta} left")?;
-    let (bar, start) = (ProgressBar::no_length().with_style(style), Instant::now());
+    let bar = ProgressBar::no_length().with_style(style);
+    let start = Instant::now();
     let report = run(&|_, views| {
         bar.set_length(views as u64);
         bar.inc(1);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use zwrite_core::Compare;
 use zwrite_core::geometry::{MAX_TRIANGLES, largest_index};
-use zwrite_raster::{DepthTest, Frustum, Rect, Run, Tested, Tile, Triangles};
+use zwrite_raster::{DepthTest, Frustum, OrderedSink, Rect, Run, Tile, Triangles};
 
 use crate::error::PipelineError;
 use crate::paint::{PaintContext, Painter, ShaderPainter};
@@ -130,7 +130,7 @@ impl<'a> Draw<'a> {
                 painted += painter.paint(&PaintContext { triangles, state: &self.state, test }, runs, tile);
             }
         };
-        let mut sink = Tested::new(tile, early_test, if painter.is_some() { Some(&mut paint) } else { None });
+        let mut sink = OrderedSink::new(tile, early_test, if painter.is_some() { Some(&mut paint) } else { None });
         triangles.draw(0, binned, rect, &mut sink);
         let passed = sink.finish();
         if painter.is_some() { painted } else { DrawStats { passed, shaded: 0 } }

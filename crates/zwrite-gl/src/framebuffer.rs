@@ -125,7 +125,7 @@ impl Framebuffer {
             self.tiles.iter_mut().for_each(|stored| stored.colors.clear());
         }
         if let Some((depth, format)) = depth.zip(self.format) {
-            let clear_depth = self.rounding().stored_one(depth);
+            let clear_depth = self.rounding().stored_key(depth);
             let format = DepthFormat { frame: format.frame.wrapping_add(1), clear_depth, ..format };
             for stored in &mut self.tiles {
                 self.real_clears += u64::from(stored.depth.clear(&format));
@@ -148,7 +148,7 @@ impl Framebuffer {
         check_unit_range("depth", image)?;
         let rounding = self.rounding();
         self.write_depth(format, |first, row| {
-            row.iter_mut().zip(&image[first..]).for_each(|(to, &from)| *to = rounding.stored_one(from))
+            row.iter_mut().zip(&image[first..]).for_each(|(to, &from)| *to = rounding.stored_key(from))
         });
         Ok(())
     }

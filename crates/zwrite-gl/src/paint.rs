@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Gather, Kernel, Lanes, dispatch, gather_four, gather_rows};
 use zwrite_core::three;
-use zwrite_raster::{Barycentrics, DepthTest, Edgewise, Fragment, PrimitiveIds, Run, STRIDE, Tile, Triangles};
+use zwrite_raster::{Barycentrics, DepthTest, EdgeDeltas, Fragment, PrimitiveIds, Run, STRIDE, Tile, Triangles};
 
 use crate::blend::merge_color;
 use crate::shader::{FragmentShader, Fragments};
@@ -62,7 +62,7 @@ struct Paint<'a, S, const N: usize> {
 /// What interpolation needs of the triangle in each lane.
 struct Interpolants<L: Lanes, const N: usize> {
     barycentrics: Barycentrics<L>,
-    varyings: Edgewise<L, N>,
+    varyings: EdgeDeltas<L, N>,
     /// The lanes whose triangle is front-facing.
     front: L::M,
 }
@@ -169,8 +169,8 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         front: L::M,
     ) -> Interpolants<L, N> {
         let points = three!(i => self.context.triangles.point::<L>(positions[i]));
-        let barycentrics = Barycentrics::new(Edgewise::new(three!(i => [points[i].x, points[i].y, points[i].w])));
-        Interpolants { barycentrics, varyings: Edgewise::new(varyings), front }
+        let barycentrics = Barycentrics::new(EdgeDeltas::new(three!(i => [points[i].x, points[i].y, points[i].w])));
+        Interpolants { barycentrics, varyings: EdgeDeltas::new(varyings), front }
     }
 
     /// Paints the runs of one triangle in place.
@@ -182,7 +182,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         let varyings = three!(i => self.painter.varyings[face[i] as usize]);
         // Constant varyings, as a particle has, need no barycentrics, and much of their shading is done only once.
         if varyings[0] == varyings[1] && varyings[0] == varyings[2] {
-            let varyings = Edgewise([l.spread(varyings[0]), l.spread([0.0; N]), l.spread([0.0; N])]);
+            let varyings = EdgeDeltas([l.spread(varyings[0]), l.spread([0.0; N]), l.spread([0.0; N])]);
             let interpolants = Interpolants { barycentrics: Barycentrics::constant(l), varyings, front };
             self.paint_runs::<L, true>(l, &interpolants, runs, stats);
         } else {
@@ -298,7 +298,7 @@ impl<S: FragmentShader<N>, const N: usize> Paint<'_, S, N> {
         let varyings = if FLAT {
             interpolants.varyings.0[0]
         } else {
-            let (weights, _slopes) = interpolants.barycentrics.with_slopes(pixel);
+            let (weights, _slopes) = interpolants.barycentrics.with_derivatives(pixel);
             interpolants.varyings.at(weights)
         };
         let mut fragments = Fragments {

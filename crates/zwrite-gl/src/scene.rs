@@ -220,12 +220,13 @@ mod tests {
 
     #[test]
     fn a_cut_out_has_holes_below_its_own_cutoff() {
-        for surface in [textured, vertex_colored] { for state in [State::OPAQUE, State::DEPTH_ONLY] {
-            assert_eq!(covered(surface, 0.0, state), [true; 4]);
-            assert_eq!(covered(surface, 0.3, state), [false, true, true, true]);
-            assert_eq!(covered(surface, 0.5, state), [false, false, true, true]);
-            assert_eq!(covered(surface, 0.7, state), [false, false, false, true]);
-}
+        for surface in [textured, vertex_colored] {
+            for state in [State::OPAQUE, State::DEPTH_ONLY] {
+                assert_eq!(covered(surface, 0.0, state), [true; 4]);
+                assert_eq!(covered(surface, 0.3, state), [false, true, true, true]);
+                assert_eq!(covered(surface, 0.5, state), [false, false, true, true]);
+                assert_eq!(covered(surface, 0.7, state), [false, false, false, true]);
+            }
         }
     }
 }

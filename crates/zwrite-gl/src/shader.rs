@@ -2,7 +2,7 @@
 
 use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_core::{four, parallel};
-use zwrite_raster::{Barycentrics, Edgewise};
+use zwrite_raster::{Barycentrics, EdgeDeltas};
 
 /// The number of vertices that a thread takes at a time.
 const CHUNK: usize = 1 << 13;
@@ -22,7 +22,7 @@ pub struct Fragments<'a, L: Lanes, const N: usize> {
     /// The lanes that hold a fragment which has not been discarded.
     pub(crate) kept: L::M,
     pub(crate) barycentrics: &'a Barycentrics<L>,
-    pub(crate) corner_varyings: &'a Edgewise<L, N>,
+    pub(crate) corner_varyings: &'a EdgeDeltas<L, N>,
 }
 
 impl<L: Lanes, const N: usize> Fragments<'_, L, N> {
@@ -35,7 +35,7 @@ impl<L: Lanes, const N: usize> Fragments<'_, L, N> {
     /// The varyings' screen-space derivatives: their rates of change per pixel to the right, and per pixel down.
     #[inline(always)]
     pub fn slopes(&self) -> [[L::F; N]; 2] {
-        let (_, [across, down]) = self.barycentrics.with_slopes(self.pixel);
+        let (_, [across, down]) = self.barycentrics.with_derivatives(self.pixel);
         [self.corner_varyings.change(across), self.corner_varyings.change(down)]
     }
 }

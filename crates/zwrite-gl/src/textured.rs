@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fearless_simd::prelude::*;
 use zwrite_core::four;
 use zwrite_core::simd::Lanes;
-use zwrite_render::{Coordinates, sample_one};
+use zwrite_render::{TextureCoordinates, sample_texture};
 use zwrite_scene::{Map, Mapping, Mipmaps};
 
 use crate::error::PipelineError;
@@ -31,7 +31,7 @@ impl Sampler {
         let [across, down] = fragments.slopes();
         let uv = [fragments.varyings[first], fragments.varyings[first + 1]];
         let slopes = [[across[first], across[first + 1]], [down[first], down[first + 1]]];
-        sample_one(fragments.lanes, &self.mipmaps, &self.mapping, Coordinates { uv, slopes })
+        sample_texture(fragments.lanes, &self.mipmaps, &self.mapping, TextureCoordinates { uv, slopes })
     }
 
     /// The texture times the vertex colour, for varyings that are red, green, blue, alpha, u and v.

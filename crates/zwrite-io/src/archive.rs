@@ -119,7 +119,8 @@ impl<'a> Archive<'a> {
         if let Some(&row) = self.rows.get(&(Arc::as_ptr(shape) as usize)) {
             return row;
         }
-        let (surface, (vertices, wide)) = (shape.surface(), shape.vertices().bytes());
+        let surface = shape.surface();
+        let (vertices, wide) = shape.vertices().bytes();
         let attribute = |attribute: &'a Option<Arc<Attribute>>| {
             attribute.as_ref().map(|own| (Raw::of(&own.values), own.corners.as_deref().map(Raw::of)))
         };
@@ -152,7 +153,8 @@ fn write<W: std::io::Write>(scene: &Scene, to: W) -> W {
         });
     }
     for light in &scene.lighting.lights {
-        let (texture, emitter) = (light.texture().map(|texture| archive.texture(texture)), light.emitter());
+        let texture = light.texture().map(|texture| archive.texture(texture));
+        let emitter = light.emitter();
         archive.lights.push(LightRecord {
             emitter,
             intensity: light.intensity(),

@@ -32,7 +32,8 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ReadError> {
     if !bytes.starts_with(&[0x1f, 0x8b, 8]) {
         return Ok(bytes);
     }
-    let (mut inflated, limit) = (Vec::new(), (about.len() * MOST_INFLATION + (64 << 20)).min(64 << 30));
+    let mut inflated = Vec::new();
+    let limit = (about.len() * MOST_INFLATION + (64 << 20)).min(64 << 30);
     let read = flate2::bufread::MultiGzDecoder::new(&bytes[..]).take(limit).read_to_end(&mut inflated);
     match read.map_err(|error| fault!("its gzip stream is truncated or damaged: {error}").of(path))? as u64 {
         size if size == limit => {

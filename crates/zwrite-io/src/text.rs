@@ -34,7 +34,8 @@ impl<'a> Scanner<'a> {
 
     /// What is left, in parts of whole lines, for threads to share.
     pub(crate) fn parts(&self) -> Vec<Self> {
-        let (mut parts, mut at) = (Vec::new(), self.at);
+        let mut parts = Vec::new();
+        let mut at = self.at;
         while at < self.end {
             let guess = (at + (1 << 20)).min(self.end);
             let mut breaks = memchr::memchr_iter(b'\n', &self.whole[guess..self.end]).map(|found| guess + found + 1);
@@ -236,7 +237,9 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub(crate) fn try_integer(&mut self) -> Option<i64> {
         let rest = self.rest();
-        let (sign, mut length, mut value) = (usize::from(matches!(rest, [b'-' | b'+', ..])), 0, 0i64);
+        let sign = usize::from(matches!(rest, [b'-' | b'+', ..]));
+        let mut length = 0;
+        let mut value = 0i64;
         while let Some(digit @ b'0'..=b'9') = rest.get(sign + length) {
             (value, length) = (value.saturating_mul(10).saturating_add(i64::from(digit - b'0')), length + 1);
         }

@@ -29,8 +29,10 @@ fn finish(
     keywords: Option<&Bound<PyDict>>,
 ) -> PyResult<Camera> {
     let mut camera = camera.or_raise()?;
-    let (mut posed, mut axes) = (None, zwrite::Axes::OpenCv);
-    let (mut near, mut far) = (None, None);
+    let mut posed = None;
+    let mut axes = zwrite::Axes::OpenCv;
+    let mut near = None;
+    let mut far = None;
     each_keyword(keywords, |key, value| {
         match key {
             "cam_to_world" | "world_to_cam" if posed.is_some() => {
@@ -264,7 +266,8 @@ pub(crate) fn orbit(
     guarded(|| {
         let (width, height) = image_size(width, height)?;
         let camera = zwrite::Camera::perspective(width, height, fov_y_degrees).or_raise()?;
-        let (count, up) = (whole("count", count)?, choice("up", up)?);
+        let count = whole("count", count)?;
+        let up = choice("up", up)?;
         let cameras = zwrite::orbit(&Scene::copy_of(scene), count, &camera, up).or_raise()?;
         Ok(cameras.into_iter().map(Camera).collect())
     })

@@ -84,7 +84,8 @@ pub(crate) fn picture(name: &str, value: &Any, is_color: bool) -> PyResult<Pictu
         let value = if value.hasattr("getpalette")? { &value.call_method1("convert", ("RGBA",))? } else { value };
         let numbers =
             Numbers::new(name, value)?.shaped(&[&[ANY, ANY], &[ANY, ANY, 1], &[ANY, ANY, 3], &[ANY, ANY, 4]])?;
-        let (shape, channels) = (numbers.shape(), numbers.shape().get(2).copied().unwrap_or(1));
+        let shape = numbers.shape();
+        let channels = numbers.shape().get(2).copied().unwrap_or(1);
         Picture::new(shape.get(1).copied().unwrap_or(0), shape[0], colors(name, &numbers, channels)?.bytes(is_color))
             .or_raise_for(name)
     })

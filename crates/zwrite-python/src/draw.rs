@@ -102,7 +102,8 @@ impl Draw {
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<Self> {
         guarded(|| {
-            let (positions, state) = (self::positions(positions)?, self::state(State::OPAQUE, state)?);
+            let positions = self::positions(positions)?;
+            let state = self::state(State::OPAQUE, state)?;
             let count = positions.len();
             let faces: Vec<[u32; 3]> = Numbers::new("faces", faces)?.shaped(&[&[ANY, 3]])?.indices()?;
             let draw = pipeline::Draw::new(positions, faces).or_raise()?.with_state(state);

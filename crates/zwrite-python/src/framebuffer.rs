@@ -78,7 +78,8 @@ impl Framebuffer {
     #[pyo3(text_signature = "(width, height, depth_storage='float32', clear_policy='tiles')")]
     fn new(width: &Any, height: &Any, depth_storage: Option<&str>, clear_policy: &str) -> PyResult<Self> {
         guarded(|| {
-            let (width, height) = (whole("width", width)?, whole("height", height)?);
+            let width = whole("width", width)?;
+            let height = whole("height", height)?;
             let policy = choice("clear_policy", clear_policy)?;
             let framebuffer = match depth_storage {
                 Some(name) => pipeline::Framebuffer::with_depth(width, height, choice("depth_storage", name)?, policy),
@@ -199,7 +200,8 @@ impl Framebuffer {
     ) -> PyResult<DrawStats> {
         guarded(|| {
             let py = positions.py();
-            let (positions, colors) = (draw::positions(positions)?, draw::colors_or_white(colors)?);
+            let positions = draw::positions(positions)?;
+            let colors = draw::colors_or_white(colors)?;
             let segments = Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?;
             let state = draw::state(self.usual(), state)?;
             self.run(py, |size| pipeline::lines(size, &positions, &segments, &colors, width, state))
@@ -217,8 +219,10 @@ impl Framebuffer {
         state: Option<&Bound<PyDict>>,
     ) -> PyResult<DrawStats> {
         guarded(|| {
-            let (py, projection) = (scene.py(), &projection.get().0);
-            let (seen, own) = (projection.camera().projection().size, self.0.size());
+            let py = scene.py();
+            let projection = &projection.get().0;
+            let seen = projection.camera().projection().size;
+            let own = self.0.size();
             if seen != own {
                 bad_value!("the camera's size is {seen:?}, but the framebuffer's is {own:?}");
             }

@@ -32,7 +32,8 @@ fn light(emitter: Emitter, intensity: f32, keywords: Option<&Bound<PyDict>>) -> 
 impl Light {
     /// As an instance of its own kind.
     pub(crate) fn wrap(py: Python<'_>, light: zwrite::Light) -> PyResult<Any<'_>> {
-        let (emitter, base) = (light.emitter(), PyClassInitializer::from(Self(light)));
+        let emitter = light.emitter();
+        let base = PyClassInitializer::from(Self(light));
         Ok(match emitter {
             Emitter::Directional { .. } => Bound::new(py, base.add_subclass(DirectionalLight))?.into_any(),
             Emitter::Point { .. } => Bound::new(py, base.add_subclass(PointLight))?.into_any(),

@@ -77,7 +77,8 @@ impl Material {
             finish.color[..given.len()].copy_from_slice(&given);
             finish.alpha_mode = if finish.color[3] < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque };
         }
-        let (mut maps, mut emissive) = (Vec::new(), None);
+        let mut maps = Vec::new();
+        let mut emissive = None;
         if let Some(texture) = texture {
             maps.push((Slot::Color, map("texture", texture, true)?));
         }

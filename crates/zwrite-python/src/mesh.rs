@@ -87,7 +87,8 @@ impl Mesh {
         if let Some(found) = Self::find(py, &mesh)? {
             return Ok(found);
         }
-        let (is_cloud, base) = (mesh.shape().splat_size().is_some(), PyClassInitializer::from(Self(mesh)));
+        let is_cloud = mesh.shape().splat_size().is_some();
+        let base = PyClassInitializer::from(Self(mesh));
         let made =
             if is_cloud { Bound::new(py, base.add_subclass(PointCloud))?.into_super() } else { Bound::new(py, base)? };
         Self::enrol(&made)?;

@@ -65,7 +65,8 @@ impl Object {
 
     #[setter]
     fn set_id(&self, value: &Bound<PyAny>) -> PyResult<()> {
-        let (py, id) = (value.py(), whole("id", value)?);
+        let py = value.py();
+        let id = whole("id", value)?;
         self.check_present(py)?;
         self.scene.borrow_mut(py).inner.set_id(self.key, id).or_raise()
     }

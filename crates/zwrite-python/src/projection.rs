@@ -68,7 +68,8 @@ impl Projection {
     }
 
     fn __repr__(&self) -> String {
-        let (camera, kind) = (self.0.camera(), if self.0.is_reversed() { "reversed" } else { "standard" });
+        let camera = self.0.camera();
+        let kind = if self.0.is_reversed() { "reversed" } else { "standard" };
         format!("<zwrite.Projection, {kind}, from {} to {}>", camera.near(), camera.far().unwrap_or(f64::INFINITY))
     }
 }

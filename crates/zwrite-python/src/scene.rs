@@ -236,7 +236,8 @@ impl Scene {
     ) -> PyResult<Any<'py>> {
         guarded(|| {
             let points = Numbers::new("points", points)?.shaped(&[&[ANY, 3]])?.to_vec::<f64, _>()?;
-            let (snapshot, camera) = (Snapshot::new(&this.borrow().inner), &camera.get().0);
+            let snapshot = Snapshot::new(&this.borrow().inner);
+            let camera = &camera.get().0;
             let visible = this.py().detach(|| snapshot.points_visible(camera, &points, tolerance)).or_raise()?;
             arrays::owned(this.py(), visible, &[points.len()])
         })
@@ -300,7 +301,8 @@ impl Scene {
             let meshes: Vec<_> =
                 this.borrow().inner.objects().map(|(key, object)| (key, object.mesh.clone())).collect();
             let stand_in = pickle::empty_mesh(Surface::default())?;
-            let (mut found, mut held) = (HashMap::new(), Vec::new());
+            let mut found = HashMap::new();
+            let mut held = Vec::new();
             for (place, (key, own)) in meshes.into_iter().enumerate() {
                 let Some(object) = scene.get_mut(key) else { continue };
                 let mesh = match found.entry(own.identity()) {

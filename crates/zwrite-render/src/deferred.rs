@@ -60,10 +60,10 @@ fn render_tiles(view_scene: &ViewScene, illumination: Option<&Illumination>, tar
     // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those far from the
     // middle.
     let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
-    tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.offset_from_middle(tile.0)));
+    tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.centre_distance_key(tile.0)));
     parallel::for_each(tiles, |(index, mut target)| {
         let whole = optics.tiling.rect(index);
-        optics.each_part(view_scene, index, |pixels, tile_views| {
+        optics.for_each_part(view_scene, index, |pixels, tile_views| {
             let mut part = target.part(Rect { x: pixels.x - whole.x, y: pixels.y - whole.y, ..pixels });
             match tile_views {
                 Some(tile_views) => Tile::with(|tile| draw(tile_views, &mut part, tile)),

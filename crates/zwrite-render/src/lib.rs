@@ -51,5 +51,5 @@ pub use request::options::{Backdrop, Options};
 pub use request::output::{Element, Output};
 pub use request::shot::Shot;
 pub use request::target::Target;
-pub use shading::texture::{Coordinates, sample_one};
+pub use shading::texture::{TextureCoordinates, sample_texture};
 pub use snapshot::Snapshot;

@@ -9,9 +9,9 @@ use std::ops::Range;
 
 use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
+use zwrite_core::geometry::Primitives;
 use zwrite_core::interrupt::{checkpoint, paced};
 use zwrite_core::parallel;
-use zwrite_core::geometry::Primitives;
 
 use crate::{Attribute, Smoothing};
 
@@ -163,7 +163,12 @@ fn chunks(count: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Generates a normal for every corner. A corner whose `given` normal [is usable](is_usable) keeps that one.
-pub(crate) fn generate(geometry: &Primitives, fans: &Fans, smoothing: Smoothing, given: Option<&Attribute>) -> Attribute {
+pub(crate) fn generate(
+    geometry: &Primitives,
+    fans: &Fans,
+    smoothing: Smoothing,
+    given: Option<&Attribute>,
+) -> Attribute {
     let face_count = geometry.faces().len();
     let normals_of = |faces: Range<usize>| faces.map(|face| FaceNormal::new(geometry, face)).collect::<Vec<_>>();
     let faces = parallel::map(chunks(face_count), normals_of).concat();

@@ -26,7 +26,8 @@ impl Controls {
     /// Starts where `camera` is, as a centred pinhole of the same height of view.
     pub(super) fn new(camera: &Camera, scene: &Scene, target: Option<[f64; 3]>, up: Up) -> Self {
         let pose = camera.cam_to_world().affine();
-        let (eye, forward) = (pose.translation, pose.matrix3.z_axis);
+        let eye = pose.translation;
+        let forward = pose.matrix3.z_axis;
         let [low, high] = scene.bounds().unwrap_or([[-1.0; 3], [1.0; 3]]).map(DVec3::from);
         let diameter = low.distance(high).max(1e-9);
         let middle_depth = forward.dot(low.midpoint(high) - eye).max(0.05 * diameter);
@@ -77,7 +78,8 @@ impl Controls {
 
     /// Orbits, or looks round, by a drag of so many pixels.
     pub(super) fn turn(&mut self, drag: DVec2) {
-        let ([right, _, forward], up) = (self.axes(), DVec3::from(<[f64; 3]>::from(self.up)));
+        let [right, _, forward] = self.axes();
+        let up = DVec3::from(<[f64; 3]>::from(self.up));
         let pitch = forward.dot(up).asin();
         let rise = (pitch - drag.y * TURN).clamp(-STEEPEST, STEEPEST) - pitch;
         let sight =

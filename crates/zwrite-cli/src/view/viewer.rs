@@ -54,7 +54,9 @@ impl Viewer {
     pub(super) fn new(scene: Scene, options: Options, shadows: bool, controls: Controls) -> Self {
         let mut other_lighting = scene.lighting.clone();
         other_lighting.cast_shadows(controls.up);
-        let (frame, picture, start) = (Frame::default(), Board::new(controls.size), controls.clone());
+        let frame = Frame::default();
+        let picture = Board::new(controls.size);
+        let start = controls.clone();
         let mut viewer = Self {
             scene,
             options,
@@ -111,7 +113,8 @@ impl Viewer {
 
     /// Renders the view. While it moves, anti-aliasing is left out.
     pub(super) fn render(&mut self, moving: bool) {
-        let (start, mut options) = (Instant::now(), self.options.clone());
+        let start = Instant::now();
+        let mut options = self.options.clone();
         options.outputs = Options::new([self.output, Output::Depth, Output::ObjectId, Output::TriangleId]).outputs;
         options.solid = options.method != Method::Deferred;
         options.antialias = if moving || options.solid { Some(1) } else { options.antialias };
@@ -138,8 +141,9 @@ impl Viewer {
         let switches: String = switches.iter().filter(|switch| switch.0).map(|switch| switch.1).collect();
         let under = |[x, y]: [usize; 2]| {
             let pixel = Some(y * self.frame.width() + x).filter(|_| x < self.frame.width())?;
-            let (depth, object, triangle) =
-                (self.frame.depth()?.get(pixel)?, self.frame.object_id()?[pixel], self.frame.triangle_id()?[pixel]);
+            let depth = self.frame.depth()?.get(pixel)?;
+            let object = self.frame.object_id()?[pixel];
+            let triangle = self.frame.triangle_id()?[pixel];
             (object != 0).then(|| format!("pixel {x},{y}: depth {depth}, object {object}, triangle {triangle}"))
         };
         [
@@ -150,7 +154,8 @@ impl Viewer {
 
     /// The picture with its labels.
     pub(super) fn labelled(&self, pointer: Option<[usize; 2]>) -> Board {
-        let (mut board, status) = (self.picture.clone(), self.status(pointer));
+        let mut board = self.picture.clone();
+        let status = self.status(pointer);
         for (i, line) in status.iter().filter(|line| !line.is_empty()).enumerate() {
             board.label([4, 4 + i * Board::LINE], line);
         }

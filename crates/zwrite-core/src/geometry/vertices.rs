@@ -158,7 +158,7 @@ impl Vertices {
 
     /// Whether the coordinates are stored in `f64`.
     #[inline(always)]
-    pub fn are_wide(&self) -> bool {
+    pub fn are_f64(&self) -> bool {
         matches!(self.0, Coordinates::F64(_))
     }
 
@@ -193,12 +193,12 @@ mod tests {
     fn f64_is_kept_only_if_f32_would_lose_something() {
         let mut positions = vec![[0.5, f64::INFINITY, f64::NAN]; 1000];
         let narrowed = Vertices::from(&positions);
-        assert!(!narrowed.are_wide());
+        assert!(!narrowed.are_f64());
         assert_eq!(narrowed.bytes().0.len(), 1000 * 3 * 4);
 
         positions[999] = [1.0, 2.0, 0.1];
         let kept = Vertices::from(&positions);
-        assert!(kept.are_wide());
+        assert!(kept.are_f64());
         assert_eq!(kept.len(), 1000);
         assert_eq!(kept.get(999), [1.0, 2.0, 0.1]);
     }

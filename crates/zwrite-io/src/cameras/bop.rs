@@ -98,7 +98,8 @@ pub fn read_bop_scene(scene: &Path, options: &CameraOptions) -> Result<Vec<BopVi
 }
 
 fn views(files: &SceneFiles, options: &CameraOptions, with_instances: bool) -> Result<Vec<BopView>, ReadError> {
-    let (path, truth_path) = (files.cameras(), files.truth());
+    let path = files.cameras();
+    let truth_path = files.truth();
     let entries: BTreeMap<u32, CameraEntry> = file::parse(&path, by_image)?;
     let truth: BTreeMap<u32, Vec<TruthEntry>> =
         if with_instances { file::parse(&truth_path, by_image)? } else { BTreeMap::new() };

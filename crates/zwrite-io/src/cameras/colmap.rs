@@ -115,9 +115,12 @@ fn add_image(
 }
 
 fn text_cameras(text: &str, options: &CameraOptions) -> Parsed<Cameras> {
-    let (mut text, mut cameras) = (Scanner::with_commas(text), Cameras::new());
+    let mut text = Scanner::with_commas(text);
+    let mut cameras = Cameras::new();
     while text.more() {
-        let (id, name, size) = (text.count()?, text.keyword(), [text.count()?, text.count()?]);
+        let id = text.count()?;
+        let name = text.keyword();
+        let size = [text.count()?, text.count()?];
         let camera = camera(&name, size, options, || text.number()).map_err(|fault| text.fault(fault.cause))?;
         if text.peek().is_some() {
             return Err(text.fault("there are more numbers than the camera's model has: are there decimal commas?"));
@@ -132,7 +135,9 @@ fn text_cameras(text: &str, options: &CameraOptions) -> Parsed<Cameras> {
 }
 
 fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
-    let (mut text, mut images, mut after_image) = (Scanner::with_commas(text), Images::new(), false);
+    let mut text = Scanner::with_commas(text);
+    let mut images = Images::new();
+    let mut after_image = false;
     while text.more() {
         // An image's second line holds its points in threes, but when empty it is often lost.
         let mut line = text.clone();
@@ -140,7 +145,9 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
         after_image = !(after_image && numbers % 3 == 0 && line.peek().is_none());
         if after_image {
             let start = text.rest();
-            let (id, pose, camera) = (text.count()?, text.numbers()?, text.count()?);
+            let id = text.count()?;
+            let pose = text.numbers()?;
+            let camera = text.count()?;
             // The name would take up the numbers that they leave over.
             text.check_decimal_points(start)?;
             let name = text.name();
@@ -157,7 +164,9 @@ fn text_images(text: &str, cameras: &Cameras) -> Parsed<Images> {
 fn binary_cameras(mut bytes: Binary, options: &CameraOptions) -> Parsed<Cameras> {
     let count = bytes.whole(8)?;
     let next = |_| {
-        let (id, model, size) = (bytes.whole(4)?, bytes.whole(4)?, [bytes.whole(8)?, bytes.whole(8)?]);
+        let id = bytes.whole(4)?;
+        let model = bytes.whole(4)?;
+        let size = [bytes.whole(8)?, bytes.whole(8)?];
         let name = MODELS.get(model).map_or(format!("number {model}"), |model| model.name.into());
         Ok((id, camera(&name, size, options, || bytes.number())?))
     };
@@ -167,7 +176,8 @@ fn binary_cameras(mut bytes: Binary, options: &CameraOptions) -> Parsed<Cameras>
 fn binary_images(mut bytes: Binary, cameras: &Cameras) -> Parsed<Images> {
     let mut images = Images::new();
     for _ in 0..bytes.whole(8)? {
-        let (id, mut pose) = (bytes.whole(4)?, [0.0; 7]);
+        let id = bytes.whole(4)?;
+        let mut pose = [0.0; 7];
         for value in &mut pose {
             *value = bytes.number()?;
         }

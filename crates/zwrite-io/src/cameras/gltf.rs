@@ -16,7 +16,8 @@ pub(super) fn read(bytes: &[u8], options: &CameraOptions, warnings: &mut Vec<Str
     let mut lost = Vec::new();
     for (node, Placed { world, .. }) in root.nodes.iter().zip(root.placed_nodes()?).filter(|(_, placed)| placed.shown) {
         let Some(index) = node.camera else { continue };
-        let (given, [width, height]) = (entry(&root.cameras, index, "camera")?, options.needed_size()?);
+        let given = entry(&root.cameras, index, "camera")?;
+        let [width, height] = options.needed_size()?;
         let (camera, frustum) = match (&given.perspective, &given.orthographic) {
             (Some(frustum), _) => (Camera::perspective(width, height, frustum.yfov.to_degrees())?, frustum),
             (_, Some(frustum)) => {

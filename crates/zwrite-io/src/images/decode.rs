@@ -60,7 +60,8 @@ fn from_steps(steps: &[u16], steps_per_unit: f64) -> Samples<'static> {
 
 fn picture(bytes: &[u8], steps_per_unit: f64) -> Parsed<Image<'static>> {
     let image = decode(bytes)?;
-    let (width, height) = (image.width() as usize, image.height() as usize);
+    let width = image.width() as usize;
+    let height = image.height() as usize;
     let (channels, samples) = match image {
         DynamicImage::ImageLuma16(steps) => (1, from_steps(&steps, steps_per_unit)),
         DynamicImage::ImageLuma8(grey) => (1, Samples::Bool(grey.iter().map(|&grey| u8::from(grey != 0)).collect())),

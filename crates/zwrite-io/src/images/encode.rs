@@ -135,7 +135,9 @@ impl Image<'_> {
     }
 
     fn floats(&self, format: Format, values: &[f32]) -> Result<Vec<u8>, Box<dyn Error>> {
-        let (mut file, width, height) = (Cursor::new(Vec::new()), self.width, self.height);
+        let mut file = Cursor::new(Vec::new());
+        let width = self.width;
+        let height = self.height;
         match format {
             Format::Tiff => float_tiff(&mut file, [width as u32, height as u32], values)?,
             Format::Exr => {
@@ -166,7 +168,9 @@ impl Image<'_> {
     }
 
     fn picture(&self, format: Format, bytes: &[u8]) -> Result<Vec<u8>, Box<dyn Error>> {
-        let (mut file, width, height) = (Vec::new(), self.width as u32, self.height as u32);
+        let mut file = Vec::new();
+        let width = self.width as u32;
+        let height = self.height as u32;
         if format == Format::Tga {
             // The encoder's run-length packets cross the ends of rows, which TGA 2.0 forbids and Pillow refuses.
             let encoder = codecs::tga::TgaEncoder::new(&mut file).disable_rle();

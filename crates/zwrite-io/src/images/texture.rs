@@ -11,7 +11,8 @@ use crate::error::fault;
 use crate::{ReadError, file};
 
 pub(super) fn picture(image: DynamicImage) -> Result<Picture, String> {
-    let (width, height) = (image.width() as usize, image.height() as usize);
+    let width = image.width() as usize;
+    let height = image.height() as usize;
     Picture::new(width, height, image.into_rgba8().as_chunks().0.to_vec()).map_err(|error| error.to_string())
 }
 

@@ -38,7 +38,8 @@ pub(super) fn materials(
     colored: bool,
     assets: &mut Assets,
 ) -> Parsed<Vec<Arc<Material>>> {
-    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    let mut files = Vec::new();
+    let mut seen = HashSet::new();
     for library in libraries.iter().filter(|&library| seen.insert(library)) {
         match read_libraries(library, assets) {
             Ok(read) => files.extend(read),
@@ -76,7 +77,8 @@ fn read_libraries(line: &str, assets: &Assets) -> Parsed<Vec<(String, Reached)>>
 
 /// One library's materials, with their names.
 fn entries<'a>(text: &'a str, library: &'a Reached) -> Vec<(String, Entry<'a>)> {
-    let (mut text, mut entries) = (Scanner::new(text.as_bytes()), Vec::new());
+    let mut text = Scanner::new(text.as_bytes());
+    let mut entries = Vec::new();
     while text.more() {
         let keyword = text.keyword();
         if keyword == "newmtl" {
@@ -107,14 +109,17 @@ impl Entry<'_> {
 
     /// One number is a grey.
     fn color(&self, keyword: &str) -> Option<[f32; 3]> {
-        let (mut numbers, grey) = (self.numbers(keyword), self.number(keyword)?);
+        let mut numbers = self.numbers(keyword);
+        let grey = self.number(keyword)?;
         Some([(); 3].map(|()| numbers.next().filter(|value| value.is_finite()).unwrap_or(grey).max(0.0)))
     }
 
     /// A texture statement: options, and then a file's name.
     fn map(&self, keyword: &str, assets: &mut Assets) -> Option<Map> {
-        let (mut text, mut mapping) = (self.statements.get(keyword)?.clone(), Mapping::default());
-        let (mut scale, mut offset) = ([1.0; 2], [0.0; 2]);
+        let mut text = self.statements.get(keyword)?.clone();
+        let mut mapping = Mapping::default();
+        let mut scale = [1.0; 2];
+        let mut offset = [0.0; 2];
         while text.peek() == Some(b'-') {
             let option = text.keyword();
             let numbers: Vec<f32> =
@@ -189,7 +194,8 @@ impl Entry<'_> {
                 ));
             }
         }
-        let (mut color, emissive) = (self.map("map_kd", assets), self.map("map_ke", assets));
+        let mut color = self.map("map_kd", assets);
+        let emissive = self.map("map_ke", assets);
         // Exporters write any Kd at all beside a texture or vertex colours, and viewers leave it out.
         match self.color("kd") {
             _ if color.is_some() || colored => finish.color = [1.0; 4],

@@ -66,7 +66,8 @@ impl Part {
                     }
                 }
                 b"vt" => {
-                    let (u, v) = (text.number()?, text.try_number().unwrap_or(0.0));
+                    let u = text.number()?;
+                    let v = text.try_number().unwrap_or(0.0);
                     // OBJ's v runs up the image.
                     part.values[0].push([u as f32, 1.0 - v as f32, 0.0, 0.0]);
                 }
@@ -88,7 +89,8 @@ impl Part {
 
     #[inline]
     fn face(&mut self, text: &mut Scanner, before: Counts, totals: Counts) -> Parsed<()> {
-        let (so_far, mut size) = ([self.positions.len(), self.values[0].len(), self.values[1].len()], 0);
+        let so_far = [self.positions.len(), self.values[0].len(), self.values[1].len()];
+        let mut size = 0;
         while text.peek().is_some() {
             for kind in 0..3 {
                 let given = if kind == 0 || text.take(b'/') { text.try_integer() } else { None };
@@ -126,7 +128,8 @@ fn joined<T>(parts: &mut [Part], list: impl Fn(&mut Part) -> &mut Vec<T>) -> Vec
 
 fn read_parts(text: &str) -> Parsed<(Vec<Part>, Counts)> {
     let scanners = Scanner::new(text.as_bytes()).parts();
-    let (mut before, mut totals) = (Vec::new(), [0; 3]);
+    let mut before = Vec::new();
+    let mut totals = [0; 3];
     for counts in parallel::map(scanners.clone(), count) {
         before.push(totals);
         totals = std::array::from_fn(|kind| totals[kind] + counts[kind]);
@@ -150,8 +153,11 @@ fn colors(parts: &mut [Part]) -> Option<Attribute> {
 /// The materials' names in the order of their first use, after an empty one, and each face's row among them. There are
 /// no rows if the file uses no material.
 fn material_rows(parts: &[Part]) -> (Vec<String>, Vec<u32>) {
-    let (mut names, mut rows) = (vec![String::new()], HashMap::from([("", 0)]));
-    let (mut face_rows, mut faces_before, mut current) = (Vec::new(), 0, 0);
+    let mut names = vec![String::new()];
+    let mut rows = HashMap::from([("", 0)]);
+    let mut face_rows = Vec::new();
+    let mut faces_before = 0;
+    let mut current = 0;
     for part in parts {
         for (first, name) in &part.materials {
             face_rows.resize(faces_before + first, current);

@@ -35,7 +35,9 @@ pub(super) fn read(bytes: &[u8]) -> Parsed<Parts> {
     }
 
     let four = |[a, b, c]: [f64; 3]| [a as f32, b as f32, c as f32, 0.0];
-    let (mut positions, mut normals, mut colors) = (Vec::new(), Vec::new(), Vec::new());
+    let mut positions = Vec::new();
+    let mut normals = Vec::new();
+    let mut colors = Vec::new();
     for _ in 0..vertex_count {
         text.more();
         positions.push(text.numbers::<3>()?);
@@ -47,7 +49,8 @@ pub(super) fn read(bytes: &[u8]) -> Parsed<Parts> {
         }
         text.end_line();
     }
-    let (mut polygons, mut face_colors) = (Polygons::default(), Vec::new());
+    let mut polygons = Polygons::default();
+    let mut face_colors = Vec::new();
     for _ in 0..face_count {
         text.more();
         let size = text.count()?;

@@ -34,7 +34,10 @@ impl Polygons {
         if cut.whole {
             return Ok(cut);
         }
-        let (mut first, mut points, mut ears, mut cutter) = (0, Vec::new(), Vec::<u32>::new(), earcut::Earcut::new());
+        let mut first = 0;
+        let mut points = Vec::new();
+        let mut ears = Vec::<u32>::new();
+        let mut cutter = earcut::Earcut::new();
         for (face, size) in (0..).zip(self.sizes.iter().map(|&size| size as usize)) {
             points.clear();
             for &vertex in &self.corners[first..first + size] {

@@ -22,7 +22,8 @@ pub(crate) fn composite(py: Python, frames: Vec<PyRef<Frame>>, id_offsets: Optio
             None => None,
         };
         let Some(first) = frames.first() else { bad_value!("there are no frames to composite") };
-        let (size, outputs) = (first.size(py)?, first.held());
+        let size = first.size(py)?;
+        let outputs = first.held();
         for frame in &frames {
             let other = frame.size(py)?;
             if other != size {

@@ -85,7 +85,8 @@ impl Frame {
             bad_value!("out holds {}, but this render gives {}", self.outputs().join(", "), wanted.join(", "));
         }
         for (output, array) in &self.images {
-            let (array, needed) = (array.bind(py), shape(*output, size));
+            let array = array.bind(py);
+            let needed = shape(*output, size);
             if array.shape() != needed {
                 bad_value!(
                     "out.{output} has the shape {}, but needs {}",
@@ -159,7 +160,8 @@ impl Frame {
             loans.push(loan);
         }
         let bytes = loans.iter().map(|loan| loan.as_slice()).collect::<Result<Vec<_>, _>>()?;
-        let (height, width) = (size[size.len() - 2], size[size.len() - 1]);
+        let height = size[size.len() - 2];
+        let width = size[size.len() - 1];
         zwrite::Frame::from_images(width, height, self.held().into_iter().zip(bytes)).or_raise()
     }
 }

@@ -27,7 +27,8 @@ pub(crate) fn render<'py>(
 ) -> PyResult<Bound<'py, Frame>> {
     let py = scene.py();
     let shots = Shots::new(scene, cameras, poses)?;
-    let (size, shots) = (shots.size()?, shots.list);
+    let size = shots.size()?;
+    let shots = shots.list;
     request.check(&shots[0].camera)?;
     let mut options = request.options;
     options.outputs = options.outputs_for(shots.iter().map(|shot| &shot.camera));

@@ -54,7 +54,7 @@ impl Bvh {
 impl Fitter {
     /// Fits nothing yet. The packets are written over those of `spare`, if that has as many.
     pub fn new(primitives: &Primitives, order: Order, spare: Option<Bvh>) -> Self {
-        let is_f64 = primitives.vertices().are_wide();
+        let is_f64 = primitives.vertices().are_f64();
         let is_cloud = primitives.splat_size().is_some();
         let is_large = primitives.faces().len() > LARGE;
         // Ready-made packets pay when they are drawn again and again.
@@ -139,7 +139,7 @@ impl Fitter {
         let radius = extent[0].abs().max(extent[1].abs()).max_element();
         let looseness = self.sum_of_sides / over_root.sum_of_sides();
         self.order.first_looseness.get_or_insert(looseness);
-        let is_f64 = primitives.vertices().are_wide();
+        let is_f64 = primitives.vertices().are_f64();
         Bvh {
             order: self.order,
             levels: std::iter::once(self.nodes).chain(self.upper_levels).collect(),

@@ -73,7 +73,7 @@ fn bound<L: Lanes>(l: L, primitives: &Primitives, packet: &Packet, triangles: &[
         let mut drawn = if primitives.splat_size().is_some() {
             (corners[0][0].abs() + corners[0][1].abs() + corners[0][2].abs()).simd_lt(SURELY_FINITE).to_bitmask()
         } else {
-            surely_drawable(l, corners, primitives.vertices().are_wide()).to_bitmask()
+            surely_drawable(l, corners, primitives.vertices().are_f64()).to_bitmask()
         };
         let mut least = three!(axis => min3(three!(corner => corners[corner][axis])));
         let mut most = three!(axis => max3(three!(corner => corners[corner][axis])));

@@ -113,7 +113,7 @@ impl Kernel for MortonCells<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
         let Self { vertices, first, low, scale, bits, cells } = self;
-        let corner = if vertices.are_wide() { Vec3::ZERO } else { low.as_vec3() };
+        let corner = if vertices.are_f64() { Vec3::ZERO } else { low.as_vec3() };
         for (cells, first) in cells.chunks_exact_mut(L::N).zip((first..).step_by(L::N)) {
             // Lanes past the last vertex take that again.
             let first = first.min(vertices.len() - 1);

@@ -10,7 +10,7 @@ use super::boxes::SampleBoxes;
 use super::edges::{EdgeFunctions, ONE_DOWN, ONE_RIGHT, combined_sign};
 use super::sink::Sink;
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::Origin;
+use crate::screen::fragment::FragmentSource;
 use crate::screen::tie_margin::tie_margin;
 use crate::screen::tiling::STRIDE;
 
@@ -40,7 +40,7 @@ pub(super) fn narrow<L: Lanes>(
     edges: &EdgeFunctions<L>,
     plane: &DepthPlane<L::F>,
     sink: &mut impl Sink,
-    origin: Origin,
+    origin: FragmentSource,
 ) {
     let in_doubt = scan_box::<L, true>(l, lane, boxes, edges, plane, sink, origin);
     if in_doubt != 0 {
@@ -63,7 +63,7 @@ fn scan_box<L: Lanes, const FIRST_TRY: bool>(
     edges: &EdgeFunctions<L>,
     planes: &DepthPlane<L::F>,
     sink: &mut impl Sink,
-    origin: Origin,
+    origin: FragmentSource,
 ) -> u64 {
     let width = boxes.size[0][lane] as usize;
     let height = boxes.size[1][lane] as usize;

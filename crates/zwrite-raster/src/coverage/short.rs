@@ -10,7 +10,7 @@ use super::sink::Sink;
 use super::small::{SMALL, small};
 use super::warped::{WARPED_SMALL, warped_narrow, warped_small};
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::fragment::{FragmentSource, PrimitiveId};
 use crate::screen::warp::Warp;
 
 /// Short triangles that have been set up, one a lane.
@@ -48,7 +48,7 @@ pub(crate) struct DeferredFragments {
 impl DeferredFragments {
     /// Gives the sink the fragments of the triangle in `lane`.
     #[inline(always)]
-    pub(crate) fn hand_over(&self, lane: usize, origin: Origin, sink: &mut impl Sink) {
+    pub(crate) fn hand_over(&self, lane: usize, origin: FragmentSource, sink: &mut impl Sink) {
         for &(place, key) in &self.fragments[lane][..self.counts[lane]] {
             sink.sample(place as usize, key, origin);
         }
@@ -66,10 +66,10 @@ pub(crate) struct SizeClasses {
 impl<L: Lanes> ShortTriangles<'_, L> {
     /// What the depth test needs to know of the triangle in `lane`.
     #[inline(always)]
-    pub(crate) fn origin(&self, lane: usize) -> Origin {
+    pub(crate) fn origin(&self, lane: usize) -> FragmentSource {
         let is_back = self.back >> lane & 1 != 0;
         let source = PrimitiveId::new(self.owner, self.indices[lane], is_back);
-        Origin::new(source, [self.plane.slope[0][lane], self.plane.slope[1][lane]], self.grazing_scale)
+        FragmentSource::new(source, [self.plane.slope[0][lane], self.plane.slope[1][lane]], self.grazing_scale)
     }
 
     /// Sorts the triangles in the mask `lanes` by the size of their boxes.

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use zwrite_core::simd::Lanes;
 
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::Origin;
+use crate::screen::fragment::FragmentSource;
 use crate::screen::tiling::STRIDE;
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
@@ -22,10 +22,10 @@ pub(crate) trait Sink {
     fn tile(&mut self) -> &mut Tile;
 
     /// Takes one fragment.
-    fn sample(&mut self, place: usize, key: f32, origin: Origin);
+    fn sample(&mut self, place: usize, key: f32, origin: FragmentSource);
 
     /// Takes the fragments in the `covered` lanes of the run that starts at `place`.
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin);
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: FragmentSource);
 
     /// Takes the fragments of a run that win or lose by more than a
     /// [`tie_margin`](crate::screen::tie_margin::tie_margin), and returns the mask of the lanes that are left in doubt.
@@ -40,7 +40,7 @@ pub(crate) trait Sink {
         place: usize,
         keys: L::F,
         covered: L::M,
-        origin: Origin,
+        origin: FragmentSource,
         _margin: L::F,
     ) -> u64 {
         self.run(l, place, keys, covered, origin);
@@ -52,14 +52,14 @@ pub(crate) trait Sink {
 
     /// The Hi-Z test: whether it is certain that no fragment of a block would pass, given the least and the greatest
     /// key that each of the block's columns can have.
-    fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool;
+    fn hides<L: Lanes>(&self, l: L, block: usize, place: usize, keys: [L::F; 2], origin: FragmentSource) -> bool;
 
     /// Updates Hi-Z after a block has been drawn to.
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize);
 
     /// Draws the triangles that the sink has deferred, if they could hide something at `key`.
     #[inline(always)]
-    fn draw_nearer<L: Lanes>(&mut self, _: L, _key: f32, _: &Window) {}
+    fn draw_deferred<L: Lanes>(&mut self, _: L, _key: f32, _: &Window) {}
 
     /// Applies the depth bias, or polygon offset, to the planes of triangles that have just been set up.
     #[inline(always)]

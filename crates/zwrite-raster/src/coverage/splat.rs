@@ -9,7 +9,7 @@ use super::boxes::in_range;
 use super::sink::Sink;
 use crate::bvh::WIDTH;
 use crate::screen::batch::Batch;
-use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::fragment::{FragmentSource, PrimitiveId};
 use crate::screen::frustum::Frustum;
 use crate::screen::tiling::STRIDE;
 use crate::screen::window::Window;
@@ -70,7 +70,7 @@ fn cover_vector<L: Lanes>(
         let lane = in_range::<L>(lane);
         let key = keys[lane];
         let source = PrimitiveId::new(batch.owner(), batch.triangles()[offset + lane], false);
-        let origin = Origin { source, grazing_key: 0.0, is_point: true };
+        let origin = FragmentSource { source, grazing_key: 0.0, is_point: true };
         let width = size[0][lane];
         let height = size[1][lane] as usize;
         for row_start in (first_places[lane] as usize..).step_by(STRIDE).take(height) {

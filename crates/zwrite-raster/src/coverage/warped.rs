@@ -11,7 +11,7 @@ use super::boxes::{SampleBoxes, in_range};
 use super::edges::{EdgeFunctions, combined_sign};
 use super::sink::Sink;
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::Origin;
+use crate::screen::fragment::FragmentSource;
 use crate::screen::snap::{ONE_PIXEL, SUBPIXEL_BITS, SUBPIXELS, ceil_to_pixel};
 use crate::screen::tiling::{BAND, STRIDE};
 use crate::screen::triangle::{LargeTriangle, doubled_area};
@@ -88,7 +88,7 @@ pub(super) fn warped_narrow<L: Lanes>(
     plane: &DepthPlane<f32>,
     warp: &Warp,
     sink: &mut impl Sink,
-    origin: Origin,
+    origin: FragmentSource,
 ) {
     let plane = plane.splat(l);
     let width = boxes.size[0][lane];

@@ -11,7 +11,7 @@ use super::sink::Sink;
 use super::spans::ScanTriangle;
 use super::warped::warped_wide;
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::Origin;
+use crate::screen::fragment::FragmentSource;
 use crate::screen::tie_margin::tie_margin;
 use crate::screen::tiling::{BAND, MAX_TILE_HEIGHT, STRIDE};
 use crate::screen::triangle::LargeTriangle;
@@ -79,7 +79,7 @@ struct SpanPainter<'a, L: Lanes> {
     /// The place of the window's first sample.
     first_place: usize,
     plane: DepthPlane<L::F>,
-    origin: Origin,
+    origin: FragmentSource,
 }
 
 impl<L: Lanes> SpanPainter<'_, L> {

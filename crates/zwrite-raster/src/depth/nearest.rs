@@ -9,7 +9,7 @@ use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch};
 
 use crate::coverage;
 use crate::coverage::Sink;
-use crate::screen::fragment::{Origin, PrimitiveId, PrimitiveIds, Run};
+use crate::screen::fragment::{FragmentSource, PrimitiveId, PrimitiveIds, Run};
 use crate::screen::tie_margin::{is_near_tie, near_ties, tie_margin, tie_reach};
 use crate::screen::tiling::SAMPLES;
 use crate::screen::triangle::LargeTriangle;
@@ -33,7 +33,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     }
 
     #[inline(always)]
-    fn draw_nearer<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
+    fn draw_deferred<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
         while let Some(triangle) = self.0.deferred.pop_nearer(key) {
             if self.0.deferred.len() % DEFERRED_A_CHECKPOINT == DEFERRED_A_CHECKPOINT - 1 {
                 checkpoint();
@@ -52,7 +52,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
 
     /// The Hi-Z test: a block is hidden if, in every column, nothing that the triangle could tie with is in front.
     #[inline(always)]
-    fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2], origin: Origin) -> bool {
+    fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2], origin: FragmentSource) -> bool {
         let most = if KEEP_IDS { tie_reach::<L>(most, origin.grazing_key) } else { most };
         most.simd_lt(l.floats(&self.0.planes.hi_z, block)).all_true()
     }
@@ -63,7 +63,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, place: usize, key: f32, origin: Origin) {
+    fn sample(&mut self, place: usize, key: f32, origin: FragmentSource) {
         let planes = &mut *self.0.planes;
         let held = planes.keys[place];
         if !KEEP_IDS {
@@ -85,7 +85,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     }
 
     #[inline(always)]
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: FragmentSource) {
         let margin = tie_margin(l, [keys; 2], origin.grazing_key);
         let doubtful = self.try_run(l, place, keys, covered, origin, margin);
         if doubtful != 0 {
@@ -106,7 +106,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
         place: usize,
         keys: L::F,
         covered: L::M,
-        origin: Origin,
+        origin: FragmentSource,
         margin: L::F,
     ) -> u64 {
         // This one check lets the compiler drop the bounds checks below.
@@ -137,12 +137,12 @@ impl Tile {
     /// two parts, so that the callers' loops can keep those in registers.
     #[inline(never)]
     fn test_doubtful_sample(&mut self, place: usize, key: f32, source: PrimitiveId, grazing_key: f32) {
-        self.contenders.test(&mut self.planes, place, key, Origin { source, grazing_key, is_point: false });
+        self.contenders.test(&mut self.planes, place, key, FragmentSource { source, grazing_key, is_point: false });
     }
 
     /// The depth test for a run that may have grazing or nearly tied fragments. `keys` is −∞ where nothing is covered.
     #[inline(always)]
-    fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, origin: Origin) {
+    fn test_doubtful_run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, origin: FragmentSource) {
         let held = self.run(l, place);
         let holders = self.sources(l, place);
         // Some of the fragments may have won already, in `try_run`.
@@ -157,7 +157,7 @@ impl Tile {
         if origin.is_point {
             doubtful &= !(fine & holders.of_instance(origin.source.instance()));
         }
-        let wins = (keys.simd_gt(held) | plain_tie & holders.lose_to(origin.source)) & !doubtful;
+        let wins = (keys.simd_gt(held) | plain_tie & holders.greater_than(origin.source)) & !doubtful;
         self.planes.store_id(l, place, wins, origin.source);
         wins.select(keys, held).store_slice(&mut self.planes.keys[place..][..L::N]);
         for lane in Bits(doubtful.to_bitmask()) {
@@ -179,7 +179,7 @@ impl Kernel for KeepNearer<'_> {
     fn run<L: Lanes>(self, l: L) {
         let mut sink = Nearest::<true>(self.tile);
         for run in self.runs.iter().filter(|run| run.lanes != 0) {
-            let origin = Origin { source: run.source, grazing_key: run.grazing_key, is_point: false };
+            let origin = FragmentSource { source: run.source, grazing_key: run.grazing_key, is_point: false };
             sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), origin);
         }
     }

@@ -11,8 +11,8 @@ use zwrite_core::simd::{Lanes, Pinned};
 use crate::coverage;
 use crate::coverage::Sink;
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::{Origin, Run};
-use crate::screen::tie_margin::{tie_reach, tie_reach_of};
+use crate::screen::fragment::{FragmentSource, Run};
+use crate::screen::tie_margin::{scalar_tie_reach, tie_reach};
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 use crate::tile::buffer::Tile;
@@ -55,7 +55,7 @@ impl DepthTest {
 
     /// Clamps and rounds one key to the form that the tile holds.
     #[inline(always)]
-    pub fn stored_one(&self, key: f32) -> f32 {
+    pub fn stored_key(&self, key: f32) -> f32 {
         let key = key.clamp(self.range[0], self.range[1]) + 0.0;
         if self.steps == 0.0 { key } else { (key * self.steps).round_ties_even() }
     }
@@ -66,7 +66,7 @@ pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
 
 /// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES`, it also lets through the fragments
 /// that fail only by a near tie with a greater key.
-pub struct Tested<'a, const NEAR_TIES: bool = false> {
+pub struct OrderedSink<'a, const NEAR_TIES: bool = false> {
     tile: &'a mut Tile,
     test: DepthTest,
     consumer: Option<Consumer<'a>>,
@@ -80,7 +80,7 @@ pub struct Tested<'a, const NEAR_TIES: bool = false> {
     _level: Pinned,
 }
 
-impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
+impl<'a, const NEAR_TIES: bool> OrderedSink<'a, NEAR_TIES> {
     /// A sink that tests against `tile`, and hands the fragments that pass to `consumer`, if there is one.
     pub fn new(tile: &'a mut Tile, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
         let runs = Vec::with_capacity(if consumer.is_some() { RUNS } else { 0 });
@@ -105,7 +105,13 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
 
     /// Counts the `lanes` of a run that have passed, and queues them for the consumer.
     #[inline(always)]
-    fn emit(&mut self, place: usize, lanes: u64, keys: &[f32], Origin { source, grazing_key, .. }: Origin) {
+    fn emit(
+        &mut self,
+        place: usize,
+        lanes: u64,
+        keys: &[f32],
+        FragmentSource { source, grazing_key, .. }: FragmentSource,
+    ) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
             let mut run = Run { place: place as u32, lanes, source, grazing_key, ..Run::zeroed() };
@@ -118,7 +124,7 @@ impl<'a, const NEAR_TIES: bool> Tested<'a, NEAR_TIES> {
     }
 }
 
-impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
+impl<const NEAR_TIES: bool> Sink for OrderedSink<'_, NEAR_TIES> {
     const ORDERED: bool = true;
 
     #[inline(always)]
@@ -127,10 +133,10 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
     }
 
     #[inline(always)]
-    fn sample(&mut self, place: usize, key: f32, origin: Origin) {
-        let key = self.test.stored_one(key);
+    fn sample(&mut self, place: usize, key: f32, origin: FragmentSource) {
+        let key = self.test.stored_key(key);
         let held = &mut self.tile.planes.keys[place];
-        let tested = if NEAR_TIES { tie_reach_of(key, origin.grazing_key) } else { key };
+        let tested = if NEAR_TIES { scalar_tie_reach(key, origin.grazing_key) } else { key };
         if self.test.compare.passes(tested, *held) {
             if self.test.write {
                 *held = key;
@@ -140,7 +146,7 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
     }
 
     #[inline(always)]
-    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
+    fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: FragmentSource) {
         let keys = self.test.stored::<L>(keys);
         let held = l.floats(&self.tile.planes.keys, place);
         let tested = if NEAR_TIES { tie_reach::<L>(keys, origin.grazing_key) } else { keys };
@@ -170,7 +176,7 @@ impl<const NEAR_TIES: bool> Sink for Tested<'_, NEAR_TIES> {
 
     /// Any draw may move depths either way, so this reads the block's own keys and not the Hi-Z.
     #[inline(always)]
-    fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2], origin: Origin) -> bool {
+    fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2], origin: FragmentSource) -> bool {
         let [least_held, most_held] = self.tile.planes.block_range(l, place);
         let low = self.test.stored::<L>(keys[0]);
         let high = self.test.stored::<L>(keys[1]);

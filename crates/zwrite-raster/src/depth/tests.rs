@@ -12,11 +12,11 @@ use zwrite_core::{Compare, Projection};
 
 use super::nearest::Nearest;
 use crate::coverage::Sink;
-use crate::screen::fragment::Origin;
-use crate::screen::tie_margin::Resolution;
+use crate::screen::fragment::FragmentSource;
+use crate::screen::tie_margin::KeyResolution;
 use crate::screen::tiling::BAND;
 use crate::traverse::tests::{Object, Quality, camera};
-use crate::{DepthPlane, DepthTest, PrimitiveId, Rect, STRIDE, Tested, TieBreaker, Tile};
+use crate::{DepthPlane, DepthTest, OrderedSink, PrimitiveId, Rect, STRIDE, TieBreaker, Tile};
 
 /// Where the sample of the tests of the tie rule lies.
 const POSITION: [f32; 2] = [27.0, 18.0];
@@ -25,8 +25,8 @@ fn id(instance: usize) -> PrimitiveId {
     PrimitiveId::new(instance as u32, 0, false)
 }
 
-fn origin(instance: usize) -> Origin {
-    Origin::new(id(instance), [0.0; 2], 0.0)
+fn origin(instance: usize) -> FragmentSource {
+    FragmentSource::new(id(instance), [0.0; 2], 0.0)
 }
 
 /// Gives the first sample a fragment, either alone or as the only lane of a vector.
@@ -42,7 +42,7 @@ fn submit(sink: &mut impl Sink, key: f32, instance: usize, as_vector: bool) {
 fn with_tile(projection: &Projection, work: impl FnOnce(&mut Tile)) {
     Tile::with(|tile| {
         tile.clear(Rect::of_size([4, BAND]), projection.empty_key());
-        tile.contenders.resolution = Resolution::of(projection);
+        tile.contenders.resolution = KeyResolution::of(projection);
         work(tile);
     });
 }
@@ -107,7 +107,7 @@ fn the_ordered_test_clamps_rounds_compares_and_writes() {
                 Tile::with(|tile| {
                     tile.clear(Rect::of_size([4, 1]), 2.0);
                     let test = DepthTest { compare, write, range: [0.0, 1.0], steps: 4.0, bias: [0.0; 2] };
-                    let mut sink = Tested::<false>::new(tile, test, None);
+                    let mut sink = OrderedSink::<false>::new(tile, test, None);
                     submit(&mut sink, key, 0, as_vector);
                     let expected = passes(compare, stored, 2.0);
                     assert_eq!(sink.finish(), u64::from(expected), "{compare} at {key}");
@@ -132,7 +132,7 @@ fn the_ordered_test_hides_a_block_only_if_no_sample_could_pass() {
             tile.planes.keys[rng.usize(..BAND) * STRIDE + rng.usize(..4)] = odd.into();
             let low = rng.u8(..4);
             let high = rng.u8(low..4);
-            let sink = Tested::<false>::new(tile, DepthTest::only(compare), None);
+            let sink = OrderedSink::<false>::new(tile, DepthTest::only(compare), None);
             if sink.hides(l, 0, 0, [l.float(low.into()), l.float(high.into())], origin(0)) {
                 assert!(!(low..=high).any(|key| [common, odd].iter().any(|&held| passes(
                     compare,
@@ -154,7 +154,7 @@ fn the_bias_is_a_number_of_steps_plus_a_share_of_the_greatest_slope() {
             let test = DepthTest { steps, bias: [4.0, 0.5], ..DepthTest::only(Compare::Always) };
             let mut plane =
                 DepthPlane { origin: [0.0; 2], key: 0.5, slope: [0.125, -0.25], least: 0.25, most: 0.75 }.splat(l);
-            Tested::<false>::new(tile, test, None).bias(l, &mut plane);
+            OrderedSink::<false>::new(tile, test, None).bias(l, &mut plane);
             let biased = [0.25, 0.5, 0.75].map(|key| key + 4.0 * step + 0.125);
             assert_eq!([plane.least[0], plane.key[0], plane.most[0]], biased);
         });

@@ -12,7 +12,7 @@ use crate::instance::Instance;
 use crate::screen::depth_plane::OVERSHOOT;
 use crate::screen::fragment::PrimitiveId;
 use crate::screen::primitive_cache::PrimitiveCache;
-use crate::screen::tie_margin::{MOST_NEAR_SHARE, Resolution, is_near_tie};
+use crate::screen::tie_margin::{KeyResolution, MOST_NEAR_SHARE, is_near_tie};
 use crate::tile::buffer::Tile;
 use crate::tile::contenders::Contender;
 
@@ -26,7 +26,7 @@ pub struct TieBreaker<'a> {
     instances: &'a [Instance<'a>],
     projection: Projection,
     rays: Rays,
-    resolution: Resolution,
+    resolution: KeyResolution,
     /// The surfaces of the triangles that were met lately. The cache is made at the first near tie.
     surfaces: Option<Box<PrimitiveCache<Surface>>>,
     /// Room for one sample's fragments.
@@ -51,7 +51,7 @@ impl<'a> TieBreaker<'a> {
             instances,
             projection: *projection,
             rays: projection.rays(),
-            resolution: Resolution::of(projection),
+            resolution: KeyResolution::of(projection),
             surfaces: None,
             points: Vec::new(),
         }
@@ -118,7 +118,8 @@ impl<'a> TieBreaker<'a> {
     #[inline]
     fn winner(&mut self, position: [f32; 2], ids: impl Iterator<Item = PrimitiveId>, from_back: bool) -> PrimitiveId {
         self.intersect(position, ids);
-        let (mut best, mut best_id) = (&self.points[0].0, self.points[0].1);
+        let mut best = &self.points[0].0;
+        let mut best_id = self.points[0].1;
         for (point, id) in &self.points[1..] {
             let lead = if from_back { best.key - point.key } else { point.key - best.key };
             if lead > 0.0 || lead == 0.0 && *id < best_id {

@@ -11,9 +11,9 @@ use zwrite_core::three;
 /// A vertex attribute of `K` components, for one triangle a lane, in the form that is quickest to interpolate: its
 /// value at the first corner, then what it gains along the edges to the second and the third corner.
 #[derive(Clone, Copy)]
-pub struct Edgewise<L: Lanes, const K: usize>(pub [[L::F; K]; 3]);
+pub struct EdgeDeltas<L: Lanes, const K: usize>(pub [[L::F; K]; 3]);
 
-impl<L: Lanes, const K: usize> Edgewise<L, K> {
+impl<L: Lanes, const K: usize> EdgeDeltas<L, K> {
     /// Takes the attribute's values at the three corners.
     #[inline(always)]
     pub fn new([a, mut b, mut c]: [[L::F; K]; 3]) -> Self {
@@ -56,7 +56,7 @@ pub struct Barycentrics<L: Lanes> {
 impl<L: Lanes> Barycentrics<L> {
     /// Takes the corners' homogeneous (x, y, w), which land on the image at (x/w, y/w).
     #[inline(always)]
-    pub fn new(Edgewise([a, ab, ac]): Edgewise<L, 3>) -> Self {
+    pub fn new(EdgeDeltas([a, ab, ac]): EdgeDeltas<L, 3>) -> Self {
         // This is Cramer's rule for a + u·ab + v·ac = w·(x, y, 1).
         Self { planes: [cross::<L>(ac, a), cross::<L>(a, ab), cross::<L>(ab, ac)] }
     }
@@ -72,7 +72,7 @@ impl<L: Lanes> Barycentrics<L> {
     /// Snapping lets a triangle cover samples just outside it, so the weights are clamped to the triangle. The
     /// derivatives are those of the weights before clamping.
     #[inline(always)]
-    pub fn with_slopes(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
+    pub fn with_derivatives(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
         let zero = L::F::splat(x.token(), 0.0);
         let one = L::F::splat(x.token(), 1.0);
         let planes = &self.planes;
@@ -111,8 +111,8 @@ mod tests {
 
     /// The weights and their derivatives along x and y, in one lane.
     fn evaluate(corners: [[f32; 3]; 3], pixel: [f32; 2]) -> [DVec2; 3] {
-        let corners = Edgewise::<Fallback, 3>::new(corners.map(|corner| SCALAR.spread(corner)));
-        let (weights, [along_x, along_y]) = Barycentrics::new(corners).with_slopes(SCALAR.spread(pixel));
+        let corners = EdgeDeltas::<Fallback, 3>::new(corners.map(|corner| SCALAR.spread(corner)));
+        let (weights, [along_x, along_y]) = Barycentrics::new(corners).with_derivatives(SCALAR.spread(pixel));
         [weights, along_x, along_y].map(|[u, v]| DVec2::new(u[0].into(), v[0].into()))
     }
 
@@ -164,7 +164,7 @@ mod tests {
 
     #[test]
     fn attributes_are_interpolated_linearly() {
-        let attribute = Edgewise::<Fallback, 1>::new([8.0, 16.0, 40.0].map(|value| [SCALAR.float(value)]));
+        let attribute = EdgeDeltas::<Fallback, 1>::new([8.0, 16.0, 40.0].map(|value| [SCALAR.float(value)]));
         assert_eq!(attribute.at(SCALAR.spread([0.5, 0.25]))[0][0], 20.0);
         assert_eq!(attribute.change(SCALAR.spread([0.5, 0.25]))[0][0], 12.0);
     }

@@ -35,7 +35,7 @@ pub(crate) trait Batch {
 
     /// The least w at which a corner in `f32` is accurate enough to be used.
     #[inline(always)]
-    fn least_fast_w(&self) -> f32 {
+    fn min_fast_w(&self) -> f32 {
         LEAST_W
     }
 

@@ -46,7 +46,7 @@ impl PrimitiveId {
 
 /// What all the fragments of one triangle have in common.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin {
+pub(crate) struct FragmentSource {
     /// The triangle's primitive ID.
     pub source: PrimitiveId,
     /// The magnitude below which a key is *grazing*: the triangle is seen so nearly edge-on there that rounding, by
@@ -57,7 +57,7 @@ pub(crate) struct Origin {
     pub is_point: bool,
 }
 
-impl Origin {
+impl FragmentSource {
     /// The origin of a triangle's fragments, from the `slope` of its depth plane and the `grazing_scale` of the window.
     #[inline(always)]
     pub(crate) fn new(source: PrimitiveId, slope: [f32; 2], grazing_scale: f32) -> Self {
@@ -96,7 +96,7 @@ impl<L: Lanes> PrimitiveIds<L> {
 
     /// The lanes whose ID is greater than `other`, and so loses to it at equal depth.
     #[inline(always)]
-    pub(crate) fn lose_to(&self, other: PrimitiveId) -> L::M {
+    pub(crate) fn greater_than(&self, other: PrimitiveId) -> L::M {
         // Flipping the sign bit makes the signed comparison order the owners as unsigned numbers.
         let later_owner = (self.owners ^ i32::MIN).simd_gt(other.owner as i32 ^ i32::MIN);
         let same_owner = self.owners.simd_eq(other.owner as i32);
@@ -182,7 +182,7 @@ mod tests {
             assert_eq!(ids.lane(3), id);
             for (j, &other) in ascending.iter().enumerate() {
                 assert_eq!(id.cmp(&other), i.cmp(&j));
-                assert_eq!(ids.lose_to(other).all_true(), i > j);
+                assert_eq!(ids.greater_than(other).all_true(), i > j);
                 assert_eq!(ids.equal(PrimitiveIds::splat(l, other)).all_true(), i == j);
                 assert_eq!(ids.of_instance(other.instance()).all_true(), id.instance() == other.instance());
             }

@@ -43,8 +43,8 @@ pub(crate) const GRAZING_REACH: f32 = 8.0 * LEAST_NEAR_SHARE;
 
 /// How finely the keys of one view tell surfaces apart.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Resolution {
-    /// The factor from a plane's slope, in key per pixel, to its [`grazing_key`](super::fragment::Origin::grazing_key).
+pub(crate) struct KeyResolution {
+    /// The factor from a plane's slope, in key per pixel, to its [`grazing_key`](super::fragment::FragmentSource::grazing_key).
     /// A key is grazing where slope · sideways rounding > |key| · [`LEAST_NEAR_SHARE`].
     pub grazing_scale: f32,
     /// From this magnitude on, one step of a key is more depth than 1/256 pixel is width, as under a distant
@@ -52,7 +52,7 @@ pub(crate) struct Resolution {
     coarse_key: f32,
 }
 
-impl Resolution {
+impl KeyResolution {
     /// The resolution of a camera's keys.
     pub(crate) fn of(projection: &Projection) -> Self {
         let focal = projection.focal();
@@ -120,7 +120,7 @@ pub(crate) fn tie_margin<L: Lanes>(l: L, [least, most]: [L::F; 2], grazing_key: 
 
 /// The greatest key that a fragment can contend with.
 #[inline(always)]
-pub(crate) fn tie_reach_of(key: f32, grazing_key: f32) -> f32 {
+pub(crate) fn scalar_tie_reach(key: f32, grazing_key: f32) -> f32 {
     key + (key.abs() * MOST_NEAR_SHARE + grazing_key * GRAZING_REACH)
 }
 
@@ -171,9 +171,9 @@ mod tests {
             let margin = tie_margin(SCALAR, [SCALAR.float(key); 2], 0.0)[0];
             for other in [-NEAR_ULPS, NEAR_ULPS].map(|ulps| moved_by_ulps(key, ulps)) {
                 assert!(key - margin < other && other < key + margin, "{key} and {other}");
-                assert!(other <= tie_reach_of(key, 0.0), "{key} and {other}");
+                assert!(other <= scalar_tie_reach(key, 0.0), "{key} and {other}");
             }
-            assert_eq!(tie_reach::<Fallback>(SCALAR.float(key), key.abs())[0], tie_reach_of(key, key.abs()));
+            assert_eq!(tie_reach::<Fallback>(SCALAR.float(key), key.abs())[0], scalar_tie_reach(key, key.abs()));
         }
     }
 
@@ -188,7 +188,7 @@ mod tests {
     fn keys_are_coarse_once_an_ulp_is_deeper_than_a_snapping_step_is_wide() {
         let resolution = |focal, orthographic| {
             let intrinsics = DMat3::from_diagonal(DVec3::new(focal, focal, 1.0));
-            Resolution::of(&Projection { size: [64, 64], intrinsics, orthographic, near: 0.1, far: 10.0 })
+            KeyResolution::of(&Projection { size: [64, 64], intrinsics, orthographic, near: 0.1, far: 10.0 })
         };
         // A step is 2⁻⁸ · 2⁻⁵ wide, and that is one ULP of 2¹⁰.
         assert!(resolution(32.0, true).is_plain_tie(-1023.0, -1023.0));

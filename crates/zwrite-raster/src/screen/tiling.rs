@@ -113,7 +113,7 @@ impl Tiling {
     }
 
     /// A sort key that grows with a tile's distance from the middle of the image: the square of twice that distance.
-    pub fn offset_from_middle(&self, index: usize) -> usize {
+    pub fn centre_distance_key(&self, index: usize) -> usize {
         let Rect { x, y, width, height } = self.rect(index);
         let doubled_dx = (2 * x + width).abs_diff(self.image[0]);
         let doubled_dy = (2 * y + height).abs_diff(self.image[1]);
@@ -181,7 +181,7 @@ mod tests {
     #[test]
     fn the_offset_from_the_middle_is_symmetric() {
         let tiling = Tiling { image: [3, 3], tile: [1, 1] };
-        let offsets: Vec<_> = (0..9).map(|index| tiling.offset_from_middle(index)).collect();
+        let offsets: Vec<_> = (0..9).map(|index| tiling.centre_distance_key(index)).collect();
         assert_eq!(offsets, [8, 4, 8, 4, 0, 4, 8, 4, 8]);
     }
 

@@ -1,7 +1,7 @@
 //! One triangle after set-up, in the form that the scanline routine covers.
 
 use super::depth_plane::DepthPlane;
-use super::fragment::{Origin, PrimitiveId};
+use super::fragment::{FragmentSource, PrimitiveId};
 use super::snap::ONE_PIXEL;
 use super::window::Window;
 
@@ -23,8 +23,8 @@ pub struct LargeTriangle {
 impl LargeTriangle {
     /// What the depth test needs to know of the triangle, for each of its fragments in `window`.
     #[inline(always)]
-    pub(crate) fn origin(&self, window: &Window) -> Origin {
-        Origin::new(self.source, self.plane.slope, window.grazing_scale)
+    pub(crate) fn origin(&self, window: &Window) -> FragmentSource {
+        FragmentSource::new(self.source, self.plane.slope, window.grazing_scale)
     }
 
     /// Whether the triangle is too thin to repay Hi-Z: it neither hides whole blocks nor is often found hidden in them.

@@ -14,7 +14,7 @@ pub(crate) struct Window<'a> {
     pub warp: Option<&'a Warp>,
     /// The furthest that a sample lies from its pixel along x or y, which is 0 without a warp.
     pub reach: f32,
-    /// The view's [`grazing_scale`](super::tie_margin::Resolution::grazing_scale), or 0 if ties are not settled.
+    /// The view's [`grazing_scale`](super::tie_margin::KeyResolution::grazing_scale), or 0 if ties are not settled.
     pub grazing_scale: f32,
 }
 

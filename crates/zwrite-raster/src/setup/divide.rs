@@ -45,7 +45,7 @@ impl<L: Lanes> ScreenTriangles<L> {
             fast = [0; 3];
             needs_clipper = present;
         } else if !batch.is_well_inside() {
-            let least_w = batch.least_fast_w();
+            let least_w = batch.min_fast_w();
             let least = [min3(x), min3(y), min3(key)];
             let most = [max3(x), max3(y), max3(key)];
             let accepted = frustum.accepts::<L>(least, most) & min3(w).simd_ge(least_w);

@@ -33,12 +33,12 @@ const SHORT_EXTENT: f32 = 127.0;
 const MOST_VECTORS: usize = WIDTH / 4;
 
 /// The working memory of triangle set-up, which is reused from one batch to the next.
-pub(crate) struct SetUp<L: Lanes> {
+pub(crate) struct TriangleSetup<L: Lanes> {
     vectors: [TriangleVector<L>; MOST_VECTORS],
     deferred: DeferredFragments,
 }
 
-impl<L: Lanes> SetUp<L> {
+impl<L: Lanes> TriangleSetup<L> {
     /// Working memory that holds no triangles.
     #[inline(always)]
     pub(crate) fn new(l: L) -> Self {

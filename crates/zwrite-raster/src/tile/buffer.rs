@@ -178,7 +178,7 @@ impl Tile {
     /// The primitive ID of each of some samples of a row, or `None` where a sample sees nothing. The tile must have
     /// been drawn with IDs.
     #[inline(always)]
-    pub fn row_sources(&self, row: usize, columns: Range<usize>) -> impl Iterator<Item = Option<PrimitiveId>> {
+    pub fn row_ids(&self, row: usize, columns: Range<usize>) -> impl Iterator<Item = Option<PrimitiveId>> {
         let planes = &*self.planes;
         let empty = self.empty;
         let places = row * STRIDE + columns.start..row * STRIDE + columns.end;
@@ -232,7 +232,7 @@ mod tests {
                 for (x, id) in row.iter().enumerate() {
                     id.iter().for_each(|&source| tile.set(Fragment { place: (STRIDE + x) as u32, key: 1.0, source }));
                 }
-                assert!(tile.row_sources(1, 0..width).eq(row.iter().copied()));
+                assert!(tile.row_ids(1, 0..width).eq(row.iter().copied()));
 
                 let mut expected = Vec::new();
                 let mut start = 0;

@@ -1,8 +1,8 @@
 //! The fragments of a tile that have lost the depth test by so little that they may yet win by the tie rule.
 
 use super::planes::{Planes, beats};
-use crate::screen::fragment::{Origin, PrimitiveId};
-use crate::screen::tie_margin::{GRAZING_REACH, Resolution, is_near_tie};
+use crate::screen::fragment::{FragmentSource, PrimitiveId};
+use crate::screen::tie_margin::{GRAZING_REACH, KeyResolution, is_near_tie};
 use crate::screen::tiling::SAMPLES;
 
 /// The end of a sample's list.
@@ -43,7 +43,7 @@ impl Contender {
 #[derive(Default)]
 pub(crate) struct Contenders {
     /// How finely the keys of the view that is being drawn tell surfaces apart.
-    pub resolution: Resolution,
+    pub resolution: KeyResolution,
     /// By place, where each list starts in `all`. This is empty until the first contender comes.
     firsts: Vec<usize>,
     /// The entries of all the lists.
@@ -56,7 +56,7 @@ impl Contenders {
     /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. The winner is written,
     /// and the loser is kept if the tie rule could still favour it.
     #[inline]
-    pub(crate) fn test(&mut self, planes: &mut Planes, place: usize, key: f32, origin: Origin) {
+    pub(crate) fn test(&mut self, planes: &mut Planes, place: usize, key: f32, origin: FragmentSource) {
         let held = Contender::new(planes.keys[place], planes.id(place));
         let own = Contender::new(key, origin.source);
         let wins = beats(key, own.source, held.key, held.source);

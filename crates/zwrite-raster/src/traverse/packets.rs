@@ -14,7 +14,7 @@ use crate::screen::batch::Batch;
 use crate::screen::cull::Cull;
 use crate::screen::frustum::Frustum;
 use crate::screen::window::Window;
-use crate::setup::triangles::SetUp;
+use crate::setup::triangles::TriangleSetup;
 
 /// An instance together with its transform in one view.
 pub(super) struct ViewInstance<'a> {
@@ -74,7 +74,7 @@ impl<'a> ViewInstance<'a> {
         packet: VisiblePacket,
         pass: Pass,
         view: (&Frustum, &Window),
-        (sink, set_up, spare): (&mut impl Sink, &mut SetUp<L>, &mut Packet),
+        (sink, set_up, spare): (&mut impl Sink, &mut TriangleSetup<L>, &mut Packet),
     ) {
         let contents = packet.contents;
         let corners = self.transform.prepare(l, self.instance.geometry, (packet.corners, packet.indices), spare);
@@ -146,8 +146,8 @@ impl Batch for PacketBatch<'_> {
     }
 
     #[inline(always)]
-    fn least_fast_w(&self) -> f32 {
-        self.owner.transform.least_fast_w
+    fn min_fast_w(&self) -> f32 {
+        self.owner.transform.min_fast_w
     }
 
     #[inline(always)]

@@ -13,11 +13,11 @@ use super::transform::Transform;
 use super::walk::Walker;
 use crate::coverage::Sink;
 use crate::depth::nearest::Nearest;
-use crate::depth::tested::{DepthTest, Tested};
+use crate::depth::tested::{DepthTest, OrderedSink};
 use crate::instance::{Instance, Pass};
 use crate::screen::fragment::Run;
 use crate::screen::frustum::Frustum;
-use crate::screen::tie_margin::Resolution;
+use crate::screen::tie_margin::KeyResolution;
 use crate::screen::tiling::Tiling;
 use crate::screen::warp::Warp;
 use crate::screen::window::Window;
@@ -33,7 +33,7 @@ pub struct View<'a> {
     instances: &'a [Instance<'a>],
     warp: Option<&'a Warp>,
     frustum: Frustum,
-    resolution: Resolution,
+    resolution: KeyResolution,
     tiling: Tiling,
     /// For each chunk of instances, the transforms of those that may be seen.
     transforms: Vec<Vec<Transform>>,
@@ -67,7 +67,7 @@ impl<'a> View<'a> {
         }
 
         let frustum = Frustum::of(projection);
-        let resolution = Resolution::of(projection);
+        let resolution = KeyResolution::of(projection);
         Self { instances, warp: layout.warp, frustum, resolution, tiling, transforms, bins }
     }
 
@@ -96,7 +96,7 @@ impl<'a> View<'a> {
             return;
         }
         let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
-        let mut sink = Tested::<true>::new(tile, DepthTest::only(compare), Some(take));
+        let mut sink = OrderedSink::<true>::new(tile, DepthTest::only(compare), Some(take));
         dispatch(DrawTile { view: self, index, pass, sink: &mut sink });
         sink.finish();
     }
@@ -142,12 +142,12 @@ impl<S: Sink> Kernel for DrawTile<'_, S> {
             let first = [left.saturating_sub(rect.x), top.saturating_sub(rect.y)];
             let last = [(right - rect.x).min(rect.width - 1), (bottom - rect.y).min(rect.height - 1)];
 
-            sink.draw_nearer(l, placed.key, &walker.window);
+            sink.draw_deferred(l, placed.key, &walker.window);
             if !pass.tests_occlusion() || sink.tile().could_show(l, first, last, placed.key) {
                 walker.walk(l, &view.instance(placed), sink);
             }
         }
         // Large triangles that were deferred may still be waiting.
-        sink.draw_nearer(l, f32::NEG_INFINITY, &walker.window);
+        sink.draw_deferred(l, f32::NEG_INFINITY, &walker.window);
     }
 }

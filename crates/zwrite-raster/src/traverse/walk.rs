@@ -18,7 +18,7 @@ use crate::coverage::Sink;
 use crate::instance::Pass;
 use crate::screen::frustum::Frustum;
 use crate::screen::window::Window;
-use crate::setup::triangles::SetUp;
+use crate::setup::triangles::TriangleSetup;
 use crate::tile::buffer::Tile;
 
 /// The stack's size. 2³¹ triangles make seven levels of nodes, and at most 16 children of each level wait at once.
@@ -117,7 +117,7 @@ pub(super) struct Walker<'a, L: Lanes> {
     gathered: Packet,
     /// Room for a packet that is projected in `f64`.
     projected: Packet,
-    set_up: SetUp<L>,
+    set_up: TriangleSetup<L>,
     nodes_visited: u32,
 }
 
@@ -137,7 +137,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
             micro_culler: MicroCuller::zeroed(),
             gathered: Packet::zeroed(),
             projected: Packet::zeroed(),
-            set_up: SetUp::new(l),
+            set_up: TriangleSetup::new(l),
             nodes_visited: 0,
         }
     }
@@ -204,7 +204,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
             if !object.instance.bvh.is_cached() {
                 self.prefetch_next(object, *stacked);
             }
-            sink.draw_nearer(l, visit.key, &self.window);
+            sink.draw_deferred(l, visit.key, &self.window);
             let [left, top, right, bottom] = visit.samples.map(usize::from);
             if !self.pass.tests_occlusion() || sink.tile().could_show(l, [left, top], [right, bottom], visit.key) {
                 return Some(visit);

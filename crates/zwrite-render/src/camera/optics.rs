@@ -29,7 +29,7 @@ pub(crate) struct TileView<'a> {
     /// The projection's rays.
     pub rays: Rays,
     /// The rows of the matrix that takes a pixel to its ray, in `f32` for vectors of samples.
-    pub ray_rows: [[f32; 3]; 3],
+    pub pixel_to_ray: [[f32; 3]; 3],
     /// The instances, projected and binned to tiles.
     pub view: &'a View<'a>,
     /// The tile's index in `view`.
@@ -53,7 +53,7 @@ impl TileView<'_> {
         TileView {
             projection,
             rays,
-            ray_rows: rows(rays.inverse),
+            pixel_to_ray: rows(rays.inverse),
             view,
             index,
             rect,
@@ -182,7 +182,7 @@ impl<'a> Optics<'a> {
     }
 
     /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its views.
-    pub(crate) fn each_part(
+    pub(crate) fn for_each_part(
         &self,
         view_scene: &ViewScene,
         index: usize,
@@ -204,7 +204,7 @@ impl<'a> Optics<'a> {
                         work(piece.pixels, None);
                         continue;
                     };
-                    let in_cone = pinhole.cone.meeting(spheres, candidates[index].iter().copied());
+                    let in_cone = pinhole.cone.spheres_in_reach(spheres, candidates[index].iter().copied());
                     if in_cone.is_empty() {
                         work(piece.pixels, None);
                     } else {

@@ -9,7 +9,7 @@ use glam::DVec3;
 use zwrite_core::interrupt::checkpoint;
 use zwrite_raster::{Pass, PrimitiveId};
 
-use super::sheet::Sheet;
+use super::forward_target::ForwardTarget;
 use super::soup::TriangleSoup;
 use crate::request::error::RenderError;
 use crate::request::method::Method;
@@ -89,14 +89,14 @@ pub(super) fn draw(
     view_scene: &ViewScene,
     soup: &TriangleSoup,
     pass: Pass,
-    sheet: &mut Sheet,
+    forward: &mut ForwardTarget,
 ) -> Result<usize, RenderError> {
     let bytes = |built: &Result<Tree, _>| built.as_ref().map_or(0, Tree::bytes);
     let built = view_scene.cached(0, (), || Tree::new(view_scene, soup), bytes);
     let tree: &Tree = Result::as_ref(&*built).map_err(RenderError::clone)?;
 
     let sorted = sort_back_to_front(tree, view_scene, soup);
-    sorted.for_each_fragment(pass, |fragment| sheet.put(fragment));
+    sorted.for_each_fragment(pass, |fragment| forward.put(fragment));
     Ok(sorted.bytes() + tree.bytes())
 }
 

@@ -1,16 +1,16 @@
 //! The classic ways to find hidden surfaces, for comparison with the deferred z-buffer.
 //!
-//! They share its cameras, clipping, fill rule, tie rule and shading. Each draws on one thread, into a [`Sheet`].
+//! They share its cameras, clipping, fill rule, tie rule and shading. Each draws on one thread, into a [`ForwardTarget`].
 
 mod bsp;
 mod edge_table;
+mod forward_target;
 mod painter;
 mod painter_objects;
 mod plane_equation;
 mod prepass;
 mod scanline;
 mod scanline_zbuffer;
-mod sheet;
 mod soup;
 mod zbuffer;
 
@@ -27,7 +27,7 @@ use crate::request::target::Target;
 use crate::snapshot::Snapshot;
 use crate::view::prepared::{Prepared, group};
 use crate::view::view_scene::ViewScene;
-use sheet::{Drawn, Sheet};
+use forward_target::{ForwardTarget, MethodReport};
 use soup::TriangleSoup;
 
 /// The most triangles, instances counted, that these methods take: each holds them all, projected.
@@ -55,20 +55,20 @@ impl Snapshot {
             let mut frame = Frame::default();
             let target = frame.target(shot.camera.width(), shot.camera.height(), &outputs);
             if options.method != Method::Deferred {
-                let Drawn { stats, overdraw, bytes } = render(&view_scene, target)?;
+                let MethodReport { stats, overdraw, bytes } = render(&view_scene, target)?;
                 frame.stats = stats;
                 return Ok(Survey { frame, overdraw, bytes });
             }
             let illumination = crate::prepass::illumination_for(&view_scene, &target);
             frame.stats = deferred::render(&view_scene, illumination.as_ref(), target);
             let overdraw = frame.mask().into_iter().flatten().map(|&hit| hit.into()).collect();
-            Ok(Survey { frame, overdraw, bytes: prepared.looks.iter().map(|mesh| mesh.bvh.bytes()).sum() })
+            Ok(Survey { frame, overdraw, bytes: prepared.meshes.iter().map(|mesh| mesh.bvh.bytes()).sum() })
         })
     }
 }
 
 /// Renders by any method but the deferred one.
-pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<Drawn, RenderError> {
+pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<MethodReport, RenderError> {
     let options = view_scene.options;
     let method = options.method;
     let lit = target.outputs().any(|output| output == Output::Color);
@@ -77,7 +77,7 @@ pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<Drawn, Re
         (options.layer != 0, "layers"),
         (options.backdrop.is_some(), "a backdrop"),
         (view_scene.camera.distorting_lens().is_some(), "lenses"),
-        (view_scene.prepared.looks.iter().any(|look| look.shape.splat_size().is_some()), "point clouds"),
+        (view_scene.prepared.meshes.iter().any(|look| look.shape.splat_size().is_some()), "point clouds"),
         (view_scene.groups & group::CUT_OUT != 0, "cut-out materials, unless solid makes them opaque"),
         (lit && view_scene.groups & group::BLENDED != 0, "blended materials, unless solid makes them opaque"),
         (
@@ -95,15 +95,15 @@ pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<Drawn, Re
 
     let soup = TriangleSoup::whole(view_scene.camera.projection(), &view_scene.instances);
     let pass = view_scene.pass(group::ALL);
-    Sheet::with(view_scene, target, |sheet| {
+    ForwardTarget::with(view_scene, target, |forward| {
         let own = match method {
-            Method::Zbuffer | Method::Deferred => zbuffer::draw(&soup, pass, sheet),
-            Method::Prepass => prepass::draw(&soup, pass, sheet),
-            Method::ScanlineZbuffer => scanline_zbuffer::draw(&soup, pass, sheet),
-            Method::Scanline => scanline::draw(&soup, pass, sheet),
-            Method::Bsp => bsp::draw(view_scene, &soup, pass, sheet)?,
-            Method::Painter => painter::draw(view_scene, &soup, pass, sheet),
-            Method::PainterObjects => painter_objects::draw(view_scene, &soup, pass, sheet),
+            Method::Zbuffer | Method::Deferred => zbuffer::draw(&soup, pass, forward),
+            Method::Prepass => prepass::draw(&soup, pass, forward),
+            Method::ScanlineZbuffer => scanline_zbuffer::draw(&soup, pass, forward),
+            Method::Scanline => scanline::draw(&soup, pass, forward),
+            Method::Bsp => bsp::draw(view_scene, &soup, pass, forward)?,
+            Method::Painter => painter::draw(view_scene, &soup, pass, forward),
+            Method::PainterObjects => painter_objects::draw(view_scene, &soup, pass, forward),
         };
         Ok(own + soup.bytes())
     })

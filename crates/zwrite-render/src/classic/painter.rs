@@ -10,7 +10,7 @@ use glam::DVec3;
 use zwrite_core::interrupt::{Pace, paced, paced_order};
 use zwrite_raster::Pass;
 
-use super::sheet::Sheet;
+use super::forward_target::ForwardTarget;
 use super::soup::{SoupTriangle, TriangleSoup};
 use crate::view::view_scene::ViewScene;
 
@@ -19,10 +19,10 @@ use crate::view::view_scene::ViewScene;
 const COPLANAR_COSINE: f64 = 1.0 - 1e-9;
 
 /// Paints the faces from back to front. Returns the bytes of working memory.
-pub(super) fn draw(view_scene: &ViewScene, soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
+pub(super) fn draw(view_scene: &ViewScene, soup: &TriangleSoup, pass: Pass, forward: &mut ForwardTarget) -> usize {
     let depths = face_depths(view_scene, soup);
     let order = painting_order(depths.len(), |a, b| depths[a].back_to_front(depths[b]));
-    paint(view_scene, soup, &order, pass, sheet) + size_of_val(&depths[..])
+    paint(view_scene, soup, &order, pass, forward) + size_of_val(&depths[..])
 }
 
 /// What a face is sorted by: depths along the camera's axis.
@@ -93,11 +93,11 @@ pub(super) fn paint(
     soup: &TriangleSoup,
     order: &[usize],
     pass: Pass,
-    sheet: &mut Sheet,
+    forward: &mut ForwardTarget,
 ) -> usize {
     let mut sorted = TriangleSoup::empty(view_scene.camera.projection(), &view_scene.instances);
     paced(order).for_each(|&triangle| sorted.push_from(soup, triangle));
-    sorted.for_each_fragment(pass, |fragment| sheet.put(fragment));
+    sorted.for_each_fragment(pass, |fragment| forward.put(fragment));
     sorted.bytes() + size_of_val(order)
 }
 

@@ -5,19 +5,19 @@
 
 use zwrite_raster::{Fragment, Pass, PrimitiveId};
 
-use super::sheet::Sheet;
+use super::forward_target::ForwardTarget;
 use super::soup::TriangleSoup;
 
 /// Draws in two passes, so that each covered pixel is shaded once. Returns the bytes of working memory.
-pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    let mut depth_buffer = vec![(sheet.empty_key, PrimitiveId::default()); sheet.width * sheet.height];
+pub(super) fn draw(soup: &TriangleSoup, pass: Pass, forward: &mut ForwardTarget) -> usize {
+    let mut depth_buffer = vec![(forward.empty_key, PrimitiveId::default()); forward.width * forward.height];
     soup.for_each_fragment(pass, |fragment| {
-        sheet.test_depth(&mut depth_buffer[fragment.place as usize], fragment);
+        forward.test_depth(&mut depth_buffer[fragment.place as usize], fragment);
     });
     soup.for_each_fragment(pass, |fragment| {
         let (key, visible) = depth_buffer[fragment.place as usize];
         if fragment.source == visible {
-            sheet.put(Fragment { key, ..fragment });
+            forward.put(Fragment { key, ..fragment });
         }
     });
     size_of_val(&depth_buffer[..])

@@ -10,25 +10,25 @@ use std::ops::Range;
 use zwrite_raster::{Fragment, LargeTriangle, Pass};
 
 use super::edge_table::EdgeTable;
+use super::forward_target::ForwardTarget;
 use super::plane_equation::PlaneEquation;
-use super::sheet::Sheet;
 use super::soup::TriangleSoup;
 
 /// Draws the nearest face of every span, so that each pixel is shaded once. Returns the bytes of working memory.
-pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
+pub(super) fn draw(soup: &TriangleSoup, pass: Pass, forward: &mut ForwardTarget) -> usize {
     let faces = soup.set_up(pass);
     let planes: Vec<_> = faces.iter().map(|face| PlaneEquation::new(&face.plane)).collect();
     let mut edge_table = EdgeTable::default();
-    edge_table.fill(&faces, sheet.height);
+    edge_table.fill(&faces, forward.height);
     let mut active = ActiveFaces::new(faces.len());
     while let Some((y, edges)) = edge_table.next_row() {
         for (i, edge) in edges.iter().enumerate() {
             active.toggle(edge.face);
             let Some(next_edge) = edges.get(i + 1) else { break };
-            let span = edge.x.max(0)..next_edge.x.min(sheet.width as i64);
+            let span = edge.x.max(0)..next_edge.x.min(forward.width as i64);
             if !span.is_empty() && !active.faces.is_empty() {
                 let scan_line = ScanLine { faces: &faces, planes: &planes, active: &active.faces, y };
-                scan_line.draw_span(span, sheet);
+                scan_line.draw_span(span, forward);
             }
         }
         debug_assert!(active.faces.is_empty(), "a row leaves every face that it enters");
@@ -83,14 +83,14 @@ impl ScanLine<'_> {
     }
 
     /// The active face that is in front at column `x`.
-    fn nearest_face(&self, x: i64, sheet: &mut Sheet) -> usize {
-        let place = sheet.place(x, self.y);
+    fn nearest_face(&self, x: i64, forward: &mut ForwardTarget) -> usize {
+        let place = forward.place(x, self.y);
         let sample_of = |face: usize| (self.key(face, x), self.faces[face].source);
         let mut nearest = self.active[0];
         let mut nearest_sample = sample_of(nearest);
         for &face in &self.active[1..] {
             let sample = sample_of(face);
-            if sheet.is_in_front(place, sample, nearest_sample) {
+            if forward.is_in_front(place, sample, nearest_sample) {
                 nearest = face;
                 nearest_sample = sample;
             }
@@ -99,20 +99,20 @@ impl ScanLine<'_> {
     }
 
     /// Draws a span, halving it until one face is the nearest at both ends.
-    fn draw_span(&self, span: Range<i64>, sheet: &mut Sheet) {
+    fn draw_span(&self, span: Range<i64>, forward: &mut ForwardTarget) {
         debug_assert!(!span.is_empty());
-        let face = self.nearest_face(span.start, sheet);
+        let face = self.nearest_face(span.start, forward);
         let last = span.end - 1;
-        if last > span.start && face != self.nearest_face(last, sheet) {
+        if last > span.start && face != self.nearest_face(last, forward) {
             let middle = span.start.midpoint(span.end).max(span.start + 1);
-            self.draw_span(span.start..middle, sheet);
-            self.draw_span(middle..span.end, sheet);
+            self.draw_span(span.start..middle, forward);
+            self.draw_span(middle..span.end, forward);
             return;
         }
         for x in span {
             let key = self.key(face, x);
-            if key > sheet.empty_key {
-                sheet.put(Fragment { place: sheet.place(x, self.y), key, source: self.faces[face].source });
+            if key > forward.empty_key {
+                forward.put(Fragment { place: forward.place(x, self.y), key, source: self.faces[face].source });
             }
         }
     }

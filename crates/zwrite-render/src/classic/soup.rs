@@ -9,8 +9,8 @@ use zwrite_core::interrupt::{Pace, paced};
 use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_core::{Compare, ExactTriangle, Point, Projection, three};
 use zwrite_raster::{
-    Bins, Cull, DepthTest, Fragment, Frustum, Instance, LargeTriangle, Packet, Pass, PrimitiveId, Rect, Run, STRIDE,
-    Tested, Tile, Tiling, Transform, Triangles, WIDTH,
+    Bins, Cull, DepthTest, Fragment, Frustum, Instance, LargeTriangle, OrderedSink, Packet, Pass, PrimitiveId, Rect,
+    Run, STRIDE, Tile, Tiling, Transform, Triangles, WIDTH,
 };
 
 /// Projected triangles, in the order in which they are rasterised.
@@ -168,7 +168,8 @@ impl<'a> TriangleSoup<'a> {
             for index in 0..tiling.count() {
                 Tile::with(|tile| {
                     tile.clear(tiling.rect(index), empty_key);
-                    let mut sink = Tested::<false>::new(tile, DepthTest::only(Compare::Always), Some(&mut emit_runs));
+                    let mut sink =
+                        OrderedSink::<false>::new(tile, DepthTest::only(Compare::Always), Some(&mut emit_runs));
                     bins.runs(index).for_each(|run| triangles.draw(0, run, tiling.rect(index), &mut sink));
                     sink.finish();
                 });
@@ -183,7 +184,7 @@ impl<'a> TriangleSoup<'a> {
         let mut set_up = Vec::new();
         self.with_triangles(|triangles| {
             Tile::with(|tile| {
-                let mut sink = Tested::<false>::new(tile, DepthTest::only(Compare::Always), None);
+                let mut sink = OrderedSink::<false>::new(tile, DepthTest::only(Compare::Always), None);
                 sink.whole = Some(&mut set_up);
                 Bins::new(&[triangles], &one_tile).runs(0).for_each(|run| triangles.draw(0, run, image, &mut sink));
             });

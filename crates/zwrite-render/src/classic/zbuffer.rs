@@ -3,11 +3,11 @@
 
 use zwrite_raster::Pass;
 
-use super::sheet::Sheet;
+use super::forward_target::ForwardTarget;
 use super::soup::TriangleSoup;
 
 /// Depth-tests and shades every fragment, in the scene's order. Returns the bytes of working memory.
-pub(super) fn draw(soup: &TriangleSoup, pass: Pass, sheet: &mut Sheet) -> usize {
-    soup.for_each_fragment(pass, |fragment| sheet.put_if_nearer(fragment));
-    sheet.depth_bytes()
+pub(super) fn draw(soup: &TriangleSoup, pass: Pass, forward: &mut ForwardTarget) -> usize {
+    soup.for_each_fragment(pass, |fragment| forward.put_if_nearer(fragment));
+    forward.depth_bytes()
 }

@@ -34,7 +34,7 @@ pub(super) fn draw(
     }
     let places = tile_views[0].rect.height * STRIDE;
     let layers = Layers::new(tile_views, &mut sort_by_pixel(fragments, places));
-    let colors = shading.spots(&layers.shade_samples);
+    let colors = shading.shade_samples(&layers.shade_samples);
 
     let mut transmittance = vec![vec![1.0; places]; tile_views.len()];
     let mut tie_breakers: Vec<_> = tile_views.iter().map(|view| view.tie_breaker(shading.view_scene)).collect();

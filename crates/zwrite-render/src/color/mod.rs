@@ -17,7 +17,7 @@ use crate::gbuffer::shaded::ShadeTile;
 use crate::lighting::Illumination;
 use crate::request::output::Output;
 use crate::request::target::TargetTile;
-use crate::shading::{Shading, Want};
+use crate::shading::{ShadeOutput, Shading};
 use crate::view::prepared::group;
 use crate::view::view_scene::ViewScene;
 use crate::visibility;
@@ -74,7 +74,7 @@ pub(crate) fn draw(
             visibility::draw(view_scene, tile_view, tile, Purpose::Color { blended });
         }
         let tiles: Vec<&Tile> = reused.into_iter().chain(&*drawn).collect();
-        let shading = Shading { view_scene, tile_view: &tile_views[0], want: Want::Lit(illumination) };
+        let shading = Shading { view_scene, tile_view: &tile_views[0], want: ShadeOutput::Lit(illumination) };
 
         // Where every pixel shows one surface or none, there is nothing to sum.
         if let [tile] = tiles[..]

@@ -112,7 +112,7 @@ impl Span<'_> {
         let empty = tile.empty_key();
         let projection = tile_view.projection;
         let depths = keys.iter().map(|&key| if key > empty { projection.depth(key) } else { 0.0 });
-        let primitives = tile.row_sources(y, self.columns.clone());
+        let primitives = tile.row_ids(y, self.columns.clone());
         let object_ids = &view_scene.prepared.snapshot.objects.ids;
         match output {
             Output::Depth | Output::Distance if projection.orthographic => fill(bytes, depths),
@@ -137,7 +137,7 @@ impl Span<'_> {
     #[inline(always)]
     fn write_along_rays<L: Lanes>(&self, l: L, output: Output, row: &mut [f32]) {
         let Self { tile_view, tile, y, .. } = *self;
-        let pixel_to_ray = tile_view.ray_rows;
+        let pixel_to_ray = tile_view.pixel_to_ray;
         let places = (y * STRIDE + self.columns.start..).step_by(L::N);
         for (pixels, place) in row.chunks_mut(L::N).zip(places) {
             let ray = V3::<L>::of_pixel(tile_view.positions(l, place), &pixel_to_ray);

@@ -11,12 +11,12 @@ use crate::camera::optics::TileView;
 use crate::request::output::Output;
 use crate::request::target::TargetTile;
 use crate::shading::shader::Shader;
-use crate::shading::{SampleVector, Shading, Want};
+use crate::shading::{SampleVector, ShadeOutput, Shading};
 use crate::view::view_scene::ViewScene;
 
 /// Writes the covered pixels of one tile of albedo and of the shading normal, if those are wanted.
 pub(super) fn draw(view_scene: &ViewScene, tile_view: &TileView, tile: &Tile, target: &mut TargetTile) {
-    for (output, want) in [(Output::Albedo, Want::Albedo), (Output::ShadingNormal, Want::Normal)] {
+    for (output, want) in [(Output::Albedo, ShadeOutput::Albedo), (Output::ShadingNormal, ShadeOutput::Normal)] {
         let [rows] = target.rows([output]);
         if !rows.is_empty() {
             dispatch(ShadeTile { shading: Shading { view_scene, tile_view, want }, tile, rows });
@@ -71,7 +71,7 @@ impl ShadeTile<'_> {
     fn write_column<L: Lanes>(&mut self, l: L, x: usize, results: &[[L::F; 4]], queued: &[(usize, u64)]) {
         let results = results.iter().zip(queued);
         match self.shading.want {
-            Want::Normal => {
+            ShadeOutput::Normal => {
                 for (normals, &(y, active)) in results {
                     let row: &mut [[f32; 3]] = bytemuck::cast_slice_mut(self.rows[y]);
                     for lane in Bits(active) {
@@ -79,7 +79,7 @@ impl ShadeTile<'_> {
                     }
                 }
             }
-            Want::Lit(_) => {
+            ShadeOutput::Lit(_) => {
                 for (color, &(y, active)) in results {
                     // An `f32` from 2 to 4 is a multiple of 2⁻²², so this rounds as a canvas does. A pixel then has the
                     // same bytes whether or not its tile needs a canvas.
@@ -87,7 +87,7 @@ impl ShadeTile<'_> {
                     write_pixels::<L>(encode_srgb::<L>([r, g, b, l.float(1.0)]), active, &mut self.rows[y][4 * x..]);
                 }
             }
-            Want::Albedo | Want::Solidity => {
+            ShadeOutput::Albedo | ShadeOutput::AlphaTest => {
                 for (color, &(y, active)) in results {
                     write_pixels::<L>(encode_srgb::<L>(*color), active, &mut self.rows[y][4 * x..]);
                 }

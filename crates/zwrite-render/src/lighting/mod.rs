@@ -27,13 +27,13 @@ pub(crate) struct ViewLight {
     /// and to 1 at the inner.
     pub cone: Option<[f32; 2]>,
     /// The texture that a spot light projects, and the map from a direction towards the light to homogeneous uv.
-    pub slide: Option<(Arc<Mipmaps>, [[f32; 3]; 3])>,
+    pub projected_texture: Option<(Arc<Mipmaps>, [[f32; 3]; 3])>,
     pub shadows: Option<Shadows>,
 }
 
 /// All the light in a view.
 pub(crate) struct Illumination {
-    pub lamps: Vec<ViewLight>,
+    pub lights: Vec<ViewLight>,
     pub ambient: f32,
     /// Whether the sky that goes with the default lights shines.
     pub sky: bool,

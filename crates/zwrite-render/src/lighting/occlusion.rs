@@ -19,16 +19,20 @@ impl Occlusion {
     #[inline(always)]
     pub(crate) fn at<L: Lanes>(&self, l: L, pixel: [L::F; 2], position: V3<L>) -> L::F {
         let size = [self.width, self.height];
-        let (mut first, mut part) = ([l.int(0); 2], [l.float(0.0); 2]);
+        let mut first = [l.int(0); 2];
+        let mut part = [l.float(0.0); 2];
         for axis in 0..2 {
             let along = ((pixel[axis] + 0.5) * self.scale[axis] - 0.5).max_precise(0.0).min(size[axis] as f32 - 1.01);
             first[axis] = along.to_int();
             part[axis] = along - along.floor();
         }
-        let (starts, distance, values) =
-            ((first[1] * self.width as i32 + first[0]) * 2, position.dot(position).sqrt(), self.pixels.as_flattened());
+        let starts = (first[1] * self.width as i32 + first[0]) * 2;
+        let distance = position.dot(position).sqrt();
+        let values = self.pixels.as_flattened();
         // Where no neighbour is of this surface, a slight weight leaves it unoccluded.
-        let (mut sum, mut total, scale) = (l.float(1e-3), l.float(1e-3), l.float(SAME_SURFACE) / distance);
+        let mut sum = l.float(1e-3);
+        let mut total = l.float(1e-3);
+        let scale = l.float(SAME_SURFACE) / distance;
         for (row, down) in [-part[1] + 1.0, part[1]].into_iter().enumerate() {
             let pair = gather_four::<L, 1>(l, &values[2 * row * self.width..], &starts);
             for (side, across) in [-part[0] + 1.0, part[0]].into_iter().enumerate() {

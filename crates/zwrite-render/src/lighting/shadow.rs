@@ -60,7 +60,8 @@ impl Shadows {
         l.vectorize(
             #[inline(always)]
             || {
-                let (mut light, mut waiting) = (l.float(1.0), L::M::splat(l, true));
+                let mut light = l.float(1.0);
+                let mut waiting = L::M::splat(l, true);
                 let [x, y, z] = position.0;
                 let rounding = (x.abs() + y.abs()) * ROUNDING + z.abs() * self.depth_rounding;
                 for (map, (rotation, translation)) in self.maps.iter().zip(&self.placements) {
@@ -91,16 +92,19 @@ impl ShadowMap {
         rounding: L::F,
         waiting: L::M,
     ) -> Option<(L::M, L::F)> {
-        let (side, is_orthographic, k) =
-            (self.camera.width(), self.camera.is_orthographic(), self.camera.projection().intrinsics);
-        let (focal, centre) = (k.x_axis.x as f32, k.z_axis.x as f32);
+        let side = self.camera.width();
+        let is_orthographic = self.camera.is_orthographic();
+        let k = self.camera.projection().intrinsics;
+        let focal = k.x_axis.x as f32;
+        let centre = k.z_axis.x as f32;
         let texel_size = |point: V3<L>| if is_orthographic { l.float(1.0 / focal) } else { point.0[2] * (1.0 / focal) };
         let reach = texel_size(point) * (centre - (BORDER - 1) as f32);
         let inside = waiting & point.0[0].abs().simd_lt(reach) & point.0[1].abs().simd_lt(reach);
         if !inside.any_true() {
             return None;
         }
-        let (facing, normal) = (facing.mapped(rotation), normal.mapped(rotation));
+        let facing = facing.mapped(rotation);
+        let normal = normal.mapped(rotation);
         let slant = (-facing.dot(normal) + 1.0).max(0.0).sqrt();
         let point = point + normal.scaled(texel_size(point) * (slant * SLANT_LIFT + LIFT) + rounding);
         let texel = texel_size(point);
@@ -118,7 +122,8 @@ impl ShadowMap {
         let curvature = (slope[0].abs() + slope[1].abs()) * if is_orthographic { 0.0 } else { 16.0 / focal };
         let depth = point.0[2] - texel * 0.25 - curvature - point.0[2].abs() * 2e-6;
 
-        let (first, part) = ([at[0].floor(), at[1].floor()], [at[0] - at[0].floor(), at[1] - at[1].floor()]);
+        let first = [at[0].floor(), at[1].floor()];
+        let part = [at[0] - at[0].floor(), at[1] - at[1].floor()];
         let starts = (first[1].to_int::<L::I>() - 1) * side as i32 + first[0].to_int::<L::I>() - 1;
         let weight = |axis: usize, tap: usize| [-part[axis] + 1.0, l.float(1.0), l.float(1.0), part[axis]][tap];
         let columns = four!(tap => slope[0] * (-part[0] + (tap as f32 - 1.0)));

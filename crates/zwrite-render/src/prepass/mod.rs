@@ -41,12 +41,12 @@ fn illumination(view_scene: &ViewScene) -> Illumination {
     });
     let own = lighting.lights.iter().zip(&view_scene.prepared.light_textures).enumerate().filter(|_| is_lit);
     let own = own.map(|(number, (light, texture))| view_light(view_scene, number, light, texture));
-    let lamps: Vec<_> = defaults.chain(own).collect();
+    let lights: Vec<_> = defaults.chain(own).collect();
     let occlusion = (view_scene.options.ssao && is_lit).then(|| occlusion::compute(view_scene));
     let needs_positions =
-        occlusion.is_some() || lamps.iter().any(|light| light.position.is_some() || light.shadows.is_some());
+        occlusion.is_some() || lights.iter().any(|light| light.position.is_some() || light.shadows.is_some());
     let ambient = lighting.ambient().unwrap_or(0.0);
-    Illumination { lamps, ambient, sky, exposure: lighting.exposure(), occlusion, needs_positions }
+    Illumination { lights, ambient, sky, exposure: lighting.exposure(), occlusion, needs_positions }
 }
 
 /// The scene's light with this number, which projects `texture` if there is one.
@@ -72,7 +72,7 @@ fn view_light(view_scene: &ViewScene, number: usize, light: &Light, texture: &Op
         let focal = 0.5 / libm::tan(outer_degrees.to_radians());
         let to_uv = DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, DVec3::new(0.5, 0.5, 1.0));
         let projector = rows(to_uv * shadows::aim(direction.into()).transpose() * camera.matrix3);
-        placed.slide = texture.clone().map(|texture| (texture, projector));
+        placed.projected_texture = texture.clone().map(|texture| (texture, projector));
     }
     placed
 }

@@ -34,7 +34,8 @@ struct Points {
 pub(super) fn compute(view_scene: &ViewScene) -> Occlusion {
     let [width, height] = view_scene.camera.projection().size.map(|side| side.div_ceil(2).max(2));
     let camera = view_scene.camera.clone().resized(width, height).expect("it is no larger than the camera's own size");
-    let (mut points, mut normals) = (vec![[0.0f32; 3]; width * height], vec![[0.0f32; 3]; width * height]);
+    let mut points = vec![[0.0f32; 3]; width * height];
+    let mut normals = vec![[0.0f32; 3]; width * height];
     let images = [
         (Output::CameraXyz, bytemuck::cast_slice_mut(&mut points)),
         (Output::Normal, bytemuck::cast_slice_mut(&mut normals)),
@@ -55,14 +56,15 @@ pub(super) fn compute(view_scene: &ViewScene) -> Occlusion {
     let padded = Points { planes: parallel::map(0..3, plane).try_into().expect("there are three"), stride, margin };
     // A spiral of golden angles, dealt out to the patterns in turn.
     let spiral = |i: usize| {
-        let (radius, (sine, cosine)) =
-            (1.0 + (reach - 1.0) * (i as f32 + 0.5) / (TAPS * PATTERNS) as f32, libm::sincosf(2.399_963 * i as f32));
+        let radius = 1.0 + (reach - 1.0) * (i as f32 + 0.5) / (TAPS * PATTERNS) as f32;
+        let (sine, cosine) = libm::sincosf(2.399_963 * i as f32);
         (radius * sine).round() as isize * stride as isize + (radius * cosine).round() as isize
     };
     let taps: [[isize; TAPS]; PATTERNS] =
         std::array::from_fn(|pattern| std::array::from_fn(|tap| spiral(tap * PATTERNS + pattern)));
 
-    let (mut noisy, is_orthographic) = (vec![[0.0; 2]; width * height], camera.is_orthographic());
+    let mut noisy = vec![[0.0; 2]; width * height];
+    let is_orthographic = camera.is_orthographic();
     let radius = reach / camera.projection().focal() as f32;
     parallel::for_each(
         noisy.chunks_mut(width * 16).zip(normals.chunks(width * 16)).enumerate(),
@@ -86,10 +88,13 @@ pub(super) fn compute(view_scene: &ViewScene) -> Occlusion {
 
 /// Merges the patterns of the rows round row `y`.
 fn blur(noisy: &[[f32; 2]], y: usize, row: &mut [[f32; 2]]) {
-    let (width, last) = (row.len(), noisy.len() / row.len() - 1);
+    let width = row.len();
+    let last = noisy.len() / row.len() - 1;
     let rows = [0, 1, 2, 3, 4].map(|i| &noisy[(y + i).saturating_sub(2).min(last) * width..][..width]);
     for (x, pixel) in row.iter_mut().enumerate() {
-        let (distance, mut sum, mut total) = (rows[2][x][1], 1e-6, 1e-6);
+        let distance = rows[2][x][1];
+        let mut sum = 1e-6;
+        let mut total = 1e-6;
         for (row, share) in rows.iter().zip([0.5, 1.0, 1.0, 1.0, 0.5]) {
             let weight = distance - (row[x][1] - distance).abs() * SAME_SURFACE;
             let weight = if weight > 0.0 { share * weight / distance } else { 0.0 };
@@ -120,19 +125,18 @@ impl Kernel for Row<'_> {
         for (chunk, (pixels, normals)) in self.row.chunks_mut(L::N).zip(self.normals.chunks(L::N)).enumerate() {
             let place = (self.y + margin) * stride + margin + chunk * L::N;
             let point = V3::<L>(three!(axis => l.floats(&planes[axis], place)));
-            let (normal, distance) = (
-                V3(l.gather(
-                    #[inline(always)]
-                    |lane| normals[lane.min(normals.len() - 1)],
-                )),
-                point.dot(point).sqrt(),
-            );
+            let normal = V3(l.gather(
+                #[inline(always)]
+                |lane| normals[lane.min(normals.len() - 1)],
+            ));
+            let distance = point.dot(point).sqrt();
             let scale = l.float(0.5 / self.radius) / if self.is_orthographic { l.float(1.0) } else { distance };
             let mut blocked = l.float(0.0);
             for &tap in self.taps.iter().filter(|_| distance.simd_gt(0.0).any_true()) {
                 let other = V3(three!(axis => l.floats(&planes[axis], place.wrapping_add_signed(tap))));
                 let offset = (other - point).scaled(scale);
-                let (squared, seen) = (offset.dot(offset), other.dot(V3::splat(l, Vec3::ONE)).simd_ne(0.0));
+                let squared = offset.dot(offset);
+                let seen = other.dot(V3::splat(l, Vec3::ONE)).simd_ne(0.0);
                 let rise = saturate::<L>(offset.dot(normal) / (squared + 1e-4).sqrt() - LEAST_RISE);
                 blocked += seen.select(rise * saturate::<L>(-squared + 1.0), l.float(0.0));
             }

@@ -23,7 +23,8 @@ pub struct Occluders {
 impl Occluders {
     /// From the `depth` output of a camera with no lens.
     pub fn new(camera: &Camera, depth: &[f32]) -> Result<Self, RenderError> {
-        let (width, height) = (camera.width(), camera.height());
+        let width = camera.width();
+        let height = camera.height();
         if depth.len() != width * height {
             return Err(RenderError::ImageSize { name: "depth", given: depth.len(), width, height });
         }
@@ -37,7 +38,8 @@ impl Occluders {
         while let Some((width, cells)) = levels.last().filter(|level| level.1.len() > 1) {
             let mut coarser = Vec::with_capacity(cells.len() / 4 + width);
             for rows in cells.chunks(2 * width) {
-                let (upper, lower) = (rows[..*width].chunks(2), rows[rows.len() - width..].chunks(2));
+                let upper = rows[..*width].chunks(2);
+                let lower = rows[rows.len() - width..].chunks(2);
                 coarser.extend(upper.zip(lower).map(|(a, b)| a[0].max(a[a.len() - 1]).max(b[0].max(b[b.len() - 1]))));
             }
             levels.push((width.div_ceil(2), coarser));
@@ -55,7 +57,8 @@ impl Occluders {
 
     /// False only if no part of a world box, given by two opposite corners, can be seen.
     pub fn may_be_visible(&self, bounds: [[f64; 3]; 2]) -> bool {
-        let (camera, projection) = (self.camera.cam_to_world().affine(), self.camera.projection());
+        let camera = self.camera.cam_to_world().affine();
+        let projection = self.camera.projection();
         // Each is (u·w, v·w, w), and its depth.
         let points = corners(bounds.map(DVec3::from)).map(|corner| {
             let seen = camera.matrix3.transpose_mul_vec3(corner - camera.translation);
@@ -78,7 +81,8 @@ impl Occluders {
         let [[left, right], [top, bottom]] = [0, 1]
             .map(|axis| [low[axis] - 0.01, high[axis] + 1.01].map(|at| (at as usize).min(projection.size[axis] - 1)));
         let level = ((right - left).max(bottom - top) / CELLS).checked_ilog2().map_or(0, |level| level + 1);
-        let ((width, cells), nearest) = (&self.levels[level as usize], (low.z * (1.0 - 1e-4)) as f32);
+        let (width, cells) = &self.levels[level as usize];
+        let nearest = (low.z * (1.0 - 1e-4)) as f32;
         (top >> level..=bottom >> level)
             .any(|y| cells[y * width..][left >> level..=right >> level].iter().any(|&farthest| farthest >= nearest))
     }

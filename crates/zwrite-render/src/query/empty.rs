@@ -6,7 +6,8 @@ use zwrite_scene::{Axes, Camera, Scene, SceneError};
 
 /// Says why a camera sees nothing of a scene, as far as the scene's box shows. None if the scene is empty.
 pub fn explain_empty(scene: &Scene, camera: &Camera) -> Option<String> {
-    let (bounds, pose) = (scene.bounds()?.map(DVec3::from), camera.cam_to_world());
+    let bounds = scene.bounds()?.map(DVec3::from);
+    let pose = camera.cam_to_world();
     let shows_middle = |other: Result<Camera, SceneError>| {
         let [u, v, z] = other.map_or([f64::NAN; 3], |other| other.project(bounds[0].midpoint(bounds[1]).into()));
         z > 0.0 && (0.0..camera.width() as f64).contains(&u) && (0.0..camera.height() as f64).contains(&v)
@@ -22,7 +23,8 @@ pub fn explain_empty(scene: &Scene, camera: &Camera) -> Option<String> {
 }
 
 fn cause(bounds: [DVec3; 2], camera: &Camera) -> String {
-    let (eye, size) = (camera.cam_to_world().affine().translation, bounds[0].distance(bounds[1]));
+    let eye = camera.cam_to_world().affine().translation;
+    let size = bounds[0].distance(bounds[1]);
     let depths = corners(bounds).map(|corner| camera.project(corner.into())[2]);
     let distance = bounds[0].midpoint(bounds[1]).distance(eye);
     let pixels = size * camera.projection().focal() / if camera.is_orthographic() { 1.0 } else { distance };

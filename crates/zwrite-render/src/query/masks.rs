@@ -99,7 +99,8 @@ impl Extent {
 impl Snapshot {
     /// A mask for each visible object, in order. Without a sensor, visibility is exact, from the scene's own IDs.
     pub fn instance_masks(&self, camera: &Camera, sensor: Option<Sensor>) -> Result<Vec<InstanceMask>, RenderError> {
-        let (width, height) = (camera.width(), camera.height());
+        let width = camera.width();
+        let height = camera.height();
         let mut whole = Frame::default();
         match sensor {
             Some(Sensor { depth, .. }) if depth.len() != width * height => {
@@ -121,7 +122,8 @@ impl Snapshot {
 
     /// The first pixel and the size of the part of the canvas that an object may cover.
     fn window(&self, object: usize, camera: &Camera) -> Option<([i64; 2], [usize; 2])> {
-        let (shape, size) = (self.objects.shape(object), camera.projection().size);
+        let shape = self.objects.shape(object);
+        let size = camera.projection().size;
         let world = corners(shape.bounds()?.map(DVec3::from))
             .map(|corner| self.objects.poses[object].affine().transform_point3(corner));
         if camera.distorting_lens().is_some() {
@@ -149,7 +151,8 @@ impl Snapshot {
         sensor: Option<Sensor>,
         numbers: Option<&[u32]>,
     ) -> Result<InstanceMask, RenderError> {
-        let (mut alone, window) = (Frame::default(), self.window(object, camera));
+        let mut alone = Frame::default();
+        let window = self.window(object, camera);
         if let Some((corner, [width, height])) = window {
             let shot = Shot::from(camera.clone().cropped(corner, width, height)?);
             self.with_objects(self.objects.only([object])).render_frames(
@@ -158,10 +161,16 @@ impl Snapshot {
                 &Options::new([Output::Depth, Output::Mask]),
             )?;
         }
-        let ([left, top], rays) = (window.unwrap_or_default().0, camera.projection().rays());
-        let (hits, depths) = (alone.mask().unwrap_or_default(), alone.depth().unwrap_or_default());
-        let (mut all, mut in_image, mut visible) = (Extent::default(), Extent::default(), Extent::default());
-        let (mut px_count_all, mut px_count_valid, mut pixels) = (0, 0, Vec::new());
+        let [left, top] = window.unwrap_or_default().0;
+        let rays = camera.projection().rays();
+        let hits = alone.mask().unwrap_or_default();
+        let depths = alone.depth().unwrap_or_default();
+        let mut all = Extent::default();
+        let mut in_image = Extent::default();
+        let mut visible = Extent::default();
+        let mut px_count_all = 0;
+        let mut px_count_valid = 0;
+        let mut pixels = Vec::new();
         for (y, (hits, depths)) in
             (top..).zip(hits.chunks(alone.width().max(1)).zip(depths.chunks(alone.width().max(1))))
         {
@@ -186,14 +195,16 @@ impl Snapshot {
             }
         }
         let rect = in_image.rect();
-        let (mut mask, mut mask_visib) = (vec![false; rect.width * rect.height], vec![false; rect.width * rect.height]);
+        let mut mask = vec![false; rect.width * rect.height];
+        let mut mask_visib = vec![false; rect.width * rect.height];
         for &([x, y], seen) in &pixels {
             let at = (y as usize - rect.y) * rect.width + x as usize - rect.x;
             (mask[at], mask_visib[at]) = (true, seen);
         }
-        let (px_count_visib, bbox_obj) =
-            (pixels.iter().filter(|pixel| pixel.1).count(), Extent(visible.0.and(all.0)).bop());
-        let (key, id) = (self.objects.keys[object], self.objects.ids[object]);
+        let px_count_visib = pixels.iter().filter(|pixel| pixel.1).count();
+        let bbox_obj = Extent(visible.0.and(all.0)).bop();
+        let key = self.objects.keys[object];
+        let id = self.objects.ids[object];
         Ok(InstanceMask {
             key,
             id,

@@ -11,7 +11,7 @@ use crate::camera::optics::TileView;
 use crate::request::error::RenderError;
 use crate::request::options::Options;
 use crate::request::shot::Shot;
-use crate::shading::{ShadeSample, Shading, Want};
+use crate::shading::{ShadeOutput, ShadeSample, Shading};
 use crate::snapshot::Snapshot;
 use crate::view::prepared::Prepared;
 use crate::view::view_scene::ViewScene;
@@ -44,7 +44,8 @@ impl Snapshot {
     }
 
     fn cast_to_points(&self, camera: &Camera, points: &[[f64; 3]], tolerance: f64) -> Vec<bool> {
-        let (options, shot) = (Options::default(), Shot::from(camera));
+        let options = Options::default();
+        let shot = Shot::from(camera);
         // A few thousand rays are about as much work as a view.
         let prepared = Prepared::new(self, points.len().div_ceil(4096), &[], &options);
         let view_scene = ViewScene::new(&prepared, &shot, &options);
@@ -53,10 +54,11 @@ impl Snapshot {
         let objects = prepared.instance_bvh(|object| view_scene.instances[object].to_camera);
         let to_mesh: Vec<_> = view_scene.instances.iter().map(|instance| instance.to_camera.inverse()).collect();
 
-        let (pose, round) = (camera.cam_to_world().affine(), camera.lens().is_some_and(|lens| lens.is_fisheye()));
+        let pose = camera.cam_to_world().affine();
+        let round = camera.lens().is_some_and(|lens| lens.is_fisheye());
         let visible = |&point: &[f64; 3]| {
-            let ([u, v, z], to) =
-                (camera.project(point), pose.matrix3.transpose_mul_vec3(DVec3::from(point) - pose.translation));
+            let [u, v, z] = camera.project(point);
+            let to = pose.matrix3.transpose_mul_vec3(DVec3::from(point) - pose.translation);
             let reach = if round { to.length() } else { z };
             let in_image =
                 (-0.5..camera.width() as f64 - 0.5).contains(&u) && (-0.5..camera.height() as f64 - 0.5).contains(&v);
@@ -66,8 +68,8 @@ impl Snapshot {
             let from = if camera.is_orthographic() { to.with_z(camera.near()) } else { to * (camera.near() / reach) };
             let ray = Ray { view_scene: &view_scene, from, to, margin: tolerance * from.distance(to) };
             !objects.any_along(from, to, |object| {
-                let (instance, [from, to]) =
-                    (&view_scene.instances[object], [from, to].map(|end| to_mesh[object].transform_point3(end)));
+                let instance = &view_scene.instances[object];
+                let [from, to] = [from, to].map(|end| to_mesh[object].transform_point3(end));
                 instance.bvh.any_along(from, to, |triangle| ray.is_blocked_by(object, triangle))
             })
         };
@@ -97,7 +99,8 @@ impl Ray<'_> {
             return false;
         }
         let normal = (b - a).cross(c - a).normalize_or_zero();
-        let (start, end) = (-normal.dot(a), normal.dot(along - a));
+        let start = -normal.dot(a);
+        let end = normal.dot(along - a);
         let finish = self.view_scene.prepared.finish(PrimitiveId::new(object as u32, triangle as i32, false));
         let crosses = start * end < 0.0 && end.abs() > self.margin && finish.writes_depth();
         crosses && (finish.alpha_mode != AlphaMode::Mask || self.is_solid(object, triangle))
@@ -105,18 +108,22 @@ impl Ray<'_> {
 
     /// Whether the ray meets a cut-out triangle where it has no hole, as a one-pixel image along the ray would show.
     fn is_solid(&self, object: usize, triangle: usize) -> bool {
-        let (axis, orthographic) = ((self.to - self.from).normalize(), self.view_scene.camera.is_orthographic());
+        let axis = (self.to - self.from).normalize();
+        let orthographic = self.view_scene.camera.is_orthographic();
         let (right, down) = axis.any_orthonormal_pair();
         let parallel = DMat3 { z_axis: (-self.to).with_z(1.0), ..DMat3::IDENTITY };
         let intrinsics = if orthographic { parallel } else { DMat3::from_cols(right, down, axis).transpose() };
         let projection = Projection { size: [1, 1], intrinsics, ..*self.view_scene.camera.projection() };
-        let (view, rect) = (View::new(&projection, &[], Tiling::new(1, 1, 1, 1).into()), Rect::of_size([1, 1]));
+        let view = View::new(&projection, &[], Tiling::new(1, 1, 1, 1).into());
+        let rect = Rect::of_size([1, 1]);
         let tile_view = TileView::of_pinhole(projection, &view, 0, rect);
         let spot = ShadeSample {
             position: [0.0; 2],
             key: 1.0,
             source: PrimitiveId::new(object as u32, triangle as i32, false),
         };
-        Shading { view_scene: self.view_scene, tile_view: &tile_view, want: Want::Solidity }.spots(&[spot])[0][3] >= 0.0
+        Shading { view_scene: self.view_scene, tile_view: &tile_view, want: ShadeOutput::AlphaTest }
+            .shade_samples(&[spot])[0][3]
+            >= 0.0
     }
 }

@@ -36,7 +36,8 @@ impl<'a> Target<'a> {
     /// Its tiles, in the tiling's order.
     pub(crate) fn tiles(self, tiling: &Tiling) -> Vec<TargetTile<'a>> {
         let mut tiles: Vec<_> = (0..tiling.count()).map(|_| TargetTile(Vec::with_capacity(self.0.len()))).collect();
-        let ([width, height], [tile_width, tile_height]) = (tiling.image, tiling.tile);
+        let [width, height] = tiling.image;
+        let [tile_width, tile_height] = tiling.tile;
         for (output, bytes) in self.0 {
             let image = ArrayViewMut2::from_shape((height, width * output.pixel_bytes()), bytes).expect("checked");
             let parts = image.into_axis_chunks_iter_mut(Axis(0), tile_height);

@@ -4,7 +4,7 @@
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Lanes, gather_four, gather_rows};
 use zwrite_core::three;
-use zwrite_raster::{Barycentrics, Edgewise, Projected};
+use zwrite_raster::{Barycentrics, EdgeDeltas, Projected};
 use zwrite_scene::{Attribute, Slot};
 
 use super::material_binding::{BoundTexture, MaterialBinding};
@@ -25,13 +25,13 @@ pub(super) struct TriangleAttributes<L: Lanes> {
     /// The directions in which the normal map's u grows and its v falls, which is up the texture, in camera axes.
     pub texture_axes: [V3<L>; 2],
     /// The vertex normals, in the mesh's axes.
-    pub normals: Edgewise<L, 3>,
+    pub normals: EdgeDeltas<L, 3>,
     /// The vertex tangents in the mesh's axes, with the bitangent's sign last.
-    pub tangents: Edgewise<L, 4>,
+    pub tangents: EdgeDeltas<L, 4>,
     /// The linear RGBA vertex colours.
-    pub colors: Edgewise<L, 4>,
+    pub colors: EdgeDeltas<L, 4>,
     /// The two sets of texture coordinates.
-    pub uvs: [Edgewise<L, 2>; 2],
+    pub uvs: [EdgeDeltas<L, 2>; 2],
 }
 
 impl<L: Lanes> TriangleAttributes<L> {
@@ -41,13 +41,13 @@ impl<L: Lanes> TriangleAttributes<L> {
         let zero = l.float(0.0);
         Self {
             triangles: l.int(NO_TRIANGLE),
-            barycentrics: Barycentrics::new(Edgewise([[zero; 3]; 3])),
+            barycentrics: Barycentrics::new(EdgeDeltas([[zero; 3]; 3])),
             face_normal: V3([zero; 3]),
             texture_axes: [V3([zero; 3]); 2],
-            normals: Edgewise([[zero; 3]; 3]),
-            tangents: Edgewise([[zero; 4]; 3]),
-            colors: Edgewise([[zero; 4]; 3]),
-            uvs: [Edgewise([[zero; 2]; 3]); 2],
+            normals: EdgeDeltas([[zero; 3]; 3]),
+            tangents: EdgeDeltas([[zero; 4]; 3]),
+            colors: EdgeDeltas([[zero; 4]; 3]),
+            uvs: [EdgeDeltas([[zero; 2]; 3]); 2],
         }
     }
 
@@ -81,7 +81,7 @@ impl<L: Lanes> TriangleAttributes<L> {
         // A common factor leaves the barycentric coordinates unchanged. This one keeps products within `f32`'s range.
         let scale = l.float(1.0) / (corners[0].w.abs() + corners[1].w.abs() + corners[2].w.abs());
         let corners = three!(i => [corners[i].x * scale, corners[i].y * scale, corners[i].w * scale]);
-        self.barycentrics = Barycentrics::new(Edgewise::new(corners));
+        self.barycentrics = Barycentrics::new(EdgeDeltas::new(corners));
 
         if binding.needs_normal {
             self.set_tangent_frame(l, binding, V3(edges[0]), V3(edges[1]));
@@ -119,7 +119,7 @@ impl<L: Lanes> TriangleAttributes<L> {
         if let Some(BoundTexture { mapping, uv_set, .. }) = binding.texture(Slot::Normal) {
             // Solves ab = u1·∂p/∂u + v1·∂p/∂v and ac = u2·∂p/∂u + v2·∂p/∂v by Cramer's rule. Only directions are
             // wanted, so the determinant's sign stands in for the determinant.
-            let Edgewise([_, along_ab, along_ac]) = self.uvs[uv_set];
+            let EdgeDeltas([_, along_ab, along_ac]) = self.uvs[uv_set];
             let [u1, v1] = transform_direction::<L>(mapping, along_ab);
             let [u2, v2] = transform_direction::<L>(mapping, along_ac);
             let sign = l.float(1.0).copysign(u1 * v2 - u2 * v1);
@@ -141,7 +141,7 @@ struct Indices<L: Lanes> {
 impl<L: Lanes> Indices<L> {
     /// The first `K` components of an attribute at each corner.
     #[inline(always)]
-    fn gather<const K: usize>(&self, l: L, Attribute { values, corners }: &Attribute) -> Edgewise<L, K> {
+    fn gather<const K: usize>(&self, l: L, Attribute { values, corners }: &Attribute) -> EdgeDeltas<L, K> {
         let rows = match corners {
             Some(corners) => gather_rows(l, corners, &self.triangles),
             None => self.vertices,
@@ -150,6 +150,6 @@ impl<L: Lanes> Indices<L> {
         for corner in 0..3 {
             fetched[corner].copy_from_slice(&gather_four::<L, 4>(l, values.as_flattened(), &rows[corner])[..K]);
         }
-        Edgewise::new(fetched)
+        EdgeDeltas::new(fetched)
     }
 }

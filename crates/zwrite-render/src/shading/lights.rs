@@ -7,7 +7,7 @@ use zwrite_core::simd::{Lanes, saturate};
 use zwrite_scene::{Mapping, Wrap};
 
 use super::brdf::SurfacePoint;
-use super::texture::{Coordinates, sample_one};
+use super::texture::{TextureCoordinates, sample_texture};
 use crate::camera::optics::TileView;
 use crate::lighting::{Illumination, ViewLight};
 use crate::vector::V3;
@@ -47,7 +47,7 @@ pub(super) fn illuminate<L: Lanes>(
             point.reflect_sky();
         }
     }
-    for light in &illumination.lamps {
+    for light in &illumination.lights {
         add_light(l, light, points);
     }
 }
@@ -97,10 +97,10 @@ fn incident<L: Lanes>(l: L, light: &ViewLight, position: V3<L>, directional: Inc
     }
 
     let mut intensity = directional.irradiance_over_pi;
-    if let Some((mipmaps, direction_to_uv)) = &light.slide {
+    if let Some((mipmaps, direction_to_uv)) = &light.projected_texture {
         let V3([u, v, w]) = to_light.mapped(direction_to_uv);
         let mapping = Mapping { wrap: [Wrap::Clamp; 2], ..Mapping::default() };
-        let texels = sample_one(l, mipmaps, &mapping, Coordinates::finest_level(l, [u / w, v / w]));
+        let texels = sample_texture(l, mipmaps, &mapping, TextureCoordinates::finest_level(l, [u / w, v / w]));
         intensity = intensity * V3::first_three(texels);
     }
     Incident { to_light, irradiance_over_pi: intensity.scaled(attenuation) }

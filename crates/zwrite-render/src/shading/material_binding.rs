@@ -6,7 +6,7 @@ use zwrite_core::geometry::Primitives;
 use zwrite_raster::Transform;
 use zwrite_scene::{AlphaMode, Attribute, Finish, Mapping, Mipmaps, Slot};
 
-use super::{Shading, Want};
+use super::{ShadeOutput, Shading};
 use crate::vector::rows;
 
 /// Names a [`MaterialBinding`]: the instance index in the high 32 bits and the material index in the low 32.
@@ -111,8 +111,8 @@ impl<'a> MaterialBinding<'a> {
 
         let is_cloud_without_normals = mesh.shape.splat_size().is_some() && mesh.normals.is_none();
         let is_unlit = options.unlit || finish.unlit || is_cloud_without_normals;
-        let is_lit = matches!(shading.want, Want::Lit(_)) && !is_unlit;
-        let needs_color = !matches!(shading.want, Want::Normal);
+        let is_lit = matches!(shading.want, ShadeOutput::Lit(_)) && !is_unlit;
+        let needs_color = !matches!(shading.want, ShadeOutput::Normal);
         let needs_normal = is_lit || !needs_color;
 
         let bind_texture = |slot: Slot| {

@@ -29,9 +29,9 @@ use crate::view::view_scene::ViewScene;
 
 /// What the shader computes. A result is always four numbers.
 #[derive(Clone, Copy)]
-pub(crate) enum Want<'a> {
+pub(crate) enum ShadeOutput<'a> {
     /// The alpha test. The fourth number is alpha minus the material's cutoff, so it is negative in a hole.
-    Solidity,
+    AlphaTest,
     /// Linear base colour, and alpha.
     Albedo,
     /// The unit shading normal in camera axes, in the first three numbers.
@@ -48,7 +48,7 @@ pub(crate) struct Shading<'a> {
     /// The projection that the samples' positions and depth keys are given in.
     pub tile_view: &'a TileView<'a>,
     /// What to compute for each sample.
-    pub want: Want<'a>,
+    pub want: ShadeOutput<'a>,
 }
 
 /// One sample to shade.

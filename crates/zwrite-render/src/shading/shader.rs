@@ -12,7 +12,7 @@ use zwrite_raster::{PrimitiveId, PrimitiveIds};
 
 use super::material_binding::{BindingId, MaterialBinding};
 use super::wave::Wave;
-use super::{SampleVector, ShadeSample, Shading, Want};
+use super::{SampleVector, ShadeOutput, ShadeSample, Shading};
 
 /// The vectors of packed samples that are shaded before their results are copied out.
 const BATCH: usize = 32;
@@ -34,7 +34,7 @@ impl<L: Lanes> SampleVector<L> {
 
 impl Shading<'_> {
     /// Shades samples of any instances and materials, and gives the results in the samples' order.
-    pub(crate) fn spots(self, samples: &[ShadeSample]) -> Vec<[f32; 4]> {
+    pub(crate) fn shade_samples(self, samples: &[ShadeSample]) -> Vec<[f32; 4]> {
         dispatch(ShadeList { shading: self, samples })
     }
 
@@ -84,7 +84,7 @@ impl<'a, L: Lanes> Shader<'a, L> {
     #[inline(always)]
     pub(crate) fn new(l: L, shading: Shading<'a>) -> Self {
         // The alpha test takes little work, and its vectors are of one triangle each, so packing seldom pays.
-        let max_stragglers = if matches!(shading.want, Want::Solidity) { 1 } else { L::N as u32 / 2 };
+        let max_stragglers = if matches!(shading.want, ShadeOutput::AlphaTest) { 1 } else { L::N as u32 / 2 };
         Self {
             l,
             shading,

@@ -12,8 +12,8 @@ use zwrite_scene::Slot;
 use super::attributes::TriangleAttributes;
 use super::brdf::SurfacePoint;
 use super::material_binding::MaterialBinding;
-use super::texture::{Coordinates, Lookup};
-use super::{Want, lights, texture};
+use super::texture::{Lookup, TextureCoordinates};
+use super::{ShadeOutput, lights, texture};
 use crate::lighting::Illumination;
 use crate::vector::V3;
 
@@ -43,7 +43,7 @@ pub(super) struct Wave<L: Lanes> {
     triangles: [L::I; VECTORS],
     points: [SurfacePoint<L>; VECTORS],
     tangents: [Tangents<L>; VECTORS],
-    uvs: [[Coordinates<L>; VECTORS]; 2],
+    uvs: [[TextureCoordinates<L>; VECTORS]; 2],
     lookups: [Lookup<L>; VECTORS],
     attributes: TriangleAttributes<L>,
     /// Whether all points already hold the binding's metallic, roughness, occlusion and emissive values, since nothing
@@ -62,7 +62,7 @@ impl<L: Lanes> Wave<L> {
             triangles: [l.int(0); VECTORS],
             points: [SurfacePoint::blank(l); VECTORS],
             tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], vertex_tangent: [zero; 4] }; VECTORS],
-            uvs: [[Coordinates::finest_level(l, [zero; 2]); VECTORS]; 2],
+            uvs: [[TextureCoordinates::finest_level(l, [zero; 2]); VECTORS]; 2],
             lookups: [Lookup::blank(l); VECTORS],
             attributes: TriangleAttributes::blank(l),
             has_uniform_material: false,
@@ -106,7 +106,7 @@ impl<L: Lanes> Wave<L> {
 
     #[inline(always)]
     fn run_steps(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
-        if let Want::Solidity = binding.shading.want {
+        if let ShadeOutput::AlphaTest = binding.shading.want {
             return self.alpha_test(l, binding, results);
         }
         self.interpolate_attributes(l, binding);
@@ -116,12 +116,12 @@ impl<L: Lanes> Wave<L> {
             self.set_shading_normals(l, binding);
         }
         match binding.shading.want {
-            Want::Normal => self.write_results(
+            ShadeOutput::Normal => self.write_results(
                 results,
                 #[inline(always)]
                 |point| point.normal,
             ),
-            Want::Lit(illumination) if binding.needs_normal => {
+            ShadeOutput::Lit(illumination) if binding.needs_normal => {
                 self.set_material_parameters(l, binding, illumination);
                 lights::illuminate(l, illumination, binding.shading.tile_view, &mut self.points[..self.count]);
                 let exposure = illumination.exposure;
@@ -158,7 +158,7 @@ impl<L: Lanes> Wave<L> {
             let attributes = &mut self.attributes;
             let point = &mut self.points[at];
             attributes.fetch(l, binding, self.triangles[at]);
-            let (weights, _) = attributes.barycentrics.with_slopes(point.pixel);
+            let (weights, _) = attributes.barycentrics.with_derivatives(point.pixel);
             point.alpha = l.float(binding.finish.color[3]);
             if binding.colors.is_some() {
                 point.alpha *= attributes.colors.at(weights)[3];
@@ -184,7 +184,7 @@ impl<L: Lanes> Wave<L> {
             let attributes = &mut self.attributes;
             let point = &mut self.points[at];
             attributes.fetch(l, binding, self.triangles[at]);
-            let (weights, derivatives) = attributes.barycentrics.with_slopes(point.pixel);
+            let (weights, derivatives) = attributes.barycentrics.with_derivatives(point.pixel);
             if binding.colors.is_some() {
                 let vertex_color = attributes.colors.at(weights);
                 point.base_color = V3::first_three(vertex_color);
@@ -195,7 +195,7 @@ impl<L: Lanes> Wave<L> {
                     let uvs = &attributes.uvs[uv_set];
                     let uv = uvs.at(weights);
                     let slopes = [uvs.change(derivatives[0]), uvs.change(derivatives[1])];
-                    self.uvs[uv_set][at] = Coordinates { uv, slopes };
+                    self.uvs[uv_set][at] = TextureCoordinates { uv, slopes };
                 }
             }
             point.face_normal = attributes.face_normal;
@@ -247,9 +247,10 @@ impl<L: Lanes> Wave<L> {
     #[inline(always)]
     fn set_view_vectors(&mut self, l: L, binding: &MaterialBinding) {
         let tile_view = binding.shading.tile_view;
-        let pixel_to_ray = tile_view.ray_rows;
+        let pixel_to_ray = tile_view.pixel_to_ray;
         let orthographic = tile_view.projection.orthographic;
-        let needs_positions = matches!(binding.shading.want, Want::Lit(illumination) if illumination.needs_positions);
+        let needs_positions =
+            matches!(binding.shading.want, ShadeOutput::Lit(illumination) if illumination.needs_positions);
         for point in &mut self.points[..self.count] {
             let ray = V3::<L>::of_pixel(point.pixel, &pixel_to_ray);
             if orthographic {

@@ -54,7 +54,7 @@ pub(crate) struct PreparedMesh<'a> {
 
 pub(crate) struct Prepared<'a> {
     pub snapshot: &'a Snapshot,
-    pub looks: Vec<PreparedMesh<'a>>,
+    pub meshes: Vec<PreparedMesh<'a>>,
     /// The meshes' places in the cache, which keep their BVHs there.
     cached: Vec<MeshBvh<'a>>,
     /// The groups that any shape has.
@@ -171,19 +171,19 @@ impl<'a> Prepared<'a> {
         let warnings = decode_textures(snapshot, needs);
 
         let mut counts = Stats::default();
-        let mut looks = Vec::with_capacity(shapes.len());
+        let mut meshes = Vec::with_capacity(shapes.len());
         for (((shape, uses), bvh), normals) in shapes.iter().zip(bvhs).zip(normals) {
             counts.triangles += (shape.faces().len() * uses) as u64;
             counts.skipped += (bvh.skipped() * uses) as u64;
-            looks.push(PreparedMesh::new(shape, bvh, normals, needs, options));
+            meshes.push(PreparedMesh::new(shape, bvh, normals, needs, options));
         }
-        let groups = looks.iter().fold(0, |groups, mesh| groups | mesh.groups.present);
+        let groups = meshes.iter().fold(0, |groups, mesh| groups | mesh.groups.present);
         let mut finishes =
-            looks.iter().flat_map(|mesh| &mesh.shape.surface().materials).map(|material| material.finish());
+            meshes.iter().flat_map(|mesh| &mesh.shape.surface().materials).map(|material| material.finish());
         let stateful_writers =
             groups >= group::STATEFUL && finishes.any(|finish| !finish.has_default_depth() && finish.writes_depth());
         let light_textures = needs.projected(snapshot).map(mipmaps).collect();
-        Self { snapshot, looks, cached, groups, stateful_writers, counts, light_textures, warnings }
+        Self { snapshot, meshes, cached, groups, stateful_writers, counts, light_textures, warnings }
     }
 
     /// Prepares the BVHs for `views` views, and nothing of the surfaces.
@@ -194,7 +194,7 @@ impl<'a> Prepared<'a> {
     /// Works on the meshes' refined BVHs, for a share of the time that has passed since drawing began at `start`.
     pub(crate) fn refine_after(&self, start: Instant) {
         let deadline = Instant::now() + start.elapsed().mul_f64(REFINING_SHARE);
-        for (cached, _) in self.cached.iter().zip(&self.looks).filter(|(_, mesh)| !mesh.bvh.order().is_refined()) {
+        for (cached, _) in self.cached.iter().zip(&self.meshes).filter(|(_, mesh)| !mesh.bvh.order().is_refined()) {
             cached.refine_until(deadline);
         }
     }
@@ -217,6 +217,6 @@ impl<'a> Prepared<'a> {
     /// One object's shape.
     #[inline(always)]
     pub(crate) fn look(&self, object: usize) -> &PreparedMesh<'a> {
-        &self.looks[self.snapshot.objects.shape_of[object] as usize]
+        &self.meshes[self.snapshot.objects.shape_of[object] as usize]
     }
 }

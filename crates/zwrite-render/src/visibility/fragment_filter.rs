@@ -10,7 +10,7 @@ use super::limits::DepthLimits;
 use super::peel::Peel;
 use crate::camera::optics::TileView;
 use crate::shading::shader::Shader;
-use crate::shading::{SampleVector, Shading, Want};
+use crate::shading::{SampleVector, ShadeOutput, Shading};
 use crate::view::view_scene::ViewScene;
 
 /// The kernel that clears the lanes of `runs` whose fragments are discarded.
@@ -53,7 +53,7 @@ fn alpha_test<L: Lanes>(l: L, view_scene: &ViewScene, tile_view: &TileView, runs
     let is_cut_out =
         |run: &&mut Run| run.lanes != 0 && matches!(view_scene.prepared.finish(run.source).alpha_mode, AlphaMode::Mask);
     let cut_outs: Vec<_> = runs.iter_mut().filter(is_cut_out).collect();
-    let mut shader = Shader::new(l, Shading { view_scene, tile_view, want: Want::Solidity });
+    let mut shader = Shader::new(l, Shading { view_scene, tile_view, want: ShadeOutput::AlphaTest });
     for run in &cut_outs {
         shader.add(SampleVector {
             position: tile_view.positions(l, run.place as usize),

@@ -126,7 +126,8 @@ impl Camera {
 
     /// Draws only what lies from `near` to `far` along the axis. `None` means the default.
     pub fn with_planes(mut self, near: Option<f64>, far: Option<f64>) -> Result<Self, SceneError> {
-        let (near, far) = (near.unwrap_or(DEFAULT_NEAR), far.unwrap_or(f64::INFINITY));
+        let near = near.unwrap_or(DEFAULT_NEAR);
+        let far = far.unwrap_or(f64::INFINITY);
         self.projection.near = in_range("near", near, (1e-20..=1e30).contains(&near), "from 1e-20 to 1e30")?;
         self.projection.far = in_range("far", far, far > near, "greater than near")?;
         Ok(self)
@@ -179,7 +180,8 @@ impl Camera {
 
     /// Whether its lens may see sideways or backwards, where there is a distance but no depth.
     pub fn sees_behind(&self) -> bool {
-        let (rays, [right, bottom]) = (self.projection.rays(), self.projection.size.map(|side| side as f64));
+        let rays = self.projection.rays();
+        let [right, bottom] = self.projection.size.map(|side| side as f64);
         let corners = [[-1.0, -1.0], [right, -1.0], [-1.0, bottom], [right, bottom]];
         self.lens.as_ref().is_some_and(|lens| {
             corners.iter().any(|&[u, v]| lens.reaches_sideways(rays.through(u, v).truncate().length()))
@@ -258,7 +260,8 @@ impl Camera {
 
     /// From an object's coordinates to camera axes. The translations are subtracted first: both may be huge.
     pub fn to_camera(&self, pose: &Pose) -> DAffine3 {
-        let (camera, pose) = (self.cam_to_world.affine(), pose.affine());
+        let camera = self.cam_to_world.affine();
+        let pose = pose.affine();
         let rotation = camera.matrix3.transpose();
         DAffine3 { matrix3: rotation * pose.matrix3, translation: rotation * (pose.translation - camera.translation) }
     }
@@ -309,7 +312,8 @@ impl Camera {
         if image.len() != self.width() * self.height() {
             return Err(SceneError::Length { name, given: image.len(), expected: self.width() * self.height() });
         }
-        let (rays, pose) = (self.projection.rays(), self.cam_to_world.affine());
+        let rays = self.projection.rays();
+        let pose = self.cam_to_world.affine();
         let mut points = Vec::with_capacity(image.len());
         for (v, row) in image.chunks(self.width()).enumerate() {
             checkpoint();

@@ -163,7 +163,8 @@ fn info_entry(mask: &InstanceMask) -> serde_json::Value {
 }
 
 fn write_masks(folder: &Folder, view: &BopView, instance: usize, mask: &InstanceMask) -> Result<(), Error> {
-    let ([width, height], rect) = (view.camera.projection().size, mask.rect);
+    let [width, height] = view.camera.projection().size;
+    let rect = mask.rect;
     for (kind, cropped) in [("mask", &mask.mask), ("mask_visib", &mask.mask_visib)] {
         let mut pixels = vec![0; width * height];
         for (y, row) in rect.rows().zip(cropped.chunks(rect.width.max(1))) {

@@ -67,7 +67,8 @@ impl Comparison {
         let mut numbered = Scene::new();
         numbered.extend(scene);
         numbered.lighting = scene.lighting.clone();
-        let (snapshot, shot) = (Snapshot::new(&numbered), Shot::from(camera));
+        let snapshot = Snapshot::new(&numbered);
+        let shot = Shot::from(camera);
         let mut options =
             Options::new([Output::Color, Output::ObjectId, Output::TriangleId]).with_cull(cull).with_antialias(1);
         options.solid = true;
@@ -81,7 +82,8 @@ impl Comparison {
                     .survey(&shot, &options.clone().with_method(method))
                     .map(|survey| (survey, start.elapsed().as_secs_f64() * 1e3))
             };
-            let ((_, first_milliseconds), (survey, milliseconds)) = (timed()?, timed()?);
+            let (_, first_milliseconds) = timed()?;
+            let (survey, milliseconds) = timed()?;
             let wrong = seen(&survey.frame).zip(seen(&right)).map(|(own, right)| own != right).collect();
             Ok(Measurement { survey, milliseconds, first_milliseconds, wrong })
         };
@@ -105,7 +107,8 @@ impl Comparison {
         let cell = [width.max(NARROWEST) + 6, height + 2 * Board::LINE + 10];
         // Each pixel of the sheet stands for a square of the image, and a wrong pixel anywhere in that shows.
         let square = |i: usize| {
-            let (x, y) = (i % width * shrink, i / width * shrink);
+            let x = i % width * shrink;
+            let y = i / width * shrink;
             (y..self.camera.height().min(y + shrink))
                 .flat_map(move |y| (x..full_width.min(x + shrink)).map(move |x| y * full_width + x))
         };

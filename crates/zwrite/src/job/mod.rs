@@ -44,7 +44,8 @@ fn each_view<T: Sync>(
     progress: Progress,
     work: impl Fn(&T) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    let (done, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let done = AtomicUsize::new(0);
+    let failure = OnceLock::new();
     let step = |view: &T| {
         if failure.get().is_none() {
             match work(view) {

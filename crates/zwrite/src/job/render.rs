@@ -78,7 +78,8 @@ impl Batch {
             warnings: snapshot.prepare(views.len(), &rendered),
         };
         let scale = self.common_scale(&snapshot, cameras, &rendered)?;
-        let (empty, skipped) = (OnceLock::new(), OnceLock::new());
+        let empty = OnceLock::new();
+        let skipped = OnceLock::new();
         let written = each_view(&views, progress, |&&(view, camera)| {
             let mut frame = [Frame::default()];
             snapshot.render_frames(&[camera.into()], &mut frame, &rendered)?;
@@ -116,7 +117,8 @@ impl Batch {
         for (product, file) in self.animations().filter(|(_, file)| !folder.has(file)) {
             let mut options = options.clone();
             options.outputs = vec![product.source()];
-            let (stream, mut failure) = (Stream::new(snapshot.clone(), cameras.iter(), options), Ok(()));
+            let stream = Stream::new(snapshot.clone(), cameras.iter(), options);
+            let mut failure = Ok(());
             let frames = stream.map_while(|frame| frame.map_err(|error| failure = Err(error)).ok());
             let pictures = frames.map(|frame| product.picture(&frame, scale));
             let encoded = animation.encode(cameras[0].projection().size, cameras.len(), fps, pictures);

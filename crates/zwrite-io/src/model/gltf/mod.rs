@@ -126,7 +126,9 @@ impl Builder<'_> {
 fn instances(buffers: &Buffers, node: &Node) -> Parsed<Vec<DAffine3>> {
     let Some(instancing) = &node.extensions.instancing else { return Ok(vec![DAffine3::IDENTITY]) };
     let read = |name: &str| instancing.attributes.get(name).map_or(Ok(Vec::new()), |&index| buffers.floats::<4>(index));
-    let (moves, turns, scales) = (read("TRANSLATION")?, read("ROTATION")?, read("SCALE")?);
+    let moves = read("TRANSLATION")?;
+    let turns = read("ROTATION")?;
+    let scales = read("SCALE")?;
     let three = |values: &Vec<[f32; 4]>, i: usize| values.get(i).map(|&[x, y, z, _]| [x, y, z].map(f64::from));
     let map = |i| nodes::affine(three(&moves, i), turns.get(i).map(|turn| turn.map(f64::from)), three(&scales, i));
     Ok((0..moves.len().max(turns.len()).max(scales.len())).map(map).collect())

@@ -96,7 +96,8 @@ impl Header {
                         text.word();
                         length = Some(Type::read(text)?);
                     }
-                    let (kind, name) = (Type::read(text)?, text.keyword());
+                    let kind = Type::read(text)?;
+                    let name = text.keyword();
                     let element =
                         header.elements.last_mut().ok_or_else(|| text.fault("a property comes before any element"))?;
                     element.properties.push(Property { name, length, kind });

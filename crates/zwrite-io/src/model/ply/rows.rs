@@ -85,8 +85,11 @@ impl Rows {
             .map(|property| if property.length.is_some() { UNUSED } else { column(&property.name) })
             .collect();
         let has = |first: usize, count: usize| (first..first + count).all(|wanted| columns.contains(&wanted));
-        let (positions, normals, colors, uvs, textures) =
-            (has(POSITION, 3), has(NORMAL, 3), has(COLOR, 3), has(UV, 2), has(TEXTURE, 1));
+        let positions = has(POSITION, 3);
+        let normals = has(NORMAL, 3);
+        let colors = has(COLOR, 3);
+        let uvs = has(UV, 2);
+        let textures = has(TEXTURE, 1);
         // Of two properties for one column, the later is the one that is kept.
         let red = columns.iter().rposition(|&column| column == COLOR).map(|at| &element.properties[at]);
         self.color_type = red.map(|red| red.kind);
@@ -95,7 +98,8 @@ impl Rows {
             let is_wanted = |property: &Property| property.length.is_some() && names.contains(&property.name.as_str());
             element.properties.iter().position(is_wanted)
         };
-        let (corners, corner_uvs) = (list(&["vertex_indices", "vertex_index"]), list(&["texcoord"]));
+        let corners = list(&["vertex_indices", "vertex_index"]);
+        let corner_uvs = list(&["texcoord"]);
         match element.name.as_str() {
             "vertex" if !positions => return Err(fault!("its vertices have no x, y and z")),
             "vertex" => self.positions = memory::reserve(element.count),
@@ -107,7 +111,8 @@ impl Rows {
             _ => {}
         }
 
-        let (mut row, strips) = ([0.0; UNUSED + 1], element.name == "tristrips");
+        let mut row = [0.0; UNUSED + 1];
+        let strips = element.name == "tristrips";
         if corners.is_some() && !strips {
             let taken = values.plain_triangles(&element.properties, element.count, &mut self.polygons.corners);
             self.polygons.sizes.resize(taken, 3);
@@ -129,7 +134,8 @@ impl Rows {
                     self.polygons.sizes.push(length as u32);
                 } else if Some(i) == corner_uvs && length % 2 == 0 {
                     for _ in 0..length / 2 {
-                        let (u, v) = (values.number(property.kind)?, values.number(property.kind)?);
+                        let u = values.number(property.kind)?;
+                        let v = values.number(property.kind)?;
                         self.uvs.push([u as f32, 1.0 - v as f32, 0.0, 0.0]);
                     }
                 } else {

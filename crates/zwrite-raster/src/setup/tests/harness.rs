@@ -12,13 +12,13 @@ use crate::bvh::WIDTH;
 use crate::coverage::{Sink, splats, wide};
 use crate::screen::batch::Batch;
 use crate::screen::cull::Cull;
-use crate::screen::fragment::{Origin, PrimitiveId};
+use crate::screen::fragment::{FragmentSource, PrimitiveId};
 use crate::screen::frustum::Frustum;
 use crate::screen::tiling::{BAND, Rect, STRIDE};
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::warp::Warp;
 use crate::screen::window::Window;
-use crate::setup::triangles::SetUp;
+use crate::setup::triangles::TriangleSetup;
 use crate::tile::buffer::Tile;
 
 /// The lanes that the tests run on.
@@ -119,7 +119,7 @@ impl Draw<'_> {
         Tile::with(|tile| {
             tile.clear(self.rect, 0.0);
             let mut sink = Recorder::<ORDERED> { tile, draw: self, hits: Vec::new(), open_block: Cell::default() };
-            let mut set_up = SetUp::new(l);
+            let mut set_up = TriangleSetup::new(l);
             for (number, triangles) in triangles.chunks(WIDTH).enumerate() {
                 let indices = std::array::from_fn(|i| (number * WIDTH + i) as i32);
                 let batch = ListBatch { triangles, indices, draw: self };
@@ -191,13 +191,13 @@ impl<const ORDERED: bool> Sink for Recorder<'_, ORDERED> {
         self.tile
     }
 
-    fn sample(&mut self, place: usize, key: f32, origin: Origin) {
+    fn sample(&mut self, place: usize, key: f32, origin: FragmentSource) {
         let rect = self.draw.rect;
         assert!(place % STRIDE < rect.width && place / STRIDE < rect.height, "{place} is outside the window");
         self.hits.push(Hit { pixel: [rect.x + place % STRIDE, rect.y + place / STRIDE], key, source: origin.source });
     }
 
-    fn run<L: Lanes>(&mut self, _: L, place: usize, keys: L::F, covered: L::M, origin: Origin) {
+    fn run<L: Lanes>(&mut self, _: L, place: usize, keys: L::F, covered: L::M, origin: FragmentSource) {
         for lane in Bits(covered.to_bitmask()) {
             self.sample(place + lane, keys[lane], origin);
         }
@@ -212,7 +212,7 @@ impl<const ORDERED: bool> Sink for Recorder<'_, ORDERED> {
     }
 
     /// Hides nothing, but notes the range of keys that the block is said to have.
-    fn hides<L: Lanes>(&self, _: L, block: usize, place: usize, keys: [L::F; 2], _: Origin) -> bool {
+    fn hides<L: Lanes>(&self, _: L, block: usize, place: usize, keys: [L::F; 2], _: FragmentSource) -> bool {
         assert_eq!(block, place / STRIDE / BAND * STRIDE + place % STRIDE);
         let ranges = (0..L::N).map(|lane| keys[0][lane]..=keys[1][lane]).collect();
         self.open_block.set((self.hits.len(), ranges));

@@ -10,13 +10,13 @@ use zwrite_core::simd::{Kernel, Lanes, dispatch, gather_four, gather_rows};
 use zwrite_core::{ExactTriangle, Point, three};
 
 use crate::bvh::WIDTH;
-use crate::depth::tested::Tested;
+use crate::depth::tested::OrderedSink;
 use crate::screen::batch::Batch;
 use crate::screen::cull::Cull;
 use crate::screen::frustum::Frustum;
 use crate::screen::tiling::Rect;
 use crate::screen::window::Window;
-use crate::setup::triangles::SetUp;
+use crate::setup::triangles::TriangleSetup;
 pub use bins::Bins;
 
 /// Packets that a tile draws from one checkpoint to the next.
@@ -76,7 +76,7 @@ impl Triangles<'_> {
 
     /// Draws one of the [`Bins::runs`] of this list on the samples of `rect`. The fragments' primitive IDs have `owner`
     /// as their instance.
-    pub fn draw(&self, owner: u32, entries: &[[u32; 2]], rect: Rect, sink: &mut Tested) {
+    pub fn draw(&self, owner: u32, entries: &[[u32; 2]], rect: Rect, sink: &mut OrderedSink) {
         if let Some(rect) = rect.within(self.scissor) {
             dispatch(DrawEntries { list: self, owner, entries, window: Window::new(rect, None), sink });
         }
@@ -89,7 +89,7 @@ struct DrawEntries<'a, 'b> {
     owner: u32,
     entries: &'a [[u32; 2]],
     window: Window<'a>,
-    sink: &'a mut Tested<'b>,
+    sink: &'a mut OrderedSink<'b>,
 }
 
 impl Kernel for DrawEntries<'_, '_> {
@@ -97,7 +97,7 @@ impl Kernel for DrawEntries<'_, '_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let mut set_up = SetUp::new(l);
+        let mut set_up = TriangleSetup::new(l);
         for (packet, entries) in self.entries.chunks(WIDTH).enumerate() {
             if packet % PACKETS_A_CHECKPOINT == PACKETS_A_CHECKPOINT - 1 {
                 checkpoint();

@@ -28,7 +28,7 @@ fn draw(projection: &Projection, instances: &[Instance], draw_everything: bool) 
             let position = |place| [(rect.x + place % STRIDE) as f32, (rect.y + place / STRIDE) as f32];
             TieBreaker::new(projection, instances).settle(tile, position, |_| empty, false);
             for y in 0..rect.height {
-                let row = tile.keys(y).iter().zip(tile.row_sources(y, 0..rect.width));
+                let row = tile.keys(y).iter().zip(tile.row_ids(y, 0..rect.width));
                 samples.extend(row.map(|(&key, id)| id.map(|id| (key, id))));
             }
         });

@@ -55,8 +55,8 @@ pub struct Transform {
     needs_f64: bool,
     /// The least w at which set-up's fast path may take a vertex. Below it, the anchor's own distance from the eye
     /// would dominate the vertex's rounding.
-    pub(crate) least_fast_w: f32,
-    /// The key at `least_fast_w`.
+    pub(crate) min_fast_w: f32,
+    /// The key at `min_fast_w`.
     pub(crate) most_fast_key: f32,
     /// Whether the map turns front faces into back faces.
     pub mirrors: bool,
@@ -81,7 +81,7 @@ impl Transform {
         let is_sheared = scales.element_product() > MOST_SHEAR_FOR_F32 * to_camera.matrix3.determinant().abs();
         let needs_f64 = projection.orthographic || conditioning.needs_f64 || is_sheared;
         let anchor_distance = anchor_in_camera.abs().max_element() as f32;
-        let least_fast_w = if needs_f64 { LEAST_W } else { anchor_distance.max(LEAST_W) };
+        let min_fast_w = if needs_f64 { LEAST_W } else { anchor_distance.max(LEAST_W) };
 
         let map = AnchoredMap { eye, anchor, exact, needs_f64, cancellation: conditioning.cancellation };
         let splat = Splat::new(geometry.splat_size(), projection, &exact);
@@ -93,8 +93,8 @@ impl Transform {
             scales: [scales.min_element() as f32, scales.max_element() as f32],
             orthographic: projection.orthographic,
             needs_f64,
-            least_fast_w,
-            most_fast_key: 1.0 / least_fast_w,
+            min_fast_w,
+            most_fast_key: 1.0 / min_fast_w,
             mirrors: exact.matrix3.determinant() < 0.0,
             overflows: !map.fits_f32(bvh),
             boxes: BoxPlacement::new(projection, bvh, &map, splat.reach_in_mesh),

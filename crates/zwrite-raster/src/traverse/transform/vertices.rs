@@ -47,7 +47,7 @@ impl Transform {
         l.apart(
             #[inline(always)]
             || {
-                if geometry.vertices().are_wide() {
+                if geometry.vertices().are_f64() {
                     self.project_in_f64(&exact_corners(geometry, triangles), WIDTH, spare);
                 } else {
                     self.project_in_f64(&packet.0, WIDTH, spare);
@@ -96,7 +96,7 @@ impl Transform {
         indices: &L::I,
         faces: &[L::I; 3],
     ) -> Projected<L> {
-        if geometry.vertices().are_wide() {
+        if geometry.vertices().are_f64() {
             return self.first_vector_in_f64(l, geometry, &exact_corners(geometry, indices.as_slice()));
         }
         let mut corners: Corners<f32> = [[[0.0; WIDTH]; 3]; 3];
@@ -138,7 +138,7 @@ impl Transform {
     /// it subtracted already.
     #[inline(always)]
     fn anchor_of_gathered(&self, geometry: &Primitives) -> [f32; 3] {
-        if geometry.vertices().are_wide() { [0.0; 3] } else { self.anchor }
+        if geometry.vertices().are_f64() { [0.0; 3] } else { self.anchor }
     }
 
     /// The (x, y, depth) of points that are measured from the anchor. The result reaches the output, so no step is

@@ -52,7 +52,7 @@ impl Cone {
     }
 
     /// Keeps the `indices` of the spheres that a ray of the cone may meet.
-    pub(crate) fn meeting(&self, spheres: &[Sphere], indices: impl Iterator<Item = u32>) -> Vec<u32> {
+    pub(crate) fn spheres_in_reach(&self, spheres: &[Sphere], indices: impl Iterator<Item = u32>) -> Vec<u32> {
         let may_meet = |&index: &u32| {
             let Sphere { centre, radius } = spheres[index as usize];
             // For a centre at the angle θ from the axis, this is |centre|·sin(θ − angle). It is the distance to the
@@ -79,7 +79,7 @@ mod tests {
             let cone = Cone::around(rays.iter().copied().map(Cone::along)).unwrap();
             for ray in rays {
                 let sphere = Sphere { centre: ray * 10.0 * rng.f64() + direction(rng) * 0.099, radius: 0.1 };
-                assert_eq!(cone.meeting(&[sphere], 0..1), [0]);
+                assert_eq!(cone.spheres_in_reach(&[sphere], 0..1), [0]);
             }
         }
     }
@@ -88,6 +88,6 @@ mod tests {
     fn a_sphere_just_beside_the_cone_is_culled() {
         // The centre is 90° from the axis, so 60° from the side, which is √3 away.
         let spheres = [1.73, 1.74].map(|radius| Sphere { centre: DVec3::X * 2.0, radius });
-        assert_eq!(Cone::new(DVec3::Z, 30f64.to_radians()).meeting(&spheres, 0..2), [1]);
+        assert_eq!(Cone::new(DVec3::Z, 30f64.to_radians()).spheres_in_reach(&spheres, 0..2), [1]);
     }
 }

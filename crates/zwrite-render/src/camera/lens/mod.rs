@@ -78,7 +78,7 @@ impl LensMap {
 
     /// Whether any of the lens's rays may meet a sphere.
     pub(crate) fn may_see(&self, sphere: Sphere) -> bool {
-        self.cone.is_some_and(|cone| !cone.meeting(&[sphere], 0..1).is_empty())
+        self.cone.is_some_and(|cone| !cone.spheres_in_reach(&[sphere], 0..1).is_empty())
     }
 
     /// For each tile, the numbers of the spheres that it may see.
@@ -90,8 +90,8 @@ impl LensMap {
             let indices = rect.rows().flat_map(|y| rect.columns().map(move |x| y * across + x));
             let cones: Vec<_> = indices.filter_map(|index| Some((index, self.tiles[index].cone?))).collect();
             let Some(whole) = Cone::around(cones.iter().map(|&(_, cone)| cone)) else { return Vec::new() };
-            let near = whole.meeting(spheres, 0..spheres.len() as u32);
-            cones.iter().map(|(index, cone)| (*index, cone.meeting(spheres, near.iter().copied()))).collect()
+            let near = whole.spheres_in_reach(spheres, 0..spheres.len() as u32);
+            cones.iter().map(|(index, cone)| (*index, cone.spheres_in_reach(spheres, near.iter().copied()))).collect()
         };
         let found: Vec<Vec<(usize, Vec<u32>)>> = if spheres.len() > WORTH_SHARING {
             parallel::map(0..districts.count(), match_district)

@@ -17,14 +17,14 @@ use bilinear::{Footprint, Sampler, WEIGHT_ONE, filter_alpha, filter_rgba, round_
 
 /// Texture coordinates with their screen-space derivatives, for one sample a lane.
 #[derive(Clone, Copy)]
-pub struct Coordinates<L: Lanes> {
+pub struct TextureCoordinates<L: Lanes> {
     /// The coordinates, with (0, 0) at the texture's top-left corner and (1, 1) at its bottom-right.
     pub uv: [L::F; 2],
     /// What a step of one pixel to the right, and one down, adds to `uv`.
     pub slopes: [[L::F; 2]; 2],
 }
 
-impl<L: Lanes> Coordinates<L> {
+impl<L: Lanes> TextureCoordinates<L> {
     /// Coordinates whose derivatives are zero, so that they sample the finest level alone.
     #[inline(always)]
     pub(crate) fn finest_level(l: L, uv: [L::F; 2]) -> Self {
@@ -86,7 +86,7 @@ impl<L: Lanes> Lookup<L> {
 
 /// Samples a texture for one vector of coordinates, and gives RGBA from 0 to 1.
 #[inline(always)]
-pub fn sample_one<L: Lanes>(l: L, mipmaps: &Mipmaps, mapping: &Mapping, at: Coordinates<L>) -> [L::F; 4] {
+pub fn sample_texture<L: Lanes>(l: L, mipmaps: &Mipmaps, mapping: &Mapping, at: TextureCoordinates<L>) -> [L::F; 4] {
     let mut lookups = [Lookup::blank(l)];
     sample(l, mipmaps, mapping, &[at], &mut lookups);
     lookups[0].texels
@@ -100,7 +100,7 @@ pub(crate) fn sample<L: Lanes>(
     l: L,
     mipmaps: &Mipmaps,
     mapping: &Mapping,
-    at: &[Coordinates<L>],
+    at: &[TextureCoordinates<L>],
     lookups: &mut [Lookup<L>],
 ) {
     l.apart(
@@ -112,7 +112,7 @@ pub(crate) fn sample<L: Lanes>(
             let sampler = Sampler::new(l, mipmaps, &mapping);
             let is_transformed = mapping.transform != Mapping::IDENTITY;
             let coarsest = if mapping.unfiltered { 0.0 } else { (mipmaps.levels - 1) as i32 as f32 };
-            for (lookup, &Coordinates { uv, mut slopes }) in lookups.iter_mut().zip(at) {
+            for (lookup, &TextureCoordinates { uv, mut slopes }) in lookups.iter_mut().zip(at) {
                 if is_transformed {
                     slopes =
                         [transform_direction::<L>(&mapping, slopes[0]), transform_direction::<L>(&mapping, slopes[1])];

@@ -29,13 +29,13 @@ fn random_lanes(rng: &mut Rng, reach: f32) -> f32x4<Fallback> {
     Fallback::new().floats(&[(); 4].map(|()| (rng.f32() * 2.0 - 1.0) * reach), 0)
 }
 
-fn random_coordinates(rng: &mut Rng) -> Coordinates<Fallback> {
+fn random_coordinates(rng: &mut Rng) -> TextureCoordinates<Fallback> {
     let step = rng.f32().powi(3);
     let uv = [(); 2].map(|()| random_lanes(rng, 3.0));
-    Coordinates { uv, slopes: [(); 2].map(|()| [(); 2].map(|()| random_lanes(rng, step))) }
+    TextureCoordinates { uv, slopes: [(); 2].map(|()| [(); 2].map(|()| random_lanes(rng, step))) }
 }
 
-fn look_up(mipmaps: &Mipmaps, mapping: &Mapping, at: Coordinates<Fallback>) -> Lookup<Fallback> {
+fn look_up(mipmaps: &Mipmaps, mapping: &Mapping, at: TextureCoordinates<Fallback>) -> Lookup<Fallback> {
     let mut lookups = [Lookup::blank(Fallback::new())];
     sample(Fallback::new(), mipmaps, mapping, &[at], &mut lookups);
     lookups[0]
@@ -77,7 +77,7 @@ fn magnification_is_bilinear_in_every_wrap_mode() {
         let mipmaps = noise(rng);
         let mapping = random_wraps(rng);
         let uv = random_coordinates(rng).uv;
-        let lookup = look_up(&mipmaps, &mapping, Coordinates::finest_level(Fallback::new(), uv));
+        let lookup = look_up(&mipmaps, &mapping, TextureCoordinates::finest_level(Fallback::new(), uv));
         let mut alpha_lookup = Lookup::blank(Fallback::new());
         alpha_lookup.locate_in_finest_level(Fallback::new(), &mipmaps, &mapping, uv);
         let alphas = alpha_lookup.alpha(Fallback::new(), &mipmaps);
@@ -143,7 +143,7 @@ fn unfiltered_and_magnified_nearest_textures_give_one_texel() {
         let mipmaps = noise(rng);
         let mapping = random_wraps(rng);
         let at = random_coordinates(rng);
-        let magnified = Coordinates::finest_level(Fallback::new(), at.uv);
+        let magnified = TextureCoordinates::finest_level(Fallback::new(), at.uv);
         let nearest = look_up(&mipmaps, &Mapping { nearest: true, ..mapping }, magnified);
         let unfiltered = look_up(&mipmaps, &Mapping { unfiltered: true, ..mapping }, at);
         for lane in 0..4 {
@@ -163,7 +163,7 @@ fn the_transform_moves_coordinates_and_scales_their_derivatives() {
     for _ in 0..100 {
         let at = random_coordinates(rng);
         let uv = [at.uv[1] * 4.0 + 0.25, at.uv[0] * -2.0 + 0.5];
-        let moved = Coordinates { uv, slopes: at.slopes.map(|[du, dv]| [dv * 4.0, du * -2.0]) };
+        let moved = TextureCoordinates { uv, slopes: at.slopes.map(|[du, dv]| [dv * 4.0, du * -2.0]) };
         assert_eq!(rgba(&look_up(&mipmaps, &mapping, at), 0), rgba(&look_up(&mipmaps, &Mapping::default(), moved), 0));
     }
 }
@@ -174,7 +174,7 @@ fn coordinates_that_are_not_finite_read_inside_the_texture() {
     let widest = mipmaps(Picture::MAX_SIDE, 1, |_| [255; 4]);
     for wrap in WRAPS {
         let mapping = Mapping { wrap: [wrap; 2], ..Mapping::default() };
-        let lookup = look_up(&widest, &mapping, Coordinates { uv: [wild; 2], slopes: [[wild; 2]; 2] });
+        let lookup = look_up(&widest, &mapping, TextureCoordinates { uv: [wild; 2], slopes: [[wild; 2]; 2] });
         assert!((0..4).all(|lane| rgba(&lookup, lane).abs_diff_eq(DVec4::ONE, f32::EPSILON.into())));
     }
 }

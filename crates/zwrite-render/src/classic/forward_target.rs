@@ -12,7 +12,7 @@ use crate::gbuffer::resolve;
 use crate::request::error::RenderError;
 use crate::request::frame::Stats;
 use crate::request::target::Target;
-use crate::shading::{ShadeSample, Shading, Want};
+use crate::shading::{ShadeOutput, ShadeSample, Shading};
 use crate::view::view_scene::ViewScene;
 
 /// The number of fragments that are shaded at a time.
@@ -24,7 +24,7 @@ const WORDS_PER_PIXEL: usize = 7;
 pub(super) type DepthSample = (f32, PrimitiveId);
 
 /// A whole image that fragments are written to. A fragment's place is its pixel's index, row by row.
-pub(super) struct Sheet<'a> {
+pub(super) struct ForwardTarget<'a> {
     /// The width in pixels.
     pub width: usize,
     /// The height in pixels.
@@ -46,7 +46,7 @@ pub(super) struct Sheet<'a> {
 }
 
 /// What a classic method reports about a view, for a [`Survey`](super::Survey).
-pub(crate) struct Drawn {
+pub(crate) struct MethodReport {
     /// The frame's statistics.
     pub stats: Stats,
     /// How many fragments were written to each pixel.
@@ -55,13 +55,13 @@ pub(crate) struct Drawn {
     pub bytes: usize,
 }
 
-impl Sheet<'_> {
-    /// Calls `draw` with an empty sheet, and then writes the outputs. `draw` returns its bytes of working memory.
+impl ForwardTarget<'_> {
+    /// Calls `draw` with an empty target, and then writes the outputs. `draw` returns its bytes of working memory.
     pub(super) fn with(
         view_scene: &ViewScene,
         target: Target,
-        draw: impl FnOnce(&mut Sheet) -> Result<usize, RenderError>,
-    ) -> Result<Drawn, RenderError> {
+        draw: impl FnOnce(&mut ForwardTarget) -> Result<usize, RenderError>,
+    ) -> Result<MethodReport, RenderError> {
         let projection = *view_scene.camera.projection();
         let [width, height] = projection.size;
         let empty_key = projection.empty_key();
@@ -71,7 +71,8 @@ impl Sheet<'_> {
         // The first tile starts at the image's corner, so positions relative to it serve for the whole image.
         let image_view = tile_view(0);
         let illumination = crate::prepass::illumination_for(view_scene, &target);
-        let mut sheet = Sheet {
+        let wants_color = illumination.is_some();
+        let mut forward = ForwardTarget {
             width,
             height,
             empty_key,
@@ -81,33 +82,33 @@ impl Sheet<'_> {
             shading: illumination.as_ref().map(|lights| Shading {
                 view_scene,
                 tile_view: &image_view,
-                want: Want::Lit(lights),
+                want: ShadeOutput::Lit(lights),
             }),
             colors: vec![[0.0; 4]; if wants_color { width * height } else { 0 }],
             unshaded: Vec::new(),
             pace: Pace::default(),
         };
-        let bytes = draw(&mut sheet)?;
-        sheet.flush_shading();
+        let bytes = draw(&mut forward)?;
+        forward.flush_shading();
 
         let mut stats = view_scene.prepared.counts.clone();
         for (index, mut target) in target.tiles(&tiling).into_iter().enumerate() {
             checkpoint();
             let tile_view = &tile_view(index);
             Tile::with(|tile| {
-                sheet.copy_to_tile(tile_view.rect, tile);
+                forward.copy_to_tile(tile_view.rect, tile);
                 stats.covered_pixels += resolve::draw(view_scene, tile_view, tile, &mut target);
             });
             if wants_color {
                 Canvas::with(tile_view.rect, 1, |canvas| {
-                    let covered = sheet.covered_pixels(tile_view.rect);
-                    covered.for_each(|(place, pixel)| canvas.add(place, sheet.colors[pixel], 1.0));
+                    let covered = forward.covered_pixels(tile_view.rect);
+                    covered.for_each(|(place, pixel)| canvas.add(place, forward.colors[pixel], 1.0));
                     canvas.finish(view_scene, &mut target);
                 });
             }
         }
-        stats.shaded = if wants_color { sheet.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
-        Ok(Drawn { stats, overdraw: sheet.overdraw, bytes })
+        stats.shaded = if wants_color { forward.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
+        Ok(MethodReport { stats, overdraw: forward.overdraw, bytes })
     }
 
     /// The pixels in `rect` that show something, each as its place in a tile and its index in the image.
@@ -185,7 +186,7 @@ impl Sheet<'_> {
         [column as f32, row as f32]
     }
 
-    /// The bytes of the depth buffer, for a method that uses the sheet as one.
+    /// The bytes of the depth buffer, for a method that uses this target as one.
     pub(super) fn depth_bytes(&self) -> usize {
         size_of_val(&self.shown[..])
     }
@@ -193,7 +194,7 @@ impl Sheet<'_> {
     /// Shades the fragments that are waiting. A later fragment's colour replaces an earlier one's.
     fn flush_shading(&mut self) {
         let Some(shading) = self.shading else { return };
-        for (sample, color) in self.unshaded.iter().zip(shading.spots(&self.unshaded)) {
+        for (sample, color) in self.unshaded.iter().zip(shading.shade_samples(&self.unshaded)) {
             let [column, row] = sample.position;
             self.colors[row as usize * self.width + column as usize] = color;
         }
