@@ -231,7 +231,7 @@ def test_a_gltf_buffer_must_be_a_regular_file_near_the_model(tmp_path, uri, word
 def test_what_a_camera_file_does_not_say_is_asked_for(tmp_path):
     moved = shapes.pose([0, 0, 1], [np.pi, 0, 0])
     path = write(tmp_path / "transforms.json", json.dumps(NERF | {"applied_transform": moved[:3].tolist()}))
-    with pytest.raises(zw.ReadError, match="--world original"):
+    with pytest.raises(zw.ReadError, match="`world` to original"):
         zw.read_cameras(path)
     assert np.allclose(zw.read_cameras(path, world="transformed")[0].cam_to_world, POSE)
     assert np.allclose(moved @ zw.read_cameras(path, world="original")[0].cam_to_world, POSE)
