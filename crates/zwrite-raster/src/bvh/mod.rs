@@ -15,6 +15,7 @@ pub(crate) mod order;
 pub(crate) mod orient;
 pub(crate) mod packet;
 mod query;
+mod select;
 mod sorter;
 #[cfg(test)]
 mod tests;

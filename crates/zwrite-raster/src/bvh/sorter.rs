@@ -1,7 +1,4 @@
 //! Refines the quick order by median splits along the longest axis, a little at a time.
-//!
-//! The levels above [`LARGEST_SPLIT`] keep the Morton order. They have few nodes, so their boxes matter little, and
-//! splitting them would take steps too long to hide in a frame.
 
 use glam::Vec3;
 use zwrite_core::geometry::Primitives;
@@ -10,8 +7,9 @@ use zwrite_core::{memory, parallel};
 
 use super::WIDTH;
 use super::order::Order;
+use super::select::Selection;
 
-/// The most triangles that are split in two. That takes under a millisecond.
+/// The most triangles that a small step splits in two at once. That takes under a millisecond.
 const LARGEST_SPLIT: usize = WIDTH.pow(4);
 /// A run of this many triangles stays in cache, and is split all the way down in one step.
 const SUBTREE: usize = WIDTH.pow(3);
@@ -43,22 +41,37 @@ pub struct Sorter {
     pass: Pass,
     /// How many triangles the pass has been through.
     done: usize,
+    /// The split of a run that is too long for one step, and its axis.
+    long_split: Option<(Selection, usize)>,
 }
 
 impl Sorter {
     /// Begins with the quick order of some primitives.
     pub fn new(quick: Order) -> Self {
         let room = quick.packets.len() * WIDTH;
-        Self { quick, items: memory::reserve(room), sorted: memory::reserve(room), pass: Pass::FindCentres, done: 0 }
+        Self {
+            quick,
+            items: memory::reserve(room),
+            sorted: memory::reserve(room),
+            pass: Pass::FindCentres,
+            done: 0,
+            long_split: None,
+        }
     }
 
     /// Takes about `triangles` more through the current pass, and gives the refined order once there is one.
     pub fn step(&mut self, primitives: &Primitives, triangles: usize) -> Option<Order> {
         let count = primitives.len();
         let run = if let Pass::Halve(run) = self.pass { run } else { SUBTREE };
-        let end = count.min(self.done + triangles.clamp(1, count.max(1)).next_multiple_of(run));
+        let mut end = count.min(self.done + triangles.clamp(1, count.max(1)).next_multiple_of(run));
         match self.pass {
             Pass::FindCentres => self.find_centres(primitives, end),
+            Pass::Halve(_) if self.long_split.is_some() || run > LARGEST_SPLIT.max(triangles) => {
+                end = count.min(self.done + run);
+                if !self.halve_long_run(end, run / 2, triangles) {
+                    return None;
+                }
+            }
             Pass::Halve(_) => {
                 let runs = self.items[self.done..end].chunks_mut(run).filter(|items| items.len() > run / 2);
                 parallel::for_each(runs, |items| _ = split_at(items, run / 2));
@@ -73,7 +86,7 @@ impl Sorter {
             return None;
         }
         let next_run = match self.pass {
-            Pass::FindCentres => LARGEST_SPLIT.min(count.next_power_of_two()),
+            Pass::FindCentres => count.next_power_of_two(),
             Pass::Halve(run) => run / 2,
             Pass::SplitSubtrees => {
                 return Some(Order::new(std::mem::take(&mut self.sorted), count, self.quick.inner_point, true));
@@ -91,6 +104,23 @@ impl Sorter {
                 return order;
             }
         }
+    }
+
+    /// Works on splitting the run that stops at `end` after its first `middle` items, and says whether that is done.
+    fn halve_long_run(&mut self, end: usize, middle: usize, triangles: usize) -> bool {
+        let items = &mut self.items[self.done..end];
+        if items.len() <= middle {
+            return true;
+        }
+        let (mut selection, axis) =
+            self.long_split.take().unwrap_or_else(|| (Selection::new(items.len(), middle), longest_axis(items)));
+        // The triangle's number makes every key distinct.
+        let key = |item: &Item| i64::from(sortable(item.centre[axis])) << 32 | i64::from(item.triangle);
+        let is_done = selection.step(items, key, triangles);
+        if !is_done {
+            self.long_split = Some((selection, axis));
+        }
+        is_done
     }
 
     fn find_centres(&mut self, primitives: &Primitives, end: usize) {
@@ -113,12 +143,17 @@ fn split_all(items: &mut [Item]) {
     }
 }
 
-/// Puts first the `middle` items that lie least far along their longest axis.
-fn split_at(items: &mut [Item], middle: usize) -> [&mut [Item]; 2] {
+/// The axis along which a sample of the items' centres spreads most.
+fn longest_axis(items: &[Item]) -> usize {
     let sample = items.iter().step_by(items.len() / AXIS_SAMPLE + 1);
     let grown = |[low, high]: [Vec3; 2], item: &Item| [low.min(item.centre), high.max(item.centre)];
     let [low, high] = sample.fold([Vec3::MAX, Vec3::MIN], grown);
-    let axis = (high - low).max_position();
+    (high - low).max_position()
+}
+
+/// Puts first the `middle` items that lie least far along their longest axis.
+fn split_at(items: &mut [Item], middle: usize) -> [&mut [Item]; 2] {
+    let axis = longest_axis(items);
     items.select_nth_unstable_by_key(middle, |item| sortable(item.centre[axis]));
     items.split_at_mut(middle).into()
 }

@@ -120,3 +120,14 @@ fn queries_reach_every_triangle_that_they_touch_and_few_others() {
         }
     }
 }
+
+#[test]
+fn small_steps_split_the_top_levels_as_well_as_one_step_does() {
+    let primitives = soup(&mut Rng::with_seed(3), 150_000, None);
+    let at_once = Bvh::fit(&primitives, Sorter::new(Order::quick(&primitives)).finish(&primitives), None);
+    let in_steps = refined_in_steps(&primitives, 8192);
+    check(&in_steps, &primitives);
+    let root_size = |bvh: &Bvh| bvh.levels.last().unwrap()[0].sum_of_sides();
+    assert!(root_size(&in_steps) < 1.02 * root_size(&at_once));
+    assert!(root_size(&in_steps) < 0.9 * root_size(&Bvh::fit(&primitives, Order::quick(&primitives), None)));
+}
