@@ -1,6 +1,7 @@
 //! What every other crate of zwrite stands on: SIMD, threads, memory, caches, and the plain data that scenes and the
 //! rasteriser have in common. This crate draws nothing.
 
+mod buckets;
 pub mod cache;
 mod compare;
 pub mod geometry;
@@ -10,6 +11,7 @@ mod settings;
 pub mod simd;
 mod threads;
 
+pub use buckets::Buckets;
 pub use compare::Compare;
 pub use memory::out_of_memory;
 pub use projection::{Conditioning, ExactTriangle, MAX_IMAGE_SIZE, Point, Projection, Rays};

@@ -11,7 +11,7 @@ use glam::{DVec3, Vec3};
 use rustc_hash::FxHashMap;
 use zwrite_core::geometry::Primitives;
 use zwrite_core::interrupt::{checkpoint, paced};
-use zwrite_core::parallel;
+use zwrite_core::{Buckets, parallel};
 
 use crate::{Attribute, Smoothing};
 
@@ -36,45 +36,25 @@ struct Corner {
 
 /// The corners that meet at each point. Vertices at the same position are one point, as an STL file needs.
 #[derive(Debug)]
-pub(crate) struct Fans {
-    /// Where each point's fan starts in `corners`, and lastly where the last fan ends.
-    starts: Vec<usize>,
-    /// Every corner of the mesh, sorted by point and then by face.
-    corners: Vec<Corner>,
-}
+pub(crate) struct Fans(Buckets<Corner>);
 
 impl Fans {
-    /// Welds the vertices, and groups the corners by point with a counting sort.
+    /// Welds the vertices, and groups the corners by point. Each fan is in the order of its faces.
     pub(crate) fn new(geometry: &Primitives) -> Self {
         let (point_of_vertex, point_count) = weld(geometry);
-        let corner_vertices = geometry.faces().as_flattened();
-
-        // Point p's count goes at p + 2, so that the running sum puts its start at p + 1. Placing its corners then
-        // moves that on to its end, which is the start of point p + 1.
-        let mut starts = vec![0; point_count + 2];
-        for &vertex in paced(corner_vertices) {
-            starts[point_of_vertex[vertex as usize] as usize + 2] += 1;
-        }
-        for point in 2..starts.len() {
-            starts[point] += starts[point - 1];
-        }
-        let mut corners = vec![Corner::default(); corner_vertices.len()];
-        for (corner, &vertex) in paced(corner_vertices).enumerate() {
-            let next = &mut starts[point_of_vertex[vertex as usize] as usize + 1];
-            corners[*next] = Corner { face: (corner / 3) as u32, index: (corner % 3) as u8 };
-            *next += 1;
-        }
-        starts.pop();
-        debug_assert_eq!(starts.last(), Some(&corners.len()));
-        Self { starts, corners }
+        let pairs = geometry.faces().as_flattened().iter().enumerate().map(|(place, &vertex)| {
+            let corner = Corner { face: (place / 3) as u32, index: (place % 3) as u8 };
+            (point_of_vertex[vertex as usize] as usize, corner)
+        });
+        Self(Buckets::new(point_count, pairs))
     }
 
     fn point_count(&self) -> usize {
-        self.starts.len() - 1
+        self.0.count()
     }
 
     fn fan(&self, point: usize) -> &[Corner] {
-        &self.corners[self.starts[point]..self.starts[point + 1]]
+        self.0.get(point)
     }
 }
 
@@ -185,7 +165,7 @@ pub(crate) fn generate(
     let mut values = given.map_or(Vec::new(), |given| given.values.clone());
     let given_rows = given.map(|given| given.rows(geometry.faces()));
     let mut rows = vec![[0; 3]; face_count];
-    let mut corners = fans.corners.iter();
+    let mut corners = fans.0.values().iter();
     for chunk in generated {
         checkpoint();
         let first_row = values.len() as u32;

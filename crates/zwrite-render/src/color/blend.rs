@@ -3,7 +3,8 @@
 //! Each triangle is shaded once a pixel. Each sample then sorts the triangles by its own depths and composites them
 //! from the front with Porter and Duff's "over", so the result is right however the surfaces intersect.
 
-use zwrite_core::interrupt::{Pace, paced};
+use zwrite_core::Buckets;
+use zwrite_core::interrupt::Pace;
 use zwrite_raster::{Fragment, PrimitiveId, STRIDE, TieBreaker, is_near_tie};
 
 use super::MAX_SAMPLES;
@@ -67,27 +68,12 @@ pub(super) fn draw(
     Blended { transmittance, shaded: layers.layers.len() as u64 }
 }
 
-/// All fragments, each with the index of its sample, in the order of their pixels. It is a counting sort.
+/// All fragments, each with the index of its sample, in the order of their pixels.
 fn sort_by_pixel(fragments: &[Vec<Fragment>], places: usize) -> Vec<(Fragment, u32)> {
-    let mut cursors = vec![0u32; places];
-    for fragment in fragments.iter().flatten() {
-        cursors[fragment.place as usize] += 1;
-    }
-    // Each pixel's count becomes the index of its first fragment.
-    let mut total = 0;
-    for cursor in &mut cursors {
-        let count = std::mem::replace(cursor, total);
-        total += count;
-    }
-    let mut sorted = vec![(Fragment::default(), 0u32); total as usize];
-    for (sample, fragments) in (0..).zip(fragments) {
-        for fragment in paced(fragments) {
-            let cursor = &mut cursors[fragment.place as usize];
-            sorted[*cursor as usize] = (*fragment, sample);
-            *cursor += 1;
-        }
-    }
-    sorted
+    let pairs = fragments.iter().zip(0..).flat_map(|(fragments, sample)| {
+        fragments.iter().map(move |fragment| (fragment.place as usize, (*fragment, sample)))
+    });
+    Buckets::new(places, pairs).into_values()
 }
 
 /// One triangle in one pixel.

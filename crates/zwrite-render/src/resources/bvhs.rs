@@ -20,11 +20,18 @@ const DRAWS_TO_START_REFINING: usize = 4;
 const DRAWS_TO_SKIP_QUICK: usize = 8;
 /// A later call that draws a mesh this often takes longer than refining does, and so finishes that before it starts.
 const DRAWS_TO_REFINE_AT_ONCE: usize = 32;
-/// A mesh with more triangles is refined for its first image. Its quick BVH is at its worst, with packets far smaller than
-/// a pixel, and it would stay in use for seconds.
+/// A mesh with more triangles is refined for its first image, if more may follow. Its quick BVH is at its worst, with
+/// packets far smaller than a pixel, and it would stay in use for seconds.
 const TRIANGLES_TO_SKIP_QUICK: usize = 4_000_000;
 /// The triangles that each thread takes through one step of refining, which is under half a millisecond.
 const STEP_TRIANGLES: usize = 8192;
+
+/// What is known of the draws that will come after those that are being prepared for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    MoreMayFollow,
+    NoMore,
+}
 
 /// What is kept for a mesh's faces, whatever their vertices.
 #[derive(Default)]
@@ -69,10 +76,11 @@ pub(crate) struct MeshBvh<'a> {
     kept: Entry<Kept>,
     /// How often the call draws the mesh.
     draws: usize,
+    outlook: Outlook,
 }
 
 impl<'a> MeshBvh<'a> {
-    pub(crate) fn find(cache: &Arc<Cache>, primitives: &'a Primitives, draws: usize) -> Self {
+    pub(crate) fn find(cache: &Arc<Cache>, primitives: &'a Primitives, draws: usize, outlook: Outlook) -> Self {
         let kept = cache.owned(primitives.identity(), &[], || Kept {
             faces: cache.owned(primitives.topology(), &[], Faces::default).shared(),
             vertices: primitives.identity().downgrade(),
@@ -80,7 +88,7 @@ impl<'a> MeshBvh<'a> {
             fitter: Mutex::default(),
         });
         kept.faces.draws.fetch_add(draws.min(DRAWS_TO_START_REFINING), Relaxed);
-        Self { primitives, kept, draws }
+        Self { primitives, kept, draws, outlook }
     }
 
     /// What [`get`](Self::get) gives, if that takes no work.
@@ -100,7 +108,8 @@ impl<'a> MeshBvh<'a> {
     fn build(&self) -> Bvh {
         let faces = &self.kept.faces;
         let earlier = faces.order.load_full();
-        let is_first_of_many = earlier.is_none() && self.primitives.len() > TRIANGLES_TO_SKIP_QUICK;
+        let is_huge = self.primitives.len() > TRIANGLES_TO_SKIP_QUICK;
+        let is_first_of_many = is_huge && earlier.is_none() && self.outlook == Outlook::MoreMayFollow;
         let skips_quick = self.draws >= DRAWS_TO_SKIP_QUICK || is_first_of_many;
         if let Some(order) = earlier.filter(|order| order.is_refined() || !skips_quick) {
             let spare = faces.spare.swap(None).and_then(Arc::into_inner);

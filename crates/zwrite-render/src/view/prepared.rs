@@ -12,7 +12,7 @@ use zwrite_scene::{AlphaMode, Attribute, Finish, Material, Mipmaps, Shape, Slot,
 use crate::request::frame::Stats;
 use crate::request::options::Options;
 use crate::request::output::Output;
-use crate::resources::bvhs::MeshBvh;
+use crate::resources::bvhs::{MeshBvh, Outlook};
 use crate::snapshot::Snapshot;
 use crate::snapshot::instance_bvh::InstanceBvh;
 
@@ -155,13 +155,24 @@ impl<'a> PreparedMesh<'a> {
 }
 
 impl<'a> Prepared<'a> {
+    /// Prepares for one call of `views` views. More calls may follow.
     pub(crate) fn new(snapshot: &'a Snapshot, views: usize, outputs: &[Output], options: &Options) -> Self {
+        Self::with_outlook(snapshot, views, Outlook::MoreMayFollow, outputs, options)
+    }
+
+    pub(crate) fn with_outlook(
+        snapshot: &'a Snapshot,
+        views: usize,
+        outlook: Outlook,
+        outputs: &[Output],
+        options: &Options,
+    ) -> Self {
         let needs = Needs::new(outputs, options);
         let shapes = &snapshot.objects.shapes;
         let draws = views * if needs.color { options.samples() } else { 1 };
         let cache = &snapshot.resources.cache;
         let cached: Vec<_> =
-            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws)).collect();
+            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws, outlook)).collect();
         let bvhs = ready_or_built(&cached, MeshBvh::ready, MeshBvh::get);
         let normals = ready_or_built(
             shapes,

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use zwrite_core::interrupt::{Pace, paced};
+use zwrite_core::interrupt::Pace;
 use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch, max3, min3};
-use zwrite_core::{Point, parallel, three};
+use zwrite_core::{Buckets, Point, parallel, three};
 
 use super::Triangles;
 use crate::screen::frustum::{LEAST_W, outside};
@@ -20,6 +20,8 @@ const PADDING: f32 = 1.0 / 32.0;
 
 /// A binned triangle: the index of its list, then its index in that list.
 type Entry = [u32; 2];
+/// The bins of one chunk of triangles, with a bucket for each tile.
+type BinnedChunk = Buckets<Entry>;
 /// The index of a list, and a range of its triangles.
 type Part = (usize, Range<usize>);
 
@@ -35,7 +37,7 @@ impl Bins {
 
     /// One tile's triangles, in runs from one list each. An entry is the index of a list, then of a triangle in it.
     pub fn runs(&self, tile: usize) -> impl Iterator<Item = &[[u32; 2]]> {
-        self.0.iter().flat_map(move |chunk| chunk.entries_of(tile).chunk_by(|a, b| a[0] == b[0]))
+        self.0.iter().flat_map(move |chunk| chunk.get(tile).chunk_by(|a, b| a[0] == b[0]))
     }
 }
 
@@ -58,42 +60,6 @@ fn chunks_of(lists: &[Triangles]) -> Vec<Vec<Part>> {
         }
     }
     chunks
-}
-
-/// The bins of one chunk of triangles.
-struct BinnedChunk {
-    /// The entries of all tiles, one tile after another.
-    entries: Vec<Entry>,
-    /// Where each tile's entries end.
-    ends: Vec<u32>,
-}
-
-impl BinnedChunk {
-    /// Sorts pairs of a tile and an entry by tile. A counting sort keeps the order within each tile.
-    #[inline(always)]
-    fn sorted(pairs: Vec<(u32, Entry)>, tiles: usize) -> Self {
-        // Each tile's cursor is first its count, then its start, and at last its end.
-        let mut cursors = vec![0; tiles];
-        for &(tile, _) in &pairs {
-            cursors[tile as usize] += 1;
-        }
-        let mut start = 0;
-        for cursor in &mut cursors {
-            let count = std::mem::replace(cursor, start);
-            start += count;
-        }
-        let mut entries = vec![[0; 2]; pairs.len()];
-        for (tile, entry) in paced(pairs) {
-            entries[cursors[tile as usize] as usize] = entry;
-            cursors[tile as usize] += 1;
-        }
-        Self { entries, ends: cursors }
-    }
-
-    fn entries_of(&self, tile: usize) -> &[Entry] {
-        let start = tile.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.entries[start as usize..self.ends[tile] as usize]
-    }
 }
 
 /// Bins one chunk of triangles.
@@ -139,7 +105,7 @@ impl Kernel for BinChunk<'_> {
                 }
             }
         }
-        BinnedChunk::sorted(pairs, self.tiling.count())
+        Buckets::new(self.tiling.count(), pairs.iter().map(|&(tile, entry)| (tile as usize, entry)))
     }
 }
 
