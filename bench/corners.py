@@ -2,6 +2,7 @@
 
 import gc
 import os
+import time
 
 import numpy as np
 import shapes
@@ -20,8 +21,8 @@ def camera(width=1280, height=720, pose=OUTSIDE, **keywords):
 
 
 def warm(scene, *arguments, **keywords):
-    """A render that has been made often enough for the scene's meshes to have their best trees."""
-    for _ in range(10):
+    """A render that has been made often enough for the scene's meshes to have their refined BVHs."""
+    for _ in range(60):
         scene.render(*arguments, **keywords)
     return lambda: scene.render(*arguments, **keywords)
 
@@ -103,6 +104,27 @@ def inputs():
     alone("20 million points", warm(cloud, camera()))
 
 
+def bvhs():
+    """What single frames cost while a mesh's BVH is refined, and what unseen objects cost."""
+    for length in (2_000, 14_000, 56_000):
+        vertices, faces = shapes.knot(length, 120)
+        scene, view = scene_of(zw.Mesh(vertices.astype("f4"), faces)), camera(640, 480)
+        ends = [time.perf_counter()]
+        for _ in range(150):
+            scene.render(view)
+            ends.append(time.perf_counter())
+        times = np.diff(ends) * 1e3
+        stall = (times[1:-1] / np.maximum(times[:-2], times[2:])).max()
+        print(f"{len(faces)} triangles: first {times[0]:.1f} ms, last {times[-1]:.1f} ms, worst stall {stall:.2f}x")
+
+    cube = zw.Mesh(*shapes.box((0.3,) * 3))
+    for side in (32, 316):
+        field = zw.Scene()
+        for x, y in np.ndindex(side, side):
+            field.add(cube, shapes.pose([x - side // 2, y - side // 2, 0]))
+        alone(f"a few of {side * side} objects", warm(field, camera(640, 480)))
+
+
 def threads():
     scene, cores = scene_of(zw.Mesh(*shapes.knot(2720, 160))), zw.threads()
     works = {"a batch of 64": warm(scene, zw.orbit(scene, 64, 320, 240)), "one view": warm(scene, camera(1920, 1080))}
@@ -146,4 +168,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    main(options, inputs, threads, floors, memory)
+    main(options, inputs, bvhs, threads, floors, memory)
