@@ -237,11 +237,11 @@ def test_what_a_camera_file_does_not_say_is_asked_for(tmp_path):
     assert np.allclose(moved @ zw.read_cameras(path, world="original")[0].cam_to_world, POSE)
 
     write(path, json.dumps({"camera_angle_x": np.pi / 2, "frames": NERF["frames"]}))
-    with pytest.raises(zw.ReadError, match="--size"):
+    with pytest.raises(zw.ReadError, match="the option `size`"):
         zw.read_cameras(path)
     Image.new("L", (20, 10)).save(write(tmp_path / "é/a b.png", ""))
     assert np.allclose(zw.read_cameras(path, scale=0.5)[0].K, [[5, 0, 4.5], [0, 5, 2], [0, 0, 1]])
-    with pytest.raises(zw.ReadError, match="--intrinsics"):
+    with pytest.raises(zw.ReadError, match="`intrinsics`"):
         zw.read_cameras(write(tmp_path / "tum.txt", CAMERAS["tum"]["poses.csv"]))
 
 

@@ -129,5 +129,14 @@ fn small_steps_split_the_top_levels_as_well_as_one_step_does() {
     check(&in_steps, &primitives);
     let root_size = |bvh: &Bvh| bvh.levels.last().unwrap()[0].sum_of_sides();
     assert!(root_size(&in_steps) < 1.02 * root_size(&at_once));
-    assert!(root_size(&in_steps) < 0.9 * root_size(&Bvh::fit(&primitives, Order::quick(&primitives), None)));
+
+    // The soup fills a cube of side 10.1. Each of the root's two splits leaves an overlap of one triangle's size, which
+    // is 1% of that side. Runs of the Morton order overlap far more.
+    let filled_share = |bvh: &Bvh| {
+        let root = &bvh.levels.last().unwrap()[0];
+        let boxes = (0..primitives.len().div_ceil(WIDTH.pow(4))).map(|child| root.corners(child));
+        boxes.map(|[low, high]| (high - low).element_product()).sum::<f32>() / 10.1f32.powi(3)
+    };
+    assert!(filled_share(&in_steps) < 1.03);
+    assert!(filled_share(&Bvh::fit(&primitives, Order::quick(&primitives), None)) > 1.03);
 }
