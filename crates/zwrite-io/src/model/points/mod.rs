@@ -26,14 +26,18 @@ struct Points {
 impl Points {
     /// `full` is the value of a colour channel at its brightest.
     fn parts(self, full: f32) -> Parts {
-        let Self { positions, normals, colors } = self;
-        let surface = Surface {
-            normals: (!normals.is_empty()).then(|| Arc::new(Attribute { values: normals, corners: None })),
-            colors: (!colors.is_empty()).then(|| Arc::new(linear_colors(colors, full))),
-            ..Surface::default()
-        };
-        Parts { vertices: Vertices::from(&positions), faces: Vec::new(), surface }
+        cloud(Vertices::from(&self.positions), self.normals, self.colors, full)
     }
+}
+
+/// The parts of a point cloud, from lists like those of [`Points`].
+fn cloud(vertices: Vertices, normals: Vec<[f32; 4]>, colors: Vec<[f32; 4]>, full: f32) -> Parts {
+    let surface = Surface {
+        normals: (!normals.is_empty()).then(|| Arc::new(Attribute { values: normals, corners: None })),
+        colors: (!colors.is_empty()).then(|| Arc::new(linear_colors(colors, full))),
+        ..Surface::default()
+    };
+    Parts { vertices, faces: Vec::new(), surface }
 }
 
 /// A normal or a colour as an attribute holds it.

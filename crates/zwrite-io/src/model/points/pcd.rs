@@ -2,9 +2,10 @@
 //!
 //! As in that library's reader, `VIEWPOINT` says where the sensor stood, and does not move the points.
 
+use zwrite_core::geometry::Vertices;
 use zwrite_core::memory;
 
-use super::{Points, lzf, padded};
+use super::{cloud, lzf, padded};
 use crate::binary::Binary;
 use crate::error::{Parsed, fault};
 use crate::model::parts::Parts;
@@ -93,7 +94,7 @@ impl Header {
     }
 
     /// The points, from what gives a field's first number in a point.
-    fn points(&self, value: impl Fn(usize, usize) -> f64 + Sync) -> Parsed<Points> {
+    fn points(&self, value: impl Fn(usize, usize) -> f64 + Sync) -> Parsed<Parts> {
         let places = |names: [&str; 3]| {
             let [a, b, c] = names.map(|name| self.fields.iter().position(|field| field.name == name));
             Some([a?, b?, c?])
@@ -106,15 +107,20 @@ impl Header {
         let position = places(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?;
         let normal = places(["normal_x", "normal_y", "normal_z"]);
         let color = self.fields.iter().position(|field| field.is_color);
-        Ok(Points {
-            positions: memory::made(self.points, |point| triple(position, point)),
-            normals: normal
-                .map_or(Vec::new(), |normal| memory::made(self.points, |point| padded(triple(normal, point)))),
-            colors: color.map_or(Vec::new(), |color| memory::made(self.points, |point| unpacked(color, point))),
-        })
+        // Text may have more digits than its field's type holds.
+        let is_f32 =
+            |field: usize| self.encoding != "ascii" && self.fields[field].is_float && self.fields[field].size == 4;
+        let vertices = if position.into_iter().all(is_f32) {
+            Vertices::from(&memory::made(self.points, |point| triple(position, point).map(|value| value as f32)))
+        } else {
+            Vertices::from(&memory::made(self.points, |point| triple(position, point)))
+        };
+        let normals = normal.map(|normal| memory::made(self.points, |point| padded(triple(normal, point))));
+        let colors = color.map(|color| memory::made(self.points, |point| unpacked(color, point)));
+        Ok(cloud(vertices, normals.unwrap_or_default(), colors.unwrap_or_default(), 255.0))
     }
 
-    fn read_text(&self, mut text: Scanner) -> Parsed<Points> {
+    fn read_text(&self, mut text: Scanner) -> Parsed<Parts> {
         let mut values = Vec::new();
         for _ in 0..self.points {
             text.more();
@@ -132,7 +138,7 @@ impl Header {
     }
 
     /// A compressed file has all of one field and then all of the next, which is `by_field`.
-    fn read_binary(&self, bytes: &[u8], by_field: bool) -> Parsed<Points> {
+    fn read_binary(&self, bytes: &[u8], by_field: bool) -> Parsed<Parts> {
         let point_bytes: usize = self.fields.iter().map(Field::bytes).sum();
         if self.points.saturating_mul(point_bytes) > bytes.len() {
             return Err(fault!("it promises {} points, more than the file holds: it is truncated", self.points));
@@ -162,11 +168,10 @@ pub(crate) fn read(bytes: &[u8]) -> Parsed<Parts> {
     if header.fields.is_empty() {
         return Err(fault!("it has no FIELDS"));
     }
-    let points = match header.encoding.as_str() {
+    match header.encoding.as_str() {
         "ascii" => header.read_text(text),
         "binary" => header.read_binary(text.rest(), false),
         "binary_compressed" => header.read_binary(&decompressed(Binary(text.rest()))?, true),
         other => Err(fault!("{other:?} is no kind of PCD DATA")),
-    };
-    Ok(points?.parts(255.0))
+    }
 }
