@@ -77,7 +77,7 @@ pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<MethodRep
         (options.layer != 0, "layers"),
         (options.backdrop.is_some(), "a backdrop"),
         (view_scene.camera.distorting_lens().is_some(), "lenses"),
-        (view_scene.prepared.meshes.iter().any(|look| look.shape.splat_size().is_some()), "point clouds"),
+        (view_scene.prepared.meshes.iter().any(|mesh| mesh.shape.splat_size().is_some()), "point clouds"),
         (view_scene.groups & group::CUT_OUT != 0, "cut-out materials, unless solid makes them opaque"),
         (lit && view_scene.groups & group::BLENDED != 0, "blended materials, unless solid makes them opaque"),
         (

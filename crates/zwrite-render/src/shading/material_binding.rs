@@ -104,7 +104,7 @@ impl<'a> MaterialBinding<'a> {
     #[inline(never)]
     pub(super) fn new(shading: Shading<'a>, id: BindingId, previous: Option<&Self>) -> Self {
         let options = shading.view_scene.options;
-        let mesh = shading.view_scene.prepared.look(id.instance());
+        let mesh = shading.view_scene.prepared.mesh_of(id.instance());
         let surface = mesh.shape.surface();
         let material = &surface.materials[id.material()];
         let finish = material.finish();

@@ -40,7 +40,7 @@ impl Shading<'_> {
 
     #[inline(always)]
     fn binding_id(&self, primitive: PrimitiveId) -> BindingId {
-        let surface = self.view_scene.prepared.look(primitive.instance()).shape.surface();
+        let surface = self.view_scene.prepared.mesh_of(primitive.instance()).shape.surface();
         BindingId::new(primitive.instance(), surface.material_of(primitive.triangle()))
     }
 }
@@ -150,7 +150,7 @@ impl<'a, L: Lanes> Shader<'a, L> {
         let first = primitives.lane(in_bounds::<L>(samples.active.trailing_zeros() as usize));
         let id = self.shading.binding_id(first);
         let mut matching = samples.active & primitives.of_instance(first.instance()).to_bitmask();
-        let surface = self.shading.view_scene.prepared.look(first.instance()).shape.surface();
+        let surface = self.shading.view_scene.prepared.mesh_of(first.instance()).shape.surface();
         if surface.face_materials.is_some() {
             let of_other_triangles = !primitives.equal(PrimitiveIds::splat(l, first)).to_bitmask();
             for lane in Bits(matching & of_other_triangles) {

@@ -213,7 +213,7 @@ impl<'a> Prepared<'a> {
     /// A BVH over the objects, each of which `placement` maps into the BVH's axes.
     pub(crate) fn instance_bvh(&self, placement: impl Fn(usize) -> DAffine3 + Sync) -> InstanceBvh {
         InstanceBvh::new(self.snapshot.objects.len(), self.counts.clone(), |object| {
-            let mesh = self.look(object);
+            let mesh = self.mesh_of(object);
             mesh.shape.splat_size().is_none().then(|| (&*mesh.bvh, placement(object)))
         })
     }
@@ -221,13 +221,13 @@ impl<'a> Prepared<'a> {
     /// The material of a triangle.
     #[inline(always)]
     pub(crate) fn finish(&self, source: PrimitiveId) -> &Finish {
-        let surface = self.look(source.instance()).shape.surface();
+        let surface = self.mesh_of(source.instance()).shape.surface();
         surface.materials[surface.material_of(source.triangle())].finish()
     }
 
     /// One object's shape.
     #[inline(always)]
-    pub(crate) fn look(&self, object: usize) -> &PreparedMesh<'a> {
+    pub(crate) fn mesh_of(&self, object: usize) -> &PreparedMesh<'a> {
         &self.meshes[self.snapshot.objects.shape_of[object] as usize]
     }
 }

@@ -36,12 +36,12 @@ impl<'a> ViewScene<'a> {
 
     fn posed(prepared: &'a Prepared<'a>, camera: &'a Camera, options: &'a Options, poses: Cow<'a, [Pose]>) -> Self {
         let instance = |object: usize| {
-            let look = prepared.look(object);
+            let mesh = prepared.mesh_of(object);
             Instance {
-                geometry: look.shape.geometry(),
-                bvh: &look.bvh,
+                geometry: mesh.shape.geometry(),
+                bvh: &mesh.bvh,
                 to_camera: camera.to_camera(&poses[object]),
-                groups: &look.groups,
+                groups: &mesh.groups,
             }
         };
         let instances = memory::made(poses.len(), instance);
