@@ -28,12 +28,12 @@ impl Field {
         self.size * self.count
     }
 
-    /// The number at the start of `bytes`.
-    #[inline]
+    fn is_f32(&self) -> bool {
+        self.is_float && self.size == 4 && !self.is_color
+    }
+
+    /// The number at the start of `bytes`, for any type but `f32`.
     fn decode(&self, bytes: &[u8]) -> f64 {
-        if let (true, 4, false, Some(&float)) = (self.is_float, self.size, self.is_color, bytes.first_chunk()) {
-            return f32::from_le_bytes(float).into();
-        }
         let bits = bytes[..self.size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let unused = 64 - 8 * self.size;
         match self.size {
@@ -93,30 +93,30 @@ impl Header {
         Ok(Self { fields, points: points.unwrap_or(sides[0].saturating_mul(sides[1])), encoding })
     }
 
-    /// The points, from what gives a field's first number in a point.
-    fn points(&self, value: impl Fn(usize, usize) -> f64 + Sync) -> Parsed<Parts> {
+    /// The points. For a field's index, `column` gives a function from a point's index to that field's first number.
+    fn points<C: Fn(usize) -> f64 + Sync>(&self, column: impl Fn(usize) -> C) -> Parsed<Parts> {
         let places = |names: [&str; 3]| {
             let [a, b, c] = names.map(|name| self.fields.iter().position(|field| field.name == name));
             Some([a?, b?, c?])
         };
-        let triple = |[a, b, c]: [usize; 3], point: usize| [value(a, point), value(b, point), value(c, point)];
-        let unpacked = |field: usize, point: usize| {
-            let [blue, green, red, _] = (value(field, point) as u32).to_le_bytes();
+        let triple = |[a, b, c]: &[C; 3], point: usize| [a(point), b(point), c(point)];
+        let unpacked = |color: &C, point: usize| {
+            let [blue, green, red, _] = (color(point) as u32).to_le_bytes();
             padded([red, green, blue].map(f64::from))
         };
         let position = places(["x", "y", "z"]).ok_or_else(|| fault!("its points have no x, y and z"))?;
-        let normal = places(["normal_x", "normal_y", "normal_z"]);
-        let color = self.fields.iter().position(|field| field.is_color);
+        let normal = places(["normal_x", "normal_y", "normal_z"]).map(|fields| fields.map(&column));
+        let color = self.fields.iter().position(|field| field.is_color).map(&column);
         // Text may have more digits than its field's type holds.
-        let is_f32 =
-            |field: usize| self.encoding != "ascii" && self.fields[field].is_float && self.fields[field].size == 4;
-        let vertices = if position.into_iter().all(is_f32) {
-            Vertices::from(&memory::made(self.points, |point| triple(position, point).map(|value| value as f32)))
+        let is_f32 = self.encoding != "ascii" && position.iter().all(|&field| self.fields[field].is_f32());
+        let position = position.map(&column);
+        let vertices = if is_f32 {
+            Vertices::from(&memory::made(self.points, |point| triple(&position, point).map(|value| value as f32)))
         } else {
-            Vertices::from(&memory::made(self.points, |point| triple(position, point)))
+            Vertices::from(&memory::made(self.points, |point| triple(&position, point)))
         };
-        let normals = normal.map(|normal| memory::made(self.points, |point| padded(triple(normal, point))));
-        let colors = color.map(|color| memory::made(self.points, |point| unpacked(color, point)));
+        let normals = normal.map(|normal| memory::made(self.points, |point| padded(triple(&normal, point))));
+        let colors = color.map(|color| memory::made(self.points, |point| unpacked(&color, point)));
         Ok(cloud(vertices, normals.unwrap_or_default(), colors.unwrap_or_default(), 255.0))
     }
 
@@ -134,7 +134,8 @@ impl Header {
             }
             text.end_line();
         }
-        self.points(|field, point| values[point * self.fields.len() + field])
+        let values = &values;
+        self.points(|field| move |point| values[point * self.fields.len() + field])
     }
 
     /// A compressed file has all of one field and then all of the next, which is `by_field`.
@@ -145,13 +146,18 @@ impl Header {
         }
         let before = |before: &mut usize, field: &Field| Some(std::mem::replace(before, *before + field.bytes()));
         let offsets: Vec<usize> = self.fields.iter().scan(0, before).collect();
-        self.points(|index, point| {
+        self.points(|index| {
             let field = &self.fields[index];
-            let at = match by_field {
-                true => offsets[index] * self.points + point * field.bytes(),
-                false => point * point_bytes + offsets[index],
-            };
-            field.decode(&bytes[at..])
+            let start = if by_field { offsets[index] * self.points } else { offsets[index] };
+            let stride = if by_field { field.bytes() } else { point_bytes };
+            let is_f32 = field.is_f32();
+            move |point| {
+                let bytes = &bytes[start + point * stride..];
+                match bytes.first_chunk() {
+                    Some(&float) if is_f32 => f32::from_le_bytes(float).into(),
+                    _ => field.decode(bytes),
+                }
+            }
         })
     }
 }
