@@ -15,7 +15,6 @@ use crate::request::options::Options;
 use crate::request::output::Output;
 use crate::request::shot::Shot;
 use crate::request::target::Target;
-use crate::resources::bvhs::Outlook;
 use crate::snapshot::Snapshot;
 use crate::snapshot::instance_bvh::InstanceBvh;
 use crate::view::prepared::Prepared;
@@ -46,8 +45,7 @@ impl Snapshot {
     /// Builds, on all threads, what `views` later renders will share, and gives any warnings from that. With very few
     /// views, it builds no more than they will repay.
     pub fn prepare(&self, views: usize, options: &Options) -> Vec<String> {
-        self.resources
-            .install(|| Prepared::with_outlook(self, views, Outlook::NoMore, &options.outputs, options).warnings)
+        self.resources.install(|| Prepared::new(self, views, &options.outputs, options).warnings)
     }
 
     /// Renders each shot into its frame, whose memory is used again where it fits.

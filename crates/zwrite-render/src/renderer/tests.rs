@@ -9,7 +9,7 @@ use super::{Renderer, RendererSettings};
 use crate::request::options::Options;
 use crate::request::output::Output;
 use crate::request::shot::Shot;
-use crate::resources::bvhs::{MeshBvh, Outlook};
+use crate::resources::bvhs::MeshBvh;
 
 const OUTPUTS: [Output; 3] = [Output::Distance, Output::ObjectId, Output::TriangleId];
 
@@ -97,9 +97,7 @@ fn single_frames_come_to_a_refined_bvh_and_never_change() {
     let mesh = soup(&mut Rng::with_seed(2), 20_000, 4.0);
     let scene = scene_of(&mesh);
     let first = renderer.render(&scene, camera(), OUTPUTS).unwrap();
-    let is_refined = || {
-        MeshBvh::find(&renderer.0.cache, mesh.shape().geometry(), 0, Outlook::MoreMayFollow).get().order().is_refined()
-    };
+    let is_refined = || MeshBvh::find(&renderer.0.cache, mesh.shape().geometry(), 0).get().order().is_refined();
     assert!(!is_refined());
     // Each frame does at least one step, and this mesh takes under twenty.
     for _ in 0..30 {

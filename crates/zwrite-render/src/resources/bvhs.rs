@@ -4,9 +4,9 @@
 //! as long to build as ten to twenty frames. So once a mesh has been drawn a few times, each frame that draws it works on
 //! the refined BVH for part of its own time, and no frame stalls. New vertices refit the last BVH.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwapOption;
 use zwrite_core::cache::{Cache, Entry, Lazy, WeakIdentity};
@@ -20,18 +20,11 @@ const DRAWS_TO_START_REFINING: usize = 4;
 const DRAWS_TO_SKIP_QUICK: usize = 8;
 /// A later call that draws a mesh this often takes longer than refining does, and so finishes that before it starts.
 const DRAWS_TO_REFINE_AT_ONCE: usize = 32;
-/// A mesh with more triangles is refined for its first image, if more may follow. Its quick BVH is at its worst, with
-/// packets far smaller than a pixel, and it would stay in use for seconds.
-const TRIANGLES_TO_SKIP_QUICK: usize = 4_000_000;
+/// The quick BVH of a mesh with more triangles is at its worst, with packets far smaller than a pixel. Such a mesh is
+/// refined from its second draw, and each frame may take as long as the first did.
+const HUGE_TRIANGLES: usize = 4_000_000;
 /// The triangles that each thread takes through one step of refining, which is under half a millisecond.
 const STEP_TRIANGLES: usize = 8192;
-
-/// What is known of the draws that will come after those that are being prepared for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Outlook {
-    MoreMayFollow,
-    NoMore,
-}
 
 /// What is kept for a mesh's faces, whatever their vertices.
 #[derive(Default)]
@@ -49,6 +42,8 @@ struct Kept {
     faces: Arc<Faces>,
     vertices: WeakIdentity,
     bvh: Lazy<Bvh>,
+    /// How long the first BVH took to build, in microseconds.
+    build_time: AtomicU64,
     fitter: Mutex<Option<Fitter>>,
 }
 
@@ -76,19 +71,22 @@ pub(crate) struct MeshBvh<'a> {
     kept: Entry<Kept>,
     /// How often the call draws the mesh.
     draws: usize,
-    outlook: Outlook,
+    /// Whether these vertices had no BVH before the call.
+    is_new: bool,
 }
 
 impl<'a> MeshBvh<'a> {
-    pub(crate) fn find(cache: &Arc<Cache>, primitives: &'a Primitives, draws: usize, outlook: Outlook) -> Self {
+    pub(crate) fn find(cache: &Arc<Cache>, primitives: &'a Primitives, draws: usize) -> Self {
         let kept = cache.owned(primitives.identity(), &[], || Kept {
             faces: cache.owned(primitives.topology(), &[], Faces::default).shared(),
             vertices: primitives.identity().downgrade(),
             bvh: Lazy::default(),
+            build_time: AtomicU64::new(0),
             fitter: Mutex::default(),
         });
         kept.faces.draws.fetch_add(draws.min(DRAWS_TO_START_REFINING), Relaxed);
-        Self { primitives, kept, draws, outlook }
+        let is_new = kept.bvh.get().is_none();
+        Self { primitives, kept, draws, is_new }
     }
 
     /// What [`get`](Self::get) gives, if that takes no work.
@@ -98,7 +96,12 @@ impl<'a> MeshBvh<'a> {
 
     /// The BVH to draw with, which is built now if need be.
     pub(crate) fn get(&self) -> Arc<Bvh> {
-        let bvh = self.kept.bvh.get_or_build(|| self.record(self.build()));
+        let bvh = self.kept.bvh.get_or_build(|| {
+            let start = Instant::now();
+            let bvh = self.record(self.build());
+            self.kept.build_time.store(start.elapsed().as_micros() as u64, Relaxed);
+            bvh
+        });
         if self.draws >= DRAWS_TO_REFINE_AT_ONCE {
             while self.refine(usize::MAX) {}
         }
@@ -108,9 +111,7 @@ impl<'a> MeshBvh<'a> {
     fn build(&self) -> Bvh {
         let faces = &self.kept.faces;
         let earlier = faces.order.load_full();
-        let is_huge = self.primitives.len() > TRIANGLES_TO_SKIP_QUICK;
-        let is_first_of_many = is_huge && earlier.is_none() && self.outlook == Outlook::MoreMayFollow;
-        let skips_quick = self.draws >= DRAWS_TO_SKIP_QUICK || is_first_of_many;
+        let skips_quick = self.draws >= DRAWS_TO_SKIP_QUICK;
         if let Some(order) = earlier.filter(|order| order.is_refined() || !skips_quick) {
             let spare = faces.spare.swap(None).and_then(Arc::into_inner);
             let refitted = Bvh::fit(self.primitives, Order::clone(&order), spare);
@@ -133,11 +134,17 @@ impl<'a> MeshBvh<'a> {
         Arc::new(bvh)
     }
 
-    /// Works on the refined BVH until the deadline, if the mesh has earned one.
-    pub(crate) fn refine_until(&self, deadline: Instant) {
-        if self.kept.faces.draws.load(Relaxed) < DRAWS_TO_START_REFINING {
+    /// Works on the refined BVH, if the mesh has earned one. The call finished drawing at `drawn`, and can spare
+    /// `spare_time` after that.
+    pub(crate) fn refine_after(&self, drawn: Instant, spare_time: Duration) {
+        let draws = self.kept.faces.draws.load(Relaxed);
+        let deadline = if self.primitives.len() > HUGE_TRIANGLES && !self.is_new {
+            drawn + spare_time.max(Duration::from_micros(self.kept.build_time.load(Relaxed)))
+        } else if draws >= DRAWS_TO_START_REFINING {
+            drawn + spare_time
+        } else {
             return;
-        }
+        };
         let mut start = Instant::now();
         while start < deadline && self.refine(STEP_TRIANGLES * parallel::available()) {
             let end = Instant::now();

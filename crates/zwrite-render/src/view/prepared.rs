@@ -12,7 +12,7 @@ use zwrite_scene::{AlphaMode, Attribute, Finish, Material, Mipmaps, Shape, Slot,
 use crate::request::frame::Stats;
 use crate::request::options::Options;
 use crate::request::output::Output;
-use crate::resources::bvhs::{MeshBvh, Outlook};
+use crate::resources::bvhs::MeshBvh;
 use crate::snapshot::Snapshot;
 use crate::snapshot::instance_bvh::InstanceBvh;
 
@@ -155,24 +155,14 @@ impl<'a> PreparedMesh<'a> {
 }
 
 impl<'a> Prepared<'a> {
-    /// Prepares for one call of `views` views. More calls may follow.
+    /// Prepares for `views` views.
     pub(crate) fn new(snapshot: &'a Snapshot, views: usize, outputs: &[Output], options: &Options) -> Self {
-        Self::with_outlook(snapshot, views, Outlook::MoreMayFollow, outputs, options)
-    }
-
-    pub(crate) fn with_outlook(
-        snapshot: &'a Snapshot,
-        views: usize,
-        outlook: Outlook,
-        outputs: &[Output],
-        options: &Options,
-    ) -> Self {
         let needs = Needs::new(outputs, options);
         let shapes = &snapshot.objects.shapes;
         let draws = views * if needs.color { options.samples() } else { 1 };
         let cache = &snapshot.resources.cache;
         let cached: Vec<_> =
-            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws, outlook)).collect();
+            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws)).collect();
         let bvhs = ready_or_built(&cached, MeshBvh::ready, MeshBvh::get);
         let normals = ready_or_built(
             shapes,
@@ -204,9 +194,10 @@ impl<'a> Prepared<'a> {
 
     /// Works on the meshes' refined BVHs, for a share of the time that has passed since drawing began at `start`.
     pub(crate) fn refine_after(&self, start: Instant) {
-        let deadline = Instant::now() + start.elapsed().mul_f64(REFINING_SHARE);
+        let drawn = Instant::now();
+        let spare_time = (drawn - start).mul_f64(REFINING_SHARE);
         for (cached, _) in self.cached.iter().zip(&self.meshes).filter(|(_, mesh)| !mesh.bvh.order().is_refined()) {
-            cached.refine_until(deadline);
+            cached.refine_after(drawn, spare_time);
         }
     }
 
