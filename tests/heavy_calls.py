@@ -36,11 +36,6 @@ def repeated(count):
     return corners(), np.tile(np.array(QUAD[0], "u4"), (count, 1))
 
 
-def lit(scene, lights):
-    scene.lights = lights
-    return scene
-
-
 def saved(path, content):
     path.write_bytes(content)
     return path
@@ -74,8 +69,7 @@ def hungry_calls(folder):
     """Each needs well over a hundred megabytes."""
     wall, dense = scene_of(square(half=9)), scene_of(zw.Mesh(*repeated(12_000_000)))
     faces, points = repeated(16_000_000)[1], np.zeros((8_000_000, 3))
-    lights = [zw.PointLight((0, 0, i / 100), shadows=True) for i in range(20)]
-    texture = zw.Material(texture=np.zeros((5000, 5000), "u1"))
+    texture = zw.Material(texture=np.zeros((9000, 9000), "u1"))
     frame = zw.Frame(depth=np.ones((7000, 7000), "f4"))
     text = b"v 0 0 0\nv 1 0 0\nv 0 1 0\n" + b"f 1 2 3\n" * 12_000_000
     obj, noise = saved(folder / "big.obj", text), np.random.default_rng(0).bytes(1 << 20).hex().encode()
@@ -85,15 +79,15 @@ def hungry_calls(folder):
     return {
         "stream": lambda: next(wall.stream([LARGEST], "normal")),
         "ssao": lambda: wall.render(LARGE, "color", ssao=True),
-        "shadows": lambda: lit(scene_of(square()), lights).render(SMALL, "color"),
+        "radiance": lambda: wall.render(LARGE, "radiance"),
         "mipmaps": lambda: scene_of(zw.Mesh(corners(), QUAD, uvs=QUAD_UVS, material=texture)).render(SMALL, "color"),
         "texture file": lambda: model.render(SMALL, "albedo"),
-        "blending": lambda: scene_of(stack(3000, color=(1, 1, 1, 0.01))).render(SMALL.resized(256, 256), "color"),
         "lens": lambda: wall.render(zw.Camera.perspective(7000, 7000, lens=zw.Lens.fisheye(0.1)), "mask"),
         "method": lambda: wall.render(LARGE, "mask", method="zbuffer"),
         "tree": lambda: dense.render(SMALL),
         "mesh": lambda: zw.Mesh(corners(), faces),
         "point cloud": lambda: zw.PointCloud(points),
+        "lines": lambda: zw.Lines(points),
         "merge": lambda: zw.Scene().add(scene_of(*[dense.objects[0].mesh] * 2)),
         "pickle": lambda: pickle.dumps(dense),
         "load": lambda: zw.load(obj),
@@ -116,6 +110,7 @@ def endless_calls():
     screens = [[-1, -1, 0.5, 1], [3, -1, 0.5, 1], [-1, 3, 0.5, 1]], np.tile([0, 1, 2], (30_000, 1))
     return {
         "view": lambda: deep.render(camera, layer=-1),
+        "blending": lambda: scene_of(stack(30_000, color=(1, 1, 1, 0.01))).render(camera, "color"),
         "coplanar view": lambda: scene_of(zw.Mesh(*repeated(2_000_000))).render(camera, "triangle_id"),
         "batch": lambda: tiny.render([SMALL.resized(16, 16)] * 500_000, layer=-1),
         "stream": lambda: next(deep.stream([camera], layer=-1)),

@@ -22,9 +22,8 @@ def reflected(normal, to_eye, to_light, base, metallic, roughness):
         for a, b in [(normal, to_light), (normal, to_eye), (normal, half), (to_eye, half)]
     )
     spread = alpha2 / (np.pi * (nh**2 * (alpha2 - 1) + 1) ** 2)
-    specular = spread / (
-        (abs(nl) + np.sqrt(alpha2 + (1 - alpha2) * nl**2)) * (abs(nv) + np.sqrt(alpha2 + (1 - alpha2) * nv**2))
-    )
+    masking = abs(nv) * np.sqrt(alpha2 + (1 - alpha2) * nl**2) + abs(nl) * np.sqrt(alpha2 + (1 - alpha2) * nv**2)
+    specular = spread / (2 * masking)
     edge = (1 - abs(vh)) ** 5
     fresnel = 0.04 + 0.96 * edge
     dielectric, metal = (1 - fresnel) * base / np.pi + fresnel * specular, specular * (base + (1 - base) * edge)

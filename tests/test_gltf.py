@@ -190,11 +190,34 @@ def test_a_glb_may_be_padded_in_any_way_or_not_at_all(gltf, tmp_path):
         assert np.array_equal(zw.load_mesh(tmp_path / "a.glb").vertices, corners())
 
 
+@pytest.mark.parametrize(
+    ("mode", "segments"), [(1, [[3, 1], [0, 2]]), (2, [[3, 1], [1, 0], [0, 2], [2, 3]]), (3, [[3, 1], [1, 0], [0, 2]])]
+)
+def test_lines_loops_and_strips_are_drawn_unlit(gltf, mode, segments):
+    outline = {"POSITION": corners(half=0.5), "COLOR_0": [[0, 1, 0]] * 4, "indices": [3, 1, 0, 2], "mode": mode}
+    lines = zw.load_mesh(gltf(outline))
+    assert lines.segments.tolist() == segments
+    color = scene_of(lines).render(FLAT, "color", antialias=1).color
+    assert np.unique(color.reshape(-1, 4), axis=0).tolist() == [[0, 0, 0, 0], [0, 255, 0, 255]]
+
+
+def test_lines_change_neither_the_ids_nor_the_one_mesh_of_a_files_triangles(gltf):
+    quad = {"POSITION": corners(), "indices": QUAD}
+    path = gltf(quad | {"mode": 1}, quad, nodes=[{"mesh": 1}, {"mesh": 0}, {"mesh": 0}])
+    content = json.loads(path.read_text())
+    content["meshes"].append({"primitives": content["meshes"][0]["primitives"][:1]})
+    path.write_text(json.dumps(content))
+    scene = zw.load(path)
+    found = [(thing.id, isinstance(thing.mesh, zw.Lines)) for thing in scene.objects]
+    assert found == [(1, False), (2, False), (1, True), (2, True), (3, True)]
+    assert scene.triangle_count == len(zw.load_mesh(path).faces) == 4
+
+
 def test_what_cannot_be_drawn_is_reported_and_costs_nothing_else(gltf):
     quad = {"POSITION": corners(), "indices": QUAD}
     nodes = [{"mesh": 0, "translation": [0, np.nan, None]}, {"mesh": 0, "camera": 0}, {"camera": 0, "scale": [0, 0, 0]}]
-    path = gltf(quad, quad | {"mode": 1}, nodes=nodes, cameras=[{"perspective": {"yfov": 1}}])
-    with pytest.warns(UserWarning, match="node 0 is left out"), pytest.warns(UserWarning, match="lines are left out"):
+    path = gltf(quad, nodes=nodes, cameras=[{"perspective": {"yfov": 1}}])
+    with pytest.warns(UserWarning, match="node 0 is left out"):
         assert zw.load(path).triangle_count == 2
     with pytest.warns(UserWarning, match="scaled to nothing"):
         assert len(zw.read_cameras(path, size=(8, 8))) == 1

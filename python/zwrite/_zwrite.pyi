@@ -16,6 +16,7 @@ __all__ = [
     "InstanceMask",
     "Lens",
     "Light",
+    "Lines",
     "Material",
     "Mesh",
     "Object",
@@ -273,12 +274,28 @@ class Mesh:
         face_materials: ArrayLike | None = None,
     ) -> Self: ...
     def set_vertices(self, vertices: ArrayLike, normals: ArrayLike | None = None) -> None: ...
+    def wireframe(self, width: float = 1.0) -> Mesh: ...
     @property
     def vertices(self) -> _Doubles: ...
     @property
     def faces(self) -> NDArray[np.uint32]: ...
     @property
     def materials(self) -> list[Material]: ...
+
+@final
+class Lines(Mesh):
+    def __new__(
+        cls,
+        vertices: ArrayLike,
+        segments: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+        *,
+        width: float = 1.0,
+        normals: ArrayLike | None = None,
+        material: Material | None = None,
+    ) -> Self: ...
+    @property
+    def segments(self) -> NDArray[np.uint32]: ...
 
 @final
 class PointCloud(Mesh):
@@ -343,6 +360,8 @@ class Frame:
     def object_xyz(self) -> _Floats: ...
     @property
     def albedo(self) -> NDArray[np.uint8]: ...
+    @property
+    def radiance(self) -> NDArray[np.float32]: ...
     @property
     def color(self) -> NDArray[np.uint8]: ...
     @property

@@ -47,7 +47,7 @@ impl Arguments {
 }
 
 fn triangles(object: &Object) -> usize {
-    object.mesh.shape().faces().len()
+    object.mesh.shape().triangle_count()
 }
 
 fn object_entries(scene: &Scene) -> Value {

@@ -23,6 +23,9 @@ pub(crate) struct Reading {
     /// The same in the model's units
     #[arg(long, value_name = "LENGTH", value_parser = parse::positive, conflicts_with = "point_size")]
     point_world_size: Option<f64>,
+    /// Draw only the edges of triangles, this many pixels wide [default: 1]
+    #[arg(long, value_name = "PIXELS", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = parse::positive)]
+    wireframe: Option<f64>,
 }
 
 /// Models that have been read.
@@ -54,6 +57,9 @@ impl Reading {
             let meshes: std::collections::HashMap<_, _> =
                 scene.objects().map(|(_, object)| (object.mesh.identity(), &object.mesh)).collect();
             meshes.values().for_each(|mesh| mesh.set_smoothing(smoothing));
+        }
+        if let Some(width) = self.wireframe {
+            scene.use_wireframes(width as f32)?;
         }
         Ok(Models { scene, records, inputs })
     }

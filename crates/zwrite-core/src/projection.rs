@@ -3,7 +3,7 @@
 //! Depth travels as a *key*, which is linear across the image and grows towards the eye. Under perspective the key is
 //! 1/z, which is reversed-Z with an infinite far plane. Under an orthographic projection it is −z.
 
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DVec3, DVec4};
 
 /// The most pixels along either side of an image.
 pub const MAX_IMAGE_SIZE: usize = 16384;
@@ -47,6 +47,21 @@ impl Projection {
     /// The focal length in pixels: the geometric mean of the horizontal and the vertical one.
     pub fn focal(&self) -> f64 {
         self.intrinsics.determinant().abs().sqrt()
+    }
+
+    /// The planes round what is seen, in camera axes. Each is positive inside. The sides lie `margin` pixels beyond
+    /// the centres of the outermost pixels, and the first plane passes through the eye.
+    pub fn frustum_planes(&self, margin: f64) -> impl Iterator<Item = DVec4> {
+        // A row of K is applied to (x, y, z) under perspective, and to (x, y, 1) otherwise.
+        let [u, v, w] = [0, 1, 2].map(|row| match self.intrinsics.row(row) {
+            row if self.orthographic => DVec4::new(row.x, row.y, 0.0, row.z),
+            row => row.extend(0.0),
+        });
+        let depth = self.intrinsics.row(2).extend(0.0);
+        let [right, bottom] = self.size.map(|side| side as f64 - 1.0 + margin);
+        // Depth is compared with the far plane in `f32`, and may be off by 1e-5.
+        let far = self.far.is_finite().then(|| DVec4::W * (self.far * 1.001) - depth);
+        [depth, u + margin * w, v + margin * w, right * w - u, bottom * w - v].into_iter().chain(far)
     }
 
     /// How much a perspective projection magnifies rounding.

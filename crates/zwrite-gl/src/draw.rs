@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use zwrite_core::Compare;
 use zwrite_core::geometry::{MAX_TRIANGLES, largest_index};
-use zwrite_raster::{DepthTest, Frustum, OrderedSink, Rect, Run, Tile, Triangles};
+use zwrite_raster::{DepthTest, Frustum, Grids, OrderedSink, Rect, Run, Tile, Triangles};
 
 use crate::error::PipelineError;
 use crate::paint::{PaintContext, Painter, ShaderPainter};
@@ -125,9 +125,9 @@ impl<'a> Draw<'a> {
 
         let rect = tile.rect;
         let mut painted = DrawStats::default();
-        let mut paint = |runs: &mut [Run], tile: &mut Tile| {
+        let mut paint = |runs: &mut [Run], grids: &mut Grids| {
             if let Some(painter) = painter {
-                painted += painter.paint(&PaintContext { triangles, state: &self.state, test }, runs, tile);
+                painted += painter.paint(&PaintContext { triangles, state: &self.state, test }, runs, grids.tile(0));
             }
         };
         let mut sink = OrderedSink::new(tile, early_test, if painter.is_some() { Some(&mut paint) } else { None });

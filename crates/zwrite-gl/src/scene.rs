@@ -11,7 +11,7 @@ use zwrite_scene::{AlphaMode, Attribute, Material, Object, Scene, Shape, Slot, s
 
 use crate::draw::Draw;
 use crate::error::PipelineError;
-use crate::primitives::Sprites;
+use crate::primitives::{Sprites, lines};
 use crate::projection::Projection;
 use crate::state::State;
 use crate::textured::{AlphaTested, AlphaTestedGouraud, Sampler, Textured};
@@ -56,12 +56,15 @@ fn color_at(shape: &Shape, corner: Corner, brightness: f32) -> [f32; 4] {
     [encode(r), encode(g), encode(b), alpha]
 }
 
-/// One draw for a point cloud, or one for each run of a mesh's faces that share a material.
+/// One draw for points or lines, or one for each run of a mesh's faces that share a material.
 fn object_draws(object: &Object, projection: &Projection, state: State) -> Result<Vec<Draw<'static>>, PipelineError> {
     let shape = &*object.mesh.shape();
     let positions = projection.clip(shape.vertices().iter(), &object.pose);
     if let Some(size) = shape.splat_size() {
         return Ok(vec![point_cloud_draw(shape, &positions, size, projection, state)?]);
+    }
+    if let Some(width) = shape.style().line_width() {
+        return Ok(vec![line_draw(shape, &positions, width, projection, state)?]);
     }
     let to_camera = projection.camera().to_camera(&object.pose).matrix3;
     let mesh = ProjectedMesh {
@@ -94,6 +97,25 @@ fn point_cloud_draw(
     let colors: Vec<_> = paced(0..positions.len()).map(point_color).collect();
     let sprites = Sprites { sizes: &sizes, colors: &colors, ..Sprites::points(positions) };
     sprites.draw(pinhole.size, State { cull: Cull::None, ..state })
+}
+
+/// The draw of a mesh's segments, or of its triangles' edges, as unlit lines.
+fn line_draw(
+    shape: &Shape,
+    positions: &[[f32; 4]],
+    width: f32,
+    projection: &Projection,
+    state: State,
+) -> Result<Draw<'static>, PipelineError> {
+    let edges = if shape.style().has_planes() { 3 } else { 1 };
+    let ends_of =
+        move |face| (0..edges).flat_map(move |edge| [edge, (edge + 1) % 3].map(|index| Corner { face, index }));
+    let ends: Vec<_> = paced(0..shape.faces().len()).flat_map(ends_of).collect();
+    let at_ends: Vec<_> = ends.iter().map(|end| positions[shape.faces()[end.face][end.index] as usize]).collect();
+    let colors: Vec<_> = ends.iter().map(|&end| color_at(shape, end, 1.0)).collect();
+    let segments: Vec<_> = (0..ends.len() as u32 / 2).map(|i| [2 * i, 2 * i + 1]).collect();
+    let size = projection.camera().projection().size;
+    lines(size, &at_ends, &segments, &colors, width, State { cull: Cull::None, ..state })
 }
 
 /// The inverse transpose, which transforms normals, scaled so that its entries fit in `f32` at any size of object.

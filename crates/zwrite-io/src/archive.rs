@@ -3,13 +3,14 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::hash::Hasher;
 use std::sync::Arc;
 
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
-use serde_bytes::Bytes;
 use strum::VariantArray;
-use zwrite_core::geometry::{SplatSize, Vertices};
+use zwrite_core::geometry::{SplatSize, Style, Vertices};
 use zwrite_scene::{
     Attribute, Background, Emitter, Finish, Light, Map, Mapping, Material, Mesh, Object, Picture, Pose, Scene, Shape,
     Slot, Smoothing, Surface, Texture, TextureSource,
@@ -18,20 +19,20 @@ use zwrite_scene::{
 use crate::error::{Parsed, fault};
 use crate::{ReadError, file, images};
 
-/// The first byte. A change to the records needs a new version, and the old ones must keep opening.
+/// The first byte. A change to how the records are laid out needs a new version, and the old ones must keep opening.
 const VERSION: u8 = 1;
 
 /// Numbers in the machine's byte order, which is little-endian wherever zwrite runs.
 #[derive(Serialize, Deserialize)]
-struct Raw<'a>(#[serde(borrow)] &'a Bytes);
+struct Raw<'a>(#[serde(borrow, with = "serde_bytes")] Cow<'a, [u8]>);
 
 impl<'a> Raw<'a> {
     fn of<T: bytemuck::Pod>(values: &'a [T]) -> Self {
-        Self(Bytes::new(bytemuck::cast_slice(values)))
+        Self(bytemuck::cast_slice(values).into())
     }
 
     fn values<T: bytemuck::Pod>(&self) -> Vec<T> {
-        bytemuck::pod_collect_to_vec(self.0)
+        bytemuck::pod_collect_to_vec(&self.0)
     }
 }
 
@@ -41,12 +42,43 @@ enum ImageRecord<'a> {
     File(&'a str, Raw<'a>),
 }
 
+/// A variant is stored by its position, so new ones go last.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum StyleRecord {
+    PixelSplats(f32),
+    WorldSplats(f32),
+    Lines(f32),
+    Wireframe(f32),
+}
+
+impl StyleRecord {
+    fn of(style: Style) -> Option<Self> {
+        match style {
+            Style::Triangles => None,
+            Style::Points(SplatSize::Pixels(side)) => Some(Self::PixelSplats(side)),
+            Style::Points(SplatSize::World(side)) => Some(Self::WorldSplats(side)),
+            Style::Lines(width) => Some(Self::Lines(width)),
+            Style::Wireframe(width) => Some(Self::Wireframe(width)),
+        }
+    }
+
+    fn style(self) -> Style {
+        match self {
+            Self::PixelSplats(side) => Style::Points(SplatSize::Pixels(side)),
+            Self::WorldSplats(side) => Style::Points(SplatSize::World(side)),
+            Self::Lines(width) => Style::Lines(width),
+            Self::Wireframe(width) => Style::Wireframe(width),
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct MeshRecord<'a> {
     #[serde(borrow)]
     vertices: (Raw<'a>, bool),
     faces: Raw<'a>,
-    splat_size: Option<SplatSize>,
+    /// None for filled triangles.
+    style: Option<StyleRecord>,
     attributes: [Option<(Raw<'a>, Option<Raw<'a>>)>; 5],
     smoothing: Smoothing,
     materials: Vec<usize>,
@@ -98,7 +130,10 @@ impl<'a> Archive<'a> {
     fn texture(&mut self, texture: &'a Texture) -> usize {
         *self.rows.entry(texture.identity()).or_insert_with(|| {
             self.textures.push(match texture.source() {
-                TextureSource::Picture(picture) => pixels(picture),
+                TextureSource::Texels(texels) => {
+                    let bytes = texels.rows().map(<[_]>::as_flattened).collect::<Vec<_>>().concat();
+                    ImageRecord::Pixels(texels.width(), texels.height(), Raw(bytes.into()))
+                }
                 TextureSource::File { name, bytes, .. } => ImageRecord::File(name, Raw::of(bytes)),
             });
             self.textures.len() - 1
@@ -127,7 +162,7 @@ impl<'a> Archive<'a> {
         let record = MeshRecord {
             vertices: (Raw::of(vertices), wide),
             faces: Raw::of(shape.faces()),
-            splat_size: shape.splat_size(),
+            style: StyleRecord::of(shape.style()),
             attributes: surface.attributes().map(attribute),
             smoothing: surface.smoothing,
             materials: surface.materials.iter().map(|material| self.material(material)).collect(),
@@ -138,7 +173,7 @@ impl<'a> Archive<'a> {
     }
 }
 
-fn write<W: std::io::Write>(scene: &Scene, to: W) -> W {
+fn write<F: Flavor>(scene: &Scene, to: F) -> F::Output {
     let shapes: Vec<_> = scene.objects().map(|(_, object)| object.mesh.shape()).collect();
     let mut archive =
         Archive { ambient: scene.lighting.ambient(), exposure: scene.lighting.exposure(), ..Archive::default() };
@@ -168,7 +203,7 @@ fn write<W: std::io::Write>(scene: &Scene, to: W) -> W {
         Background::Color(color) => archive.background.0 = *color,
         Background::Image(picture) => archive.background.1 = Some(pixels(picture)),
     }
-    postcard::to_io(&(VERSION, archive), to).expect("memory takes any bytes")
+    postcard::serialize_with_flavor(&(VERSION, archive), to).expect("memory takes any bytes")
 }
 
 /// A scene as bytes that [`unpack_scene`] reads.
@@ -179,17 +214,25 @@ pub fn pack_scene(scene: &Scene) -> Vec<u8> {
 /// A hash of all that a scene holds.
 pub fn fingerprint(scene: &Scene) -> String {
     struct Hashed(twox_hash::XxHash3_64);
-    impl std::io::Write for Hashed {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.write(bytes);
-            Ok(bytes.len())
-        }
+    impl Flavor for Hashed {
+        type Output = u64;
+        type PushError = Infallible;
+        type FinalizeError = Infallible;
 
-        fn flush(&mut self) -> std::io::Result<()> {
+        fn try_extend(&mut self, bytes: &[u8]) -> Result<(), Infallible> {
+            self.0.write(bytes);
             Ok(())
         }
+
+        fn try_push(&mut self, byte: u8) -> Result<(), Infallible> {
+            self.try_extend(&[byte])
+        }
+
+        fn finalize(self) -> Result<u64, Infallible> {
+            Ok(self.0.finish())
+        }
     }
-    format!("{:016x}", write(scene, Hashed(Default::default())).0.finish())
+    format!("{:016x}", write(scene, Hashed(Default::default())))
 }
 
 /// A hash of some bytes.
@@ -279,10 +322,12 @@ impl MeshRecord<'_> {
         } else {
             Vertices::from(&vertices.values::<[f32; 3]>())
         };
-        Ok(match self.splat_size {
-            Some(size) => Mesh::point_cloud(vertices, size, surface)?,
-            None => Mesh::with_surface(vertices, self.faces.values(), surface)?,
-        })
+        Ok(Mesh::in_style(
+            self.style.map_or(Style::Triangles, StyleRecord::style),
+            vertices,
+            self.faces.values(),
+            surface,
+        )?)
     }
 }
 

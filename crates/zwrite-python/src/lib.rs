@@ -73,7 +73,7 @@ mod _zwrite {
         light::{DirectionalLight, Light, PointLight, SpotLight},
         masks::InstanceMask,
         material::{Material, Texture},
-        mesh::{Mesh, PointCloud},
+        mesh::{Lines, Mesh, PointCloud},
         object::Object,
         projection::Projection,
         render::Stream,

@@ -1,11 +1,11 @@
-//! `Mesh` and `PointCloud`. Each Rust mesh has at most one Python object.
+//! `Mesh`, `Lines` and `PointCloud`. Each Rust mesh has at most one Python object.
 
 use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyString;
-use zwrite::{Attribute, SplatSize, Surface, Vertices};
+use zwrite::{Attribute, SplatSize, Style, Surface, Vertices};
 
 use crate::arguments::choice;
 use crate::arrays::{self, ANY, Numbers};
@@ -39,7 +39,7 @@ fn attribute<const N: usize>(name: &str, value: Option<&Any>) -> PyResult<Option
     numbers.with(|values: &[f32]| Some(Attribute::per_vertex(values.as_chunks::<N>().0)))
 }
 
-/// What meshes and point clouds have alike.
+/// What meshes, lines and point clouds have alike.
 fn surface(normals: Option<&Any>, colors: Option<&Any>, material: Option<&Any>) -> PyResult<Surface> {
     let mut surface = Surface::default();
     match normals.map(|normals| normals.cast::<PyString>()) {
@@ -87,10 +87,13 @@ impl Mesh {
         if let Some(found) = Self::find(py, &mesh)? {
             return Ok(found);
         }
-        let is_cloud = mesh.shape().splat_size().is_some();
+        let style = mesh.shape().style();
         let base = PyClassInitializer::from(Self(mesh));
-        let made =
-            if is_cloud { Bound::new(py, base.add_subclass(PointCloud))?.into_super() } else { Bound::new(py, base)? };
+        let made = match style {
+            Style::Points(_) => Bound::new(py, base.add_subclass(PointCloud))?.into_super(),
+            Style::Lines(_) => Bound::new(py, base.add_subclass(Lines))?.into_super(),
+            Style::Triangles | Style::Wireframe(_) => Bound::new(py, base)?,
+        };
         Self::enrol(&made)?;
         Ok(made.into_any())
     }
@@ -154,6 +157,14 @@ impl Mesh {
         })
     }
 
+    /// A new Mesh that shows only the edges of these triangles, as lines that are width pixels wide.
+    ///
+    /// It has the same materials and attributes, and is lit, culled and labelled as the triangles are.
+    #[pyo3(signature = (width = 1.0))]
+    fn wireframe<'py>(&self, py: Python<'py>, width: f32) -> PyResult<Any<'py>> {
+        guarded(|| Self::wrap(py, self.0.wireframe(width).or_raise()?))
+    }
+
     /// A read-only (V, 3) float64 copy of the vertices.
     #[getter]
     fn vertices<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
@@ -178,12 +189,57 @@ impl Mesh {
 
     fn __repr__(&self) -> String {
         let shape = self.0.shape();
-        match shape.splat_size() {
-            Some(_) => format!("<zwrite.PointCloud of {} points>", shape.vertices().len()),
-            None => {
-                format!("<zwrite.Mesh of {} vertices and {} triangles>", shape.vertices().len(), shape.faces().len())
+        let vertices = shape.vertices().len();
+        let faces = shape.faces().len();
+        match shape.style() {
+            Style::Triangles => format!("<zwrite.Mesh of {vertices} vertices and {faces} triangles>"),
+            Style::Wireframe(_) => {
+                format!("<zwrite.Mesh of {vertices} vertices and {faces} triangles, as a wireframe>")
             }
+            Style::Lines(_) => format!("<zwrite.Lines of {vertices} vertices and {faces} segments>"),
+            Style::Points(_) => format!("<zwrite.PointCloud of {vertices} points>"),
         }
+    }
+}
+
+/// Straight lines that are width pixels wide, between (V, 3) vertices. triangle_id then gives the segment.
+///
+/// segments is (S, 2) and indexes the vertices; by default each vertex is joined to the next. colors has one for each
+/// vertex. Without normals, the lines show their colours unlit.
+#[pyclass(module = "zwrite", frozen, extends = Mesh)]
+pub(crate) struct Lines;
+
+#[pymethods]
+impl Lines {
+    #[new]
+    #[pyo3(signature = (vertices, segments = None, colors = None, *, width = 1.0, normals = None, material = None))]
+    fn new(
+        vertices: &Any,
+        segments: Option<&Any>,
+        colors: Option<&Any>,
+        width: f32,
+        normals: Option<&Any>,
+        material: Option<&Any>,
+    ) -> PyResult<PyClassInitializer<Self>> {
+        guarded(|| {
+            let vertices = self::vertices("vertices", vertices)?;
+            let segments: Vec<[u32; 2]> = match segments {
+                Some(segments) => Numbers::new("segments", segments)?.shaped(&[&[ANY, 2]])?.indices()?,
+                None => (1..vertices.len() as u32).map(|end| [end - 1, end]).collect(),
+            };
+            let lines = zwrite::Mesh::lines(vertices, &segments, width, surface(normals, colors, material)?);
+            Ok(PyClassInitializer::from(Mesh(lines.or_raise()?)).add_subclass(Self))
+        })
+    }
+
+    /// A read-only (S, 2) uint32 copy of the segments.
+    #[getter]
+    fn segments<'py>(this: &Bound<'py, Self>) -> PyResult<Any<'py>> {
+        guarded(|| {
+            let shape = this.as_super().get().0.shape();
+            let segments: Vec<_> = shape.faces().iter().map(|&[start, end, _]| [start, end]).collect();
+            arrays::read_only(this.py(), &segments)
+        })
     }
 }
 

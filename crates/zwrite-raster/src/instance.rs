@@ -5,6 +5,7 @@ use zwrite_core::geometry::Primitives;
 
 use crate::bvh::Bvh;
 use crate::screen::cull::Cull;
+use crate::screen::tiling::Rect;
 
 /// A mesh in a pose.
 #[derive(Clone, Copy)]
@@ -68,13 +69,17 @@ pub struct Pass {
     pub hidden_too: bool,
     /// Turns frustum and occlusion culling off, so that tests can show that culling changes no pixel.
     pub draw_everything: bool,
+    /// The only pixels of the image that are drawn, if not all of the tile's. They must start at a multiple of 16
+    /// columns within the tile, which must be at most 248 rows tall. Only [`draw_runs`](crate::View::draw_runs) takes this.
+    pub scissor: Option<Rect>,
 }
 
 impl Pass {
     /// Whether boxes that are hidden by what the tile holds may be skipped.
     #[inline(always)]
     pub(crate) fn tests_occlusion(&self) -> bool {
-        !(self.hidden_too || self.draw_everything)
+        // A box's samples are counted from the scissor's corner, and a tile's from its own.
+        !(self.hidden_too || self.draw_everything || self.scissor.is_some())
     }
 }
 

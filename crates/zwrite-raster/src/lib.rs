@@ -23,12 +23,13 @@
 //! Where order matters, as in a GPU's framebuffer, [`Bins`] and [`Triangles`] draw triangles in the order given,
 //! through any [`DepthTest`]. Set-up and coverage are the same for both.
 //!
-//! Two words are used throughout:
+//! Three words are used throughout:
 //!
 //! - A *key* is depth in a form that is linear across the image and grows towards the eye: 1/z under perspective and −z
 //!   under an orthographic projection. A fragment's key is one expression of its triangle and its pixel, with no fused
 //!   multiply-add and no estimate, so no tile size, thread count or instruction set can change a bit of it.
 //! - A *place* is a sample's index in its tile: its row times [`STRIDE`], plus its column.
+//! - A *grid* is one sample position in every pixel. Anti-aliasing draws several [`Grids`] in one pass.
 
 mod bvh;
 mod coverage;
@@ -56,6 +57,7 @@ pub use screen::tiling::{Rect, STRIDE, Tiling};
 pub use screen::triangle::LargeTriangle;
 pub use screen::warp::Warp;
 pub use tile::buffer::Tile;
+pub use tile::grids::{Grids, MAX_GRIDS};
 pub use traverse::ordered::{Bins, Triangles};
 pub use traverse::placement::Layout;
 pub use traverse::transform::{Projected, Transform};

@@ -34,6 +34,10 @@ pub enum SceneError {
     UnknownLensModel { given: String, known: &'static [&'static str] },
     #[error("the scene has both point clouds and triangles, which cannot be one object: add its objects one by one")]
     PointsAmongTriangles,
+    #[error(
+        "the scene has both wireframes and filled triangles, which cannot be one object: add its objects one by one"
+    )]
+    WireframeAmongTriangles,
     #[error("direction is zero")]
     ZeroDirection,
     #[error("only a spot light of under 85 degrees can project a texture")]

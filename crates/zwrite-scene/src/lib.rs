@@ -2,6 +2,7 @@
 //!
 //! Everything is checked as it is made, so drawing it cannot fail.
 
+mod alpha_blocks;
 mod camera;
 mod error;
 mod light;
@@ -17,8 +18,10 @@ mod pose;
 mod scene;
 pub mod srgb;
 mod surface;
+mod texels;
 mod texture;
 
+pub use alpha_blocks::AlphaBlocks;
 pub use camera::{Axes, Camera, Lens, LensModel, PixelOrigin, Up, look_at};
 pub use error::SceneError;
 pub use light::{Background, Emitter, Light, Lighting};
@@ -31,4 +34,5 @@ pub use picture::Picture;
 pub use pose::Pose;
 pub use scene::{Arrangement, ObjectKey, Revision, Scene};
 pub use surface::{Attribute, Smoothing, Surface};
+pub use texels::Texels;
 pub use texture::{Texture, TextureError, TextureSource};

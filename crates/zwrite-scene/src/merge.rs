@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{DAffine3, DMat3, Vec3};
 use rustc_hash::FxHashMap;
-use zwrite_core::geometry::{GeometryError, MAX_TRIANGLES};
+use zwrite_core::geometry::{GeometryError, MAX_TRIANGLES, Style};
 use zwrite_core::interrupt::checkpoint;
 use zwrite_core::memory;
 
@@ -24,13 +24,14 @@ impl Mesh {
     /// Makes one new mesh of several shapes, each under its own transform, with their attributes and materials.
     ///
     /// Faces keep their order, and their fronts stay their fronts under a transform that mirrors. Unlike a
-    /// [`Pose`](crate::Pose), a transform may be singular. If every shape is a point cloud, so is the result, with
-    /// the first one's splat size. Otherwise point clouds are left out.
+    /// [`Pose`](crate::Pose), a transform may be singular. Only one kind of shape is kept, with the size or width
+    /// of its first: filled triangles if there are any, or else wireframes, or else lines, or else points.
     ///
     /// It is an error if the result has more triangles or vertices than a mesh can hold.
     pub fn merged(parts: &[(&Shape, DAffine3)]) -> Result<Mesh, SceneError> {
-        let only_points = parts.iter().all(|(shape, _)| shape.splat_size().is_some());
-        let is_kept = |(shape, _): &Part| only_points || shape.splat_size().is_none();
+        let styles = parts.iter().map(|(shape, _)| shape.style());
+        let style = styles.min_by_key(|&style| precedence(style)).unwrap_or(Style::Triangles);
+        let is_kept = |(shape, _): &Part| precedence(shape.style()) == precedence(style);
         let parts: Vec<Part> = parts.iter().copied().filter(is_kept).collect();
 
         let face_count: usize = parts.iter().map(|(shape, _)| shape.faces().len()).sum();
@@ -47,10 +48,17 @@ impl Mesh {
         }
 
         let surface = merge_surfaces(&parts);
-        match parts.first().and_then(|(shape, _)| shape.splat_size()) {
-            Some(size) => Mesh::point_cloud(&vertices, size, surface),
-            None => Mesh::with_surface(&vertices, faces, surface),
-        }
+        Mesh::in_style(style, &vertices, faces, surface)
+    }
+}
+
+/// Where styles are mixed, the least of these is kept.
+pub(crate) fn precedence(style: Style) -> u8 {
+    match style {
+        Style::Triangles => 0,
+        Style::Wireframe(_) => 1,
+        Style::Lines(_) => 2,
+        Style::Points(_) => 3,
     }
 }
 
@@ -108,7 +116,7 @@ fn part_attribute(shape: &Shape, kind: usize, merged_smoothing: Smoothing) -> Op
         (b - a).cross(c - a).normalize_or_zero().as_vec3().to_array()
     };
     match shape.surface().attributes()[kind] {
-        None if kind == NORMALS && would_be_smoothed && shape.splat_size().is_none() => {
+        None if kind == NORMALS && would_be_smoothed && shape.style().has_planes() => {
             Some(Arc::new(Attribute::per_face(&memory::made(shape.faces().len(), face_normal))))
         }
         given => given.clone(),

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use glam::DVec3;
 use zwrite_core::cache::Lazy;
-use zwrite_core::geometry::{Primitives, SplatSize, Vertices, bounds};
+use zwrite_core::geometry::{Primitives, SplatSize, Style, Vertices, bounds};
 
 use crate::normals::Fans;
 use crate::{Attribute, SceneError, Smoothing, Surface, normals};
 
-/// Triangles, or a cloud of points, that any number of objects in any number of scenes can share.
+/// Triangles, lines or a cloud of points, that any number of objects in any number of scenes can share.
 ///
 /// This is a handle: its clones are the same mesh, and all see [`set_vertices`](Self::set_vertices).
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub struct Shape {
     // These are worked out when they are first needed.
     extent: Lazy<Extent>,
     normals: Lazy<Attribute>,
+    /// The fans that normals were last made from, which all the shapes of a mesh that deforms share.
+    fans: Option<Arc<ArcSwapOption<Fans>>>,
 }
 
 /// The vertices that are drawn, and their bounds.
@@ -63,6 +65,41 @@ impl Mesh {
         Shape::new(Primitives::point_cloud(points.into(), size)?, surface).map(|shape| Arc::new(shape).into())
     }
 
+    /// Line segments between pairs of vertices, `width` pixels wide. The surface's attributes have one value a vertex.
+    /// Without normals, the lines show their colours unlit.
+    pub fn lines(
+        vertices: impl Into<Vertices>,
+        segments: &[[u32; 2]],
+        width: f32,
+        surface: Surface,
+    ) -> Result<Self, SceneError> {
+        Shape::new(Primitives::lines(vertices.into(), segments, width)?, surface).map(|shape| Arc::new(shape).into())
+    }
+
+    /// A mesh of any style, from faces in the form of [`Shape::faces`].
+    pub fn in_style(
+        style: Style,
+        vertices: impl Into<Vertices>,
+        faces: Vec<[u32; 3]>,
+        surface: Surface,
+    ) -> Result<Self, SceneError> {
+        match style {
+            Style::Triangles => Self::with_surface(vertices, faces, surface),
+            Style::Points(size) => Self::point_cloud(vertices, size, surface),
+            Style::Lines(width) => {
+                let segments: Vec<_> = faces.into_iter().map(|[start, end, _]| [start, end]).collect();
+                Self::lines(vertices, &segments, width, surface)
+            }
+            Style::Wireframe(width) => Self::with_surface(vertices, faces, surface)?.wireframe(width),
+        }
+    }
+
+    /// A new mesh that shows only the edges of this one's triangles, `width` pixels wide, with the same surface.
+    pub fn wireframe(&self, width: f32) -> Result<Self, SceneError> {
+        let shape = self.shape();
+        Ok(Arc::new(Shape::of_fitted(shape.geometry.wireframe(width)?, shape.surface.clone())).into())
+    }
+
     /// Moves the vertices and keeps the faces. Renders that have begun keep the old ones.
     ///
     /// Normals and tangents would no longer fit, so they are dropped, and made anew when an output needs them.
@@ -84,7 +121,7 @@ impl Mesh {
         } else {
             Shape::of_fitted(geometry, surface)
         };
-        self.replace(shape);
+        self.replace(Shape { fans: Some(old.fans.clone().unwrap_or_default()), ..shape });
         Ok(())
     }
 
@@ -125,7 +162,7 @@ impl Shape {
     }
 
     fn of_fitted(geometry: Primitives, surface: Surface) -> Self {
-        Self { geometry, surface, extent: Lazy::default(), normals: Lazy::default() }
+        Self { geometry, surface, extent: Lazy::default(), normals: Lazy::default(), fans: None }
     }
 
     /// The vertices, or the points.
@@ -133,9 +170,19 @@ impl Shape {
         self.geometry.vertices()
     }
 
-    /// Three vertex numbers a triangle; none for a point cloud.
+    /// Three vertex numbers a triangle; none for a point cloud. A segment has its second end twice.
     pub fn faces(&self) -> &[[u32; 3]] {
         self.geometry.faces()
+    }
+
+    /// What is drawn.
+    pub fn style(&self) -> Style {
+        self.geometry.style()
+    }
+
+    /// How many triangles there are, which is none for points and lines.
+    pub fn triangle_count(&self) -> usize {
+        if self.style().has_planes() { self.faces().len() } else { 0 }
     }
 
     /// How large the points are drawn, if this is a point cloud.
@@ -156,7 +203,7 @@ impl Shape {
 
     /// What [`shading_normals`](Self::shading_normals) gives, if that takes no work.
     pub fn ready_normals(&self) -> Option<Option<Arc<Attribute>>> {
-        let as_given = self.surface.smoothing == Smoothing::Flat || self.splat_size().is_some();
+        let as_given = self.surface.smoothing == Smoothing::Flat || !self.style().has_planes();
         if as_given { Some(self.surface.normals.clone()) } else { self.normals.get().map(Some) }
     }
 
@@ -168,12 +215,11 @@ impl Shape {
         let given = &self.surface.normals;
         Some(self.normals.get_or_build(|| match given {
             Some(given) if given.values.iter().all(normals::is_usable) => given.clone(),
-            _ => Arc::new(normals::generate(
-                &self.geometry,
-                &Fans::new(&self.geometry),
-                self.surface.smoothing,
-                given.as_deref(),
-            )),
+            _ => {
+                let fans = Fans::of(&self.geometry, self.fans.as_ref().and_then(|kept| kept.load_full()));
+                self.fans.iter().for_each(|kept| kept.store(Some(fans.clone())));
+                Arc::new(normals::generate(&self.geometry, &fans, self.surface.smoothing, given.as_deref()))
+            }
         }))
     }
 

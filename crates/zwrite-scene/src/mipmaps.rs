@@ -1,148 +1,151 @@
 //! Mipmaps (Williams, "Pyramidal Parametrics", 1983): a texture at every halved size, made with a box filter.
 //!
-//! Texels are linear, so that they are averaged as light is and filtering needs no decoding.
+//! Texels are bytes, as in the picture, which is itself the finest level. So all levels take 5⅓ bytes for each of its
+//! texels. Colours are averaged in linear light, and encoded again.
+
+use std::sync::Arc;
 
 use zwrite_core::interrupt::checkpoint;
-use zwrite_core::memory;
+use zwrite_core::{four, memory};
 
-use crate::{Picture, srgb};
+use crate::{AlphaBlocks, Picture, Texels, srgb};
 
-/// What one step of a byte is worth in a texel: the largest power of two for which 255 steps fit an `i16`.
-const BYTE_STEP: i16 = 128;
+/// The whole number that stands for 1 while texels are averaged. One step of sRGB is at least five of these units.
+const LINEAR_ONE: u32 = 255 * 64;
 
-/// The mip levels of a texture, in the layout that the renderer filters.
+/// The mip levels of a texture.
 #[derive(Debug)]
 pub struct Mipmaps {
-    /// The finest level's width. Each further level has half the last one's, rounded down, and at least 1.
-    pub width: usize,
-    /// The finest level's height, which is halved as the width is.
-    pub height: usize,
-    /// The index in `texels` at which each level starts. The entries past the last level repeat its start.
+    /// The finest level. Each further level has half the last one's width and height, rounded down, and at least 1.
+    pub finest: Arc<Texels>,
+    /// The further levels, one after another, with their rows padded as those of [`Texels`] are.
+    pub coarser: Vec<[u8; 4]>,
+    /// The index in `coarser` at which each level starts. This is 0 for the finest level, and the entries past the last
+    /// level repeat its start.
     pub starts: [i32; Self::MAX_LEVELS],
     /// How many levels there are. The last is a single texel.
     pub levels: usize,
-    /// Linear RGBA, where [`Self::ONE`] is 1, row by row. Each level has a border of one texel, copied from its
-    /// opposite side, so that filtering never has to wrap round.
-    pub texels: Vec<[i16; 4]>,
-    /// The finest level's alpha bytes with their border, which are all that the alpha test needs. It is empty if the
-    /// texture is opaque.
-    pub alphas: Vec<u8>,
+    /// Whether red, green and blue are sRGB. Alpha is always linear.
+    pub is_srgb: bool,
+    /// Where the finest level's alpha is plain, unless every alpha is 255.
+    pub alpha_blocks: Option<AlphaBlocks>,
 }
 
 impl Mipmaps {
-    /// The value of a texel's channel that stands for 1.
-    pub const ONE: f32 = (255 * BYTE_STEP) as f32;
     /// The levels of the largest [`Picture`].
     pub const MAX_LEVELS: usize = 16;
 
-    /// Builds every level. The picture's colours are decoded if `is_srgb`, and its alpha is always linear.
-    pub(crate) fn new(picture: &Picture, is_srgb: bool) -> Self {
+    /// Builds every level.
+    pub(crate) fn new(finest: Arc<Texels>, is_srgb: bool) -> Self {
         const _: () = assert!(Picture::MAX_SIDE < 1 << Mipmaps::MAX_LEVELS);
-        let mut width = picture.width();
-        let mut height = picture.height();
+        let levels = finest.width().max(finest.height()).ilog2() as usize + 1;
+        let size_of = |level: usize| [finest.width(), finest.height()].map(|side| (side >> level).max(1));
+        let area_of = |level: usize| (size_of(level)[0] + Texels::PADDING) * size_of(level)[1];
+        let color = Encoding::new(is_srgb);
+        let alpha = Encoding::new(false);
 
-        let linear: [i16; 256] = std::array::from_fn(|byte| byte as i16 * BYTE_STEP);
-        let color = if is_srgb { srgb::byte_table().map(|value| (value * Self::ONE).round() as i16) } else { linear };
-        // The levels' areas add up to 4/3 of the first, and their borders to 4·(width + height). The rest is for the
-        // borders' corners, and for levels that are one texel wide or high.
-        let mut texels = memory::reserve(width * height * 4 / 3 + 6 * (width + height) + 128);
-        push_with_border(&mut texels, picture.pixels(), width, |pixel| {
-            let [r, g, b, a] = pixel.map(usize::from);
-            [color[r], color[g], color[b], linear[a]]
-        });
-
-        let mut alphas = Vec::new();
-        if picture.pixels().iter().any(|pixel| pixel[3] < 255) {
-            push_with_border(&mut alphas, picture.pixels(), width, |pixel| pixel[3]);
-        }
-
+        let mut coarser = memory::zeroed((1..levels).map(area_of).sum());
         let mut starts = [0; Self::MAX_LEVELS];
-        let mut levels = 1;
-        while width.max(height) > 1 {
-            let smaller = Level { texels: &texels[starts[levels - 1] as usize..], width, height }.halved();
-            debug_assert!(i32::try_from(texels.len()).is_ok());
-            starts[levels..].fill(texels.len() as i32);
-            width = half(width);
-            height = half(height);
-            levels += 1;
-            push_with_border(&mut texels, &smaller, width, |texel| texel);
+        let mut finer = finest.padded();
+        let mut unwritten = &mut coarser[..];
+        let mut start = 0;
+        for level in 1..levels {
+            let texels;
+            (texels, unwritten) = unwritten.split_at_mut(area_of(level));
+            let [width, height] = size_of(level - 1);
+            Level { texels: finer, width, height, channels: [&color, &color, &color, &alpha] }.halve_into(texels);
+            starts[level..].fill(start as i32);
+            start += texels.len();
+            finer = texels;
         }
-        Self { width: picture.width(), height: picture.height(), starts, levels, texels, alphas }
+        let is_opaque = finest.rows().all(|row| row.iter().fold(u8::MAX, |all, texel| all & texel[3]) == u8::MAX);
+        let alpha_blocks = (!is_opaque).then(|| AlphaBlocks::new(&finest));
+        Self { finest, coarser, starts, levels, is_srgb, alpha_blocks }
+    }
+
+    /// The texels that hold a level: `finest` for level 0, and `coarser` for any other.
+    #[inline(always)]
+    pub fn texels_of(&self, level: i32) -> &[[u8; 4]] {
+        if level == 0 { self.finest.padded() } else { &self.coarser }
     }
 }
 
-/// A side's length in the next level.
-fn half(side: usize) -> usize {
-    (side / 2).max(1)
+/// Tables between one channel's bytes and linear values from 0 to [`LINEAR_ONE`].
+struct Encoding {
+    to_linear: [u32; 256],
+    /// The byte whose linear value is nearest.
+    to_byte: Vec<u8>,
 }
 
-/// Appends a level with its border, turning each of `pixels` into a texel.
-fn push_with_border<P: Copy, T>(texels: &mut Vec<T>, pixels: &[P], width: usize, to_texel: impl Fn(P) -> T) {
-    let first_row = &pixels[..width];
-    let last_row = &pixels[pixels.len() - width..];
-    for row in [last_row].into_iter().chain(pixels.chunks_exact(width)).chain([first_row]) {
-        checkpoint();
-        texels.push(to_texel(row[width - 1]));
-        texels.extend(row.iter().map(|&pixel| to_texel(pixel)));
-        texels.push(to_texel(row[0]));
+impl Encoding {
+    fn new(is_srgb: bool) -> Self {
+        let shares = if is_srgb { srgb::byte_table() } else { std::array::from_fn(|byte| byte as f32 / 255.0) };
+        let to_linear = shares.map(|share| (share * LINEAR_ONE as f32).round() as u32);
+        let mut to_byte = Vec::with_capacity(LINEAR_ONE as usize + 1);
+        for (byte, neighbours) in (0..=u8::MAX).zip(to_linear.windows(2)) {
+            to_byte.resize((neighbours[0] + neighbours[1]).div_ceil(2) as usize, byte);
+        }
+        to_byte.resize(LINEAR_ONE as usize + 1, u8::MAX);
+        Self { to_linear, to_byte }
     }
 }
 
-/// One level, whose texels include its border and whose size does not.
+/// One level, with the encoding of each of its channels.
 #[derive(Clone, Copy)]
 struct Level<'a> {
-    texels: &'a [[i16; 4]],
+    texels: &'a [[u8; 4]],
     width: usize,
     height: usize,
+    channels: [&'a Encoding; 4],
 }
 
 impl<'a> Level<'a> {
-    /// One row, without the border.
     #[inline]
-    fn row(self, y: usize) -> &'a [[i16; 4]] {
-        &self.texels[(y + 1) * (self.width + 2) + 1..][..self.width]
+    fn row(&self, y: usize) -> &'a [[u8; 4]] {
+        &self.texels[y * (self.width + Texels::PADDING)..][..self.width]
     }
 
-    /// The next level, without a border: each texel is the mean of the area that it covers, rounded to nearest.
-    fn halved(self) -> Vec<[i16; 4]> {
-        let mut smaller = Vec::with_capacity(half(self.width) * half(self.height));
+    /// Writes the next level, in which each texel is the mean of the area that it covers.
+    fn halve_into(&self, smaller: &mut [[u8; 4]]) {
         let has_even_sides = self.width.is_multiple_of(2) && self.height.is_multiple_of(2);
-        for y in 0..half(self.height) {
+        let width = (self.width / 2).max(1);
+        for (y, padded) in smaller.chunks_mut(width + Texels::PADDING).enumerate() {
             checkpoint();
+            let (row, padding) = padded.split_at_mut(width);
             if has_even_sides {
-                let upper = self.row(2 * y).as_chunks::<2>().0;
-                let lower = self.row(2 * y + 1).as_chunks::<2>().0;
-                smaller.extend(upper.iter().zip(lower).map(|(upper, lower)| mean_of_four(upper, lower)));
+                let blocks = self.row(2 * y).as_chunks().0.iter().zip(self.row(2 * y + 1).as_chunks().0);
+                row.iter_mut().zip(blocks).for_each(|(texel, (upper, lower))| *texel = self.mean_of_four(upper, lower));
             } else {
-                smaller.extend((0..half(self.width)).map(|x| self.mean_of_area(x, y)));
+                row.iter_mut().enumerate().for_each(|(x, texel)| *texel = self.mean_of_area(x, y));
             }
+            padding[0] = row[0];
         }
-        smaller
+    }
+
+    #[inline]
+    fn mean_of_four(&self, [a, b]: &[[u8; 4]; 2], [c, d]: &[[u8; 4]; 2]) -> [u8; 4] {
+        four!(i => {
+            let Encoding { to_linear, to_byte } = self.channels[i];
+            let sum: u32 = [a, b, c, d].iter().map(|texel| to_linear[usize::from(texel[i])]).sum();
+            to_byte[(sum as usize + 2) / 4]
+        })
     }
 
     /// The texel at (x, y) of the next level, for sides of any length.
     #[inline]
-    fn mean_of_area(self, x: usize, y: usize) -> [i16; 4] {
+    fn mean_of_area(&self, x: usize, y: usize) -> [u8; 4] {
         // Starting at a half makes the truncation below round to nearest.
         let mut sums = [0.5; 4];
         for (row, row_weight) in box_filter(self.height, y) {
             for (column, column_weight) in box_filter(self.width, x) {
                 let texel = self.row(row)[column];
                 for i in 0..4 {
-                    sums[i] += f32::from(texel[i]) * (row_weight * column_weight);
+                    sums[i] += self.channels[i].to_linear[usize::from(texel[i])] as f32 * (row_weight * column_weight);
                 }
             }
         }
-        sums.map(|sum| sum as i16)
+        four!(i => self.channels[i].to_byte[sums[i] as usize])
     }
-}
-
-#[inline]
-fn mean_of_four([a, b]: &[[i16; 4]; 2], [c, d]: &[[i16; 4]; 2]) -> [i16; 4] {
-    std::array::from_fn(|i| {
-        let sum = i32::from(a[i]) + i32::from(b[i]) + i32::from(c[i]) + i32::from(d[i]);
-        ((sum + 2) / 4) as i16
-    })
 }
 
 /// Along a side of `side` texels, the three that texel `at` of the next level may cover, each with its weight.
@@ -170,9 +173,15 @@ mod tests {
         Picture::new(width, height, (0..width * height).map(pixel).collect()).unwrap()
     }
 
-    fn level(mipmaps: &Mipmaps, index: usize) -> Level<'_> {
-        let [width, height] = [mipmaps.width, mipmaps.height].map(|side| (side >> index).max(1));
-        Level { texels: &mipmaps.texels[mipmaps.starts[index] as usize..], width, height }
+    fn mipmaps_of(picture: Picture, is_srgb: bool) -> Mipmaps {
+        Mipmaps::new(Arc::new(picture.into()), is_srgb)
+    }
+
+    /// A level's texels without their padding, and its width and height.
+    fn level(mipmaps: &Mipmaps, index: usize) -> (Vec<[u8; 4]>, [usize; 2]) {
+        let [width, height] = [mipmaps.finest.width(), mipmaps.finest.height()].map(|side| (side >> index).max(1));
+        let rows = mipmaps.texels_of(index as i32)[mipmaps.starts[index] as usize..].chunks(width + Texels::PADDING);
+        (rows.take(height).flat_map(|row| &row[..width]).copied().collect(), [width, height])
     }
 
     /// The share of texel `coarse` of the next level that texel `fine` of a side takes up.
@@ -185,18 +194,25 @@ mod tests {
 
     #[test]
     fn each_texel_is_the_mean_of_the_area_that_it_covers() {
+        let table = srgb::byte_table();
         for (width, height) in [(8, 8), (7, 5), (12, 3), (1, 9), (22, 1)] {
-            let mipmaps = Mipmaps::new(&noise(width, height), true);
+            let mipmaps = mipmaps_of(noise(width, height), true);
             assert_eq!(mipmaps.levels as u32, width.max(height).ilog2() + 1);
             for index in 1..mipmaps.levels {
-                let fine = level(&mipmaps, index - 1);
-                let coarse = level(&mipmaps, index);
-                let places = |level: Level| (0..level.height).flat_map(move |y| (0..level.width).map(move |x| (x, y)));
-                for ((x, y), channel) in places(coarse).zip((0..4).cycle()) {
-                    let share = |(i, j)| overlap(fine.width, i, x) * overlap(fine.height, j, y);
-                    let mean: f64 = places(fine).map(|(i, j)| f64::from(fine.row(j)[i][channel]) * share((i, j))).sum();
-                    // Half a step is the rounding to a whole number, and the rest is ten roundings of `f32` below 2¹⁵.
-                    assert!((f64::from(coarse.row(y)[x][channel]) - mean).abs() <= 0.5 + 10.0 / 512.0);
+                let (fine, [fine_width, fine_height]) = level(&mipmaps, index - 1);
+                let (coarse, [coarse_width, _]) = level(&mipmaps, index);
+                for ((at, texel), channel) in coarse.iter().enumerate().zip((0..4).cycle()) {
+                    let linear =
+                        |byte: u8| if channel == 3 { f32::from(byte) / 255.0 } else { table[usize::from(byte)] };
+                    let share = |i: usize| {
+                        overlap(fine_width, i % fine_width, at % coarse_width)
+                            * overlap(fine_height, i / fine_width, at / coarse_width)
+                    };
+                    let mean: f64 = (0..fine.len()).map(|i| f64::from(linear(fine[i][channel])) * share(i)).sum();
+                    let error = |byte: u8| (f64::from(linear(byte)) - mean).abs();
+                    let least_error = (0..=255).map(error).fold(1.0, f64::min);
+                    // The texels, their mean and the boundary between two bytes are each rounded by half a unit.
+                    assert!(error(texel[channel]) - least_error <= 2.0 * 1.5 / f64::from(LINEAR_ONE));
                 }
             }
         }
@@ -205,20 +221,17 @@ mod tests {
     #[test]
     fn colour_is_averaged_in_linear_light_and_alpha_as_it_is() {
         let picture = Picture::new(2, 1, vec![[0, 128, 255, 128], [255, 128, 255, 0]]).unwrap();
-        let coarsest = |is_srgb| level(&Mipmaps::new(&picture, is_srgb), 1).row(0)[0];
-        // sRGB's 128 is 0.21586 of white.
-        assert_eq!(coarsest(true), [16320, 7046, 32640, 8192]);
-        assert_eq!(coarsest(false), [16320, 16384, 32640, 8192]);
+        assert_eq!(level(&mipmaps_of(picture.clone(), true), 1).0, [[188, 128, 255, 64]]);
+        assert_eq!(level(&mipmaps_of(picture, false), 1).0, [[128, 128, 255, 64]]);
     }
 
     #[test]
-    fn the_border_repeats_the_opposite_side() {
-        let pixels = [1, 2, 3, 4].map(|alpha| [0, 0, 0, alpha]);
-        let mipmaps = Mipmaps::new(&Picture::new(2, 2, pixels.to_vec()).unwrap(), false);
-        assert_eq!(mipmaps.alphas, [4, 3, 4, 3, 2, 1, 2, 1, 4, 3, 4, 3, 2, 1, 2, 1]);
-        assert!(
-            mipmaps.alphas.iter().zip(&mipmaps.texels).all(|(&byte, texel)| texel[3] == i16::from(byte) * BYTE_STEP)
-        );
-        assert!(Mipmaps::new(&Picture::new(1, 1, vec![[255; 4]]).unwrap(), false).alphas.is_empty());
+    fn a_plain_picture_keeps_its_bytes_in_every_level() {
+        for byte in 0..=255 {
+            let picture = Picture::new(12, 5, vec![[byte; 4]; 60]).unwrap();
+            let mipmaps = mipmaps_of(picture, true);
+            assert_eq!([1, 2, 3].map(|index| level(&mipmaps, index).0).concat(), [[byte; 4]; 6 * 2 + 3 + 1]);
+            assert_eq!(mipmaps.alpha_blocks.is_none(), byte == 255);
+        }
     }
 }

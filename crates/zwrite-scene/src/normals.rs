@@ -5,13 +5,16 @@
 //! by their angle at the point, so that the result depends little on the triangulation (Thürmer and Wüthrich,
 //! "Computing vertex normals from polygonal facets", 1998).
 
+use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::Arc;
 
-use glam::{DVec3, Vec3};
-use rustc_hash::FxHashMap;
-use zwrite_core::geometry::Primitives;
+use glam::Vec3;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use zwrite_core::geometry::{Primitives, Vertices};
 use zwrite_core::interrupt::{checkpoint, paced};
-use zwrite_core::{Buckets, parallel};
+use zwrite_core::{Buckets, memory, parallel, three};
 
 use crate::{Attribute, Smoothing};
 
@@ -24,7 +27,7 @@ const COS_HALF_CREASE: f32 = 0.94;
 /// faces. The value is empirical: it is several times an ordinary vertex's valence of six.
 const MAX_NEIGHBOURS: usize = 32;
 /// The number of faces or points that a thread takes at a time.
-const CHUNK: usize = 1 << 14;
+const CHUNK: usize = 1 << 12;
 
 /// One corner of one triangle.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,40 +39,56 @@ struct Corner {
 
 /// The corners that meet at each point. Vertices at the same position are one point, as an STL file needs.
 #[derive(Debug)]
-pub(crate) struct Fans(Buckets<Corner>);
+pub(crate) struct Fans {
+    point_of_vertex: Vec<u32>,
+    corners: Buckets<Corner>,
+}
 
 impl Fans {
-    /// Welds the vertices, and groups the corners by point. Each fan is in the order of its faces.
-    pub(crate) fn new(geometry: &Primitives) -> Self {
-        let (point_of_vertex, point_count) = weld(geometry);
+    /// The fans of a mesh, each in the order of its faces. Those of its `earlier` vertices are used again if the same
+    /// vertices still coincide, as they do in a mesh that deforms.
+    pub(crate) fn of(geometry: &Primitives, earlier: Option<Arc<Self>>) -> Arc<Self> {
+        let (point_of_vertex, point_count) = number_positions(geometry.vertices());
+        if let Some(earlier) = earlier.filter(|earlier| earlier.point_of_vertex == point_of_vertex) {
+            return earlier;
+        }
         let pairs = geometry.faces().as_flattened().iter().enumerate().map(|(place, &vertex)| {
             let corner = Corner { face: (place / 3) as u32, index: (place % 3) as u8 };
             (point_of_vertex[vertex as usize] as usize, corner)
         });
-        Self(Buckets::new(point_count, pairs))
+        Arc::new(Self { corners: Buckets::new(point_count, pairs), point_of_vertex })
     }
 
     fn point_count(&self) -> usize {
-        self.0.count()
+        self.corners.count()
     }
 
     fn fan(&self, point: usize) -> &[Corner] {
-        self.0.get(point)
+        self.corners.get(point)
     }
 }
 
-/// Numbers the distinct vertex positions. Returns each vertex's point, and the number of points.
-fn weld(geometry: &Primitives) -> (Vec<u32>, usize) {
-    let expected_points = geometry.vertices().len().min(geometry.faces().len());
-    let mut points = FxHashMap::with_capacity_and_hasher(expected_points, Default::default());
-    let point_at = |position: [f64; 3]| {
-        // Adding 0 turns -0 into 0. The rotation helps the hash with floats whose low bits are all zero.
-        let key = position.map(|coordinate| (coordinate + 0.0).to_bits().rotate_left(32));
-        let next_point = points.len() as u32;
-        *points.entry(key).or_insert(next_point)
-    };
-    let point_of_vertex = paced(geometry.vertices().iter()).map(point_at).collect();
-    (point_of_vertex, points.len())
+/// Bits that are equal for equal positions.
+fn position_key(position: [f64; 3]) -> [u64; 3] {
+    // Adding 0 turns -0 into 0. The rotation helps the hash with floats whose low bits are all zero.
+    position.map(|coordinate| (coordinate + 0.0).to_bits().rotate_left(32))
+}
+
+/// Numbers the distinct positions. Returns each vertex's point, and the number of points.
+fn number_positions(vertices: &Vertices) -> (Vec<u32>, usize) {
+    // The table holds only each point's first vertex, so that it stays in cache.
+    let mut first_vertices = HashTable::with_capacity(vertices.len());
+    let mut point_of_vertex = Vec::with_capacity(vertices.len());
+    let key_of = |vertex: &u32| position_key(vertices.get(*vertex as usize));
+    for vertex in paced(0..vertices.len() as u32) {
+        let key = key_of(&vertex);
+        let next_point = first_vertices.len() as u32;
+        let hash_of = |other: &u32| FxBuildHasher.hash_one(key_of(other));
+        let entry = first_vertices.entry(FxBuildHasher.hash_one(key), |other| key_of(other) == key, hash_of);
+        let first = *entry.or_insert(vertex).get();
+        point_of_vertex.push(if first == vertex { next_point } else { point_of_vertex[first as usize] });
+    }
+    (point_of_vertex, first_vertices.len())
 }
 
 /// What one face contributes to the normals at its corners.
@@ -84,8 +103,8 @@ struct FaceNormal {
 impl FaceNormal {
     fn new(geometry: &Primitives, face: usize) -> Self {
         let [a, b, c] = geometry.triangle(face);
-        let edges = [b - a, c - b, a - c].map(DVec3::normalize_or_zero);
-        let weights = [0, 1, 2].map(|corner| {
+        let edges = three!(i => [b - a, c - b, a - c][i].normalize_or_zero());
+        let weights = three!(corner => {
             let leaving = edges[corner];
             let arriving = edges[(corner + 2) % 3];
             let minus_cosine = leaving.dot(arriving) as f32;
@@ -150,8 +169,7 @@ pub(crate) fn generate(
     given: Option<&Attribute>,
 ) -> Attribute {
     let face_count = geometry.faces().len();
-    let normals_of = |faces: Range<usize>| faces.map(|face| FaceNormal::new(geometry, face)).collect::<Vec<_>>();
-    let faces = parallel::map(chunks(face_count), normals_of).concat();
+    let faces = memory::made(face_count, |face| FaceNormal::new(geometry, face));
 
     let generated = parallel::map(chunks(fans.point_count()), |points| {
         let mut chunk = FanNormals::default();
@@ -165,7 +183,7 @@ pub(crate) fn generate(
     let mut values = given.map_or(Vec::new(), |given| given.values.clone());
     let given_rows = given.map(|given| given.rows(geometry.faces()));
     let mut rows = vec![[0; 3]; face_count];
-    let mut corners = fans.0.values().iter();
+    let mut corners = fans.corners.values().iter();
     for chunk in generated {
         checkpoint();
         let first_row = values.len() as u32;
@@ -190,6 +208,7 @@ pub(crate) fn is_usable(normal: &[f32; 4]) -> bool {
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
+    use glam::DVec3;
 
     use super::*;
 
@@ -203,7 +222,7 @@ mod tests {
     }
 
     fn corner_normals(geometry: &Primitives, smoothing: Smoothing, given: Option<&Attribute>) -> Vec<[DVec3; 3]> {
-        let normals = generate(geometry, &Fans::new(geometry), smoothing, given);
+        let normals = generate(geometry, &Fans::of(geometry, None), smoothing, given);
         let normal = |row: u32| Vec3::from_slice(&normals.values[row as usize]).as_dvec3();
         normals.rows(geometry.faces()).iter().map(|rows| rows.map(normal)).collect()
     }
@@ -220,6 +239,16 @@ mod tests {
             [[0.0; 3], [cosine, 0.0, -sine], [0.0, 1.0, 0.0]],
             [[-0.0; 3], [0.0, 1.0, 0.0], [-cosine, 0.0, -sine]],
         ])
+    }
+
+    #[test]
+    fn fans_are_used_again_only_while_the_same_vertices_coincide() {
+        let first = Fans::of(&roof(10.0), None);
+        assert!(Arc::ptr_eq(&Fans::of(&roof(70.0), Some(first.clone())), &first));
+        // Folded flat, the two eaves meet.
+        let folded = unwelded(&[[[0.0; 3], [1.0; 3], [0.0, 1.0, 0.0]], [[0.0; 3], [0.0, 1.0, 0.0], [1.0; 3]]]);
+        let torn = unwelded(&[[[0.0; 3], [1.0; 3], [0.0, 1.0, 0.0]], [[0.0; 3], [0.0, 2.0, 0.0], [2.0; 3]]]);
+        assert_eq!([folded, torn].map(|mesh| Fans::of(&mesh, Some(first.clone())).point_count()), [3, 5]);
     }
 
     #[test]
@@ -279,7 +308,7 @@ mod tests {
         let quad = |i| [[point(i, 0.0), point(i + 1, 0.0), upper(i)], [upper(i), point(i + 1, 0.0), upper(i + 1)]];
         let triangles: Vec<_> = (0..sides).flat_map(quad).collect();
         let geometry = unwelded(&triangles);
-        assert_eq!(Fans::new(&geometry).point_count(), 2 * sides);
+        assert_eq!(Fans::of(&geometry, None).point_count(), 2 * sides);
         for (triangle, normals) in triangles.iter().zip(corner_normals(&geometry, Smoothing::Auto, None)) {
             for (&[x, y, _], normal) in triangle.iter().zip(normals) {
                 assert_near(normal.with_z(0.0), DVec3::new(x, y, 0.0));

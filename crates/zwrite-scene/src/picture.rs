@@ -41,6 +41,10 @@ impl Picture {
     pub fn pixels(&self) -> &[[u8; 4]] {
         &self.pixels
     }
+
+    pub(crate) fn into_pixels(self) -> Vec<[u8; 4]> {
+        self.pixels
+    }
 }
 
 #[cfg(test)]

@@ -8,9 +8,10 @@ use arc_swap::ArcSwapOption;
 use glam::DVec3;
 use rustc_hash::FxHashMap;
 use zwrite_core::cache::Identity;
-use zwrite_core::geometry::{bounds, corners};
+use zwrite_core::geometry::{Style, bounds, corners};
 use zwrite_core::interrupt::Pace;
 
+use crate::merge::precedence;
 use crate::object::checked_id;
 use crate::{Light, Lighting, Mesh, Object, Pose, SceneError, Shape};
 
@@ -171,7 +172,7 @@ impl Scene {
 
     /// The triangles of all visible objects.
     pub fn triangle_count(&self) -> u64 {
-        self.visible().map(|object| object.mesh.shape().faces().len() as u64).sum()
+        self.visible().map(|object| object.mesh.shape().triangle_count() as u64).sum()
     }
 
     /// The least and greatest corner of the tightest box around the visible objects' finite triangles.
@@ -200,7 +201,21 @@ impl Scene {
         found.map(|found| found.map(Into::into))
     }
 
-    /// The visible objects as one new mesh in world coordinates, with their triangles in order.
+    /// Has every object that shows triangles show their edges in their place, `width` pixels wide. Objects that shared a
+    /// mesh share its wireframe.
+    pub fn use_wireframes(&mut self, width: f32) -> Result<(), SceneError> {
+        let filled = self.objects().filter(|(_, object)| object.mesh.shape().style().has_planes());
+        let filled: Vec<_> = filled.map(|(key, object)| (key, object.mesh.clone())).collect();
+        let mut wireframes = rustc_hash::FxHashMap::default();
+        for (key, mesh) in &filled {
+            let wireframe = wireframes.entry(mesh.identity()).or_insert_with(|| mesh.wireframe(width)).clone()?;
+            self.get_mut(*key).expect("it is the scene's own").mesh = wireframe;
+        }
+        Ok(())
+    }
+
+    /// The visible objects as one new mesh in world coordinates, with their triangles in order. Lines are left
+    /// out, unless there is nothing else.
     ///
     /// While nothing changes, the meshes that this returns share their memory.
     pub fn to_mesh(&self) -> Result<Mesh, SceneError> {
@@ -210,8 +225,16 @@ impl Scene {
         {
             return Ok(shape.clone().into());
         }
-        if parts.iter().any(|part| part.0.splat_size().is_some() != parts[0].0.splat_size().is_some()) {
-            return Err(SceneError::PointsAmongTriangles);
+        // Lines among other shapes are mostly a model's guides and outlines, and are left out.
+        let mut kinds = parts.iter().map(|(shape, _)| shape.style()).filter(|style| !matches!(style, Style::Lines(_)));
+        let first = kinds.next();
+        if let Some(other) = kinds.find(|&style| Some(precedence(style)) != first.map(precedence)) {
+            let has_points = [first, Some(other)].iter().any(|style| matches!(style, Some(Style::Points(_))));
+            return Err(if has_points {
+                SceneError::PointsAmongTriangles
+            } else {
+                SceneError::WireframeAmongTriangles
+            });
         }
         let arrangement = Arrangement::new(parts.iter().map(|(shape, pose)| (shape, *pose)));
         let last = self.merged.load_full().filter(|last| last.0 == arrangement);

@@ -5,13 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use zwrite_core::cache::Lazy;
 
-use crate::{Mipmaps, Picture};
+use crate::{Mipmaps, Picture, Texels};
 
 /// Where a texture's pixels come from.
 #[derive(Debug)]
 pub enum TextureSource {
     /// Pixels.
-    Picture(Picture),
+    Texels(Arc<Texels>),
     /// The bytes of an image file, and how to decode them.
     File {
         /// For messages.
@@ -54,7 +54,7 @@ impl From<TextureSource> for Texture {
 
 impl From<Picture> for Texture {
     fn from(picture: Picture) -> Self {
-        TextureSource::Picture(picture).into()
+        TextureSource::Texels(Arc::new(picture.into())).into()
     }
 }
 
@@ -85,9 +85,9 @@ impl Texture {
     pub fn mipmaps(&self, srgb: bool) -> Result<Arc<Mipmaps>, TextureError> {
         let built = self.0.mipmaps[usize::from(srgb)].get_or_build(|| {
             Arc::new(match &self.0.source {
-                TextureSource::Picture(picture) => Ok(Arc::new(Mipmaps::new(picture, srgb))),
+                TextureSource::Texels(texels) => Ok(Arc::new(Mipmaps::new(texels.clone(), srgb))),
                 TextureSource::File { name, bytes, decode } => match decode(bytes) {
-                    Ok(picture) => Ok(Arc::new(Mipmaps::new(&picture, srgb))),
+                    Ok(picture) => Ok(Arc::new(Mipmaps::new(Arc::new(picture.into()), srgb))),
                     Err(cause) => Err(TextureError { name: name.clone(), cause }),
                 },
             })

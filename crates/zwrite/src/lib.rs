@@ -30,7 +30,7 @@ pub use glam;
 /// The error of parsing a name, such as an [`Output`]'s, that is not known.
 pub use strum::ParseError;
 pub use zwrite_core::cache::{Identity, WeakIdentity};
-pub use zwrite_core::geometry::{GeometryError, Primitives, SplatSize, Vertices};
+pub use zwrite_core::geometry::{GeometryError, Primitives, SplatSize, Style, Vertices};
 pub use zwrite_core::out_of_memory::OutOfMemory;
 pub use zwrite_core::simd::{SimdLevel, set_simd, simd};
 pub use zwrite_core::{Compare, MAX_IMAGE_SIZE, SettingError, check_environment, set_threads, threads};
@@ -47,9 +47,10 @@ pub use zwrite_render::{
     explain_empty,
 };
 pub use zwrite_scene::{
-    AlphaMode, Arrangement, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light, Lighting,
-    Map, Mapping, Material, Mesh, Mipmaps, Object, ObjectKey, Picture, PixelOrigin, Pose, Revision, Scene, SceneError,
-    Shape, Slot, Smoothing, Surface, Texture, TextureError, TextureSource, Up, Wrap, look_at, orbit, srgb,
+    AlphaBlocks, AlphaMode, Arrangement, Attribute, Axes, Background, Camera, Emitter, Finish, Lens, LensModel, Light,
+    Lighting, Map, Mapping, Material, Mesh, Mipmaps, Object, ObjectKey, Picture, PixelOrigin, Pose, Revision, Scene,
+    SceneError, Shape, Slot, Smoothing, Surface, Texels, Texture, TextureError, TextureSource, Up, Wrap, look_at,
+    orbit, srgb,
 };
 
 /// The depth pipeline, directly: a framebuffer with a GPU's depth state, blending and shaders.

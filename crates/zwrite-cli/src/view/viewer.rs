@@ -140,7 +140,7 @@ impl Viewer {
         ];
         let switches: String = switches.iter().filter(|switch| switch.0).map(|switch| switch.1).collect();
         let under = |[x, y]: [usize; 2]| {
-            let pixel = Some(y * self.frame.width() + x).filter(|_| x < self.frame.width())?;
+            let pixel = (x < self.frame.width()).then_some(y * self.frame.width() + x)?;
             let depth = self.frame.depth()?.get(pixel)?;
             let object = self.frame.object_id()?[pixel];
             let triangle = self.frame.triangle_id()?[pixel];

@@ -5,5 +5,7 @@ mod primitives;
 mod vertices;
 
 pub use boxes::{bounds, corners};
-pub use primitives::{GeometryError, MAX_COORDINATE, MAX_TRIANGLES, Primitives, SplatSize, is_finite, largest_index};
+pub use primitives::{
+    GeometryError, MAX_COORDINATE, MAX_TRIANGLES, Primitives, SplatSize, Style, is_finite, largest_index,
+};
 pub use vertices::Vertices;

@@ -6,14 +6,17 @@ use glam::DVec3;
 
 use super::vertices::Vertices;
 use crate::cache::Identity;
-use crate::parallel;
 use crate::simd::Lanes;
 use crate::simd::gather_rows;
+use crate::{memory, parallel};
 
 /// The most triangles in a mesh: their numbers must fit the `triangle_id` output.
 pub const MAX_TRIANGLES: usize = i32::MAX as usize;
 /// Coordinates beyond this count as not finite, which leaves room to project the others in `f32`.
 pub const MAX_COORDINATE: f64 = 1e30;
+
+/// The greatest width of a line, in pixels.
+const MAX_LINE_WIDTH: f32 = 1024.0;
 
 /// Why arrays do not make a mesh.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +28,12 @@ pub enum GeometryError {
     TooManyTriangles(usize),
     #[error("a point's size must be finite and above 0")]
     SplatSize,
+    #[error("a line's width must be above 0 and at most {MAX_LINE_WIDTH} pixels")]
+    LineWidth,
+    #[error("segments[{segment}] refers to vertex {index}, but there are only {vertices} vertices")]
+    SegmentOutOfRange { segment: usize, index: u32, vertices: usize },
+    #[error("only triangles have a wireframe")]
+    NoTriangles,
     #[error("vertices has {given} rows, but the mesh has {expected}")]
     VertexCount { given: usize, expected: usize },
 }
@@ -57,14 +66,49 @@ impl Default for SplatSize {
     }
 }
 
-/// Vertices and the triangles between them, or a cloud of points. A point counts as a triangle with one corner thrice.
+/// What is drawn of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    /// Filled triangles.
+    Triangles,
+    /// Each vertex, as a square.
+    Points(SplatSize),
+    /// Segments, this many pixels wide.
+    Lines(f32),
+    /// The edges of triangles, as lines this many pixels wide.
+    Wireframe(f32),
+}
+
+impl Style {
+    /// The width of the lines in pixels, if those are what is drawn.
+    #[inline]
+    pub fn line_width(self) -> Option<f32> {
+        match self {
+            Self::Lines(width) | Self::Wireframe(width) => Some(width),
+            Self::Triangles | Self::Points(_) => None,
+        }
+    }
+
+    /// Whether the faces are triangles, which have a plane and two sides.
+    #[inline]
+    pub fn has_planes(self) -> bool {
+        matches!(self, Self::Triangles | Self::Wireframe(_))
+    }
+}
+
+/// Vertices and the triangles or segments between them, or a cloud of points. A segment counts as a triangle with its
+/// second end twice, and a point as one with one corner thrice.
 #[derive(Debug)]
 pub struct Primitives {
     vertices: Vertices,
     faces: Arc<Vec<[u32; 3]>>,
-    splat_size: Option<SplatSize>,
+    style: Style,
     identity: Identity,
     topology: Identity,
+}
+
+fn checked_width(width: f32) -> Result<f32, GeometryError> {
+    if width > 0.0 && width <= MAX_LINE_WIDTH { Ok(width) } else { Err(GeometryError::LineWidth) }
 }
 
 impl Primitives {
@@ -82,7 +126,7 @@ impl Primitives {
         Ok(Self {
             vertices,
             faces: Arc::new(faces),
-            splat_size: None,
+            style: Style::Triangles,
             identity: Identity::default(),
             topology: Identity::default(),
         })
@@ -97,19 +141,45 @@ impl Primitives {
         if points.len() > MAX_TRIANGLES {
             return Err(GeometryError::TooManyTriangles(points.len()));
         }
-        Ok(Self { splat_size: Some(size), ..Self::new(points, Vec::new())? })
+        Ok(Self { style: Style::Points(size), ..Self::new(points, Vec::new())? })
+    }
+
+    /// Checks that every segment joins existing vertices, and the lines' width in pixels.
+    pub fn lines(vertices: Vertices, segments: &[[u32; 2]], width: f32) -> Result<Self, GeometryError> {
+        let style = Style::Lines(checked_width(width)?);
+        match Self::new(vertices, memory::mapped(segments, |&[start, end]| [start, end, end])) {
+            Ok(faces) => Ok(Self { style, ..faces }),
+            Err(GeometryError::IndexOutOfRange { face, index, vertices }) => {
+                Err(GeometryError::SegmentOutOfRange { segment: face, index, vertices })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The same triangles, of which only the edges are drawn, `width` pixels wide.
+    pub fn wireframe(&self, width: f32) -> Result<Self, GeometryError> {
+        if !self.style.has_planes() {
+            return Err(GeometryError::NoTriangles);
+        }
+        Ok(Self { style: Style::Wireframe(checked_width(width)?), ..self.with_vertices(self.vertices.clone())? })
+    }
+
+    /// What is drawn.
+    #[inline]
+    pub fn style(&self) -> Style {
+        self.style
     }
 
     /// How large the points are drawn, if this is a point cloud.
     #[inline]
     pub fn splat_size(&self) -> Option<SplatSize> {
-        self.splat_size
+        if let Style::Points(size) = self.style { Some(size) } else { None }
     }
 
     /// The number of triangles, or of points.
     #[inline]
     pub fn len(&self) -> usize {
-        if self.splat_size.is_some() { self.vertices.len() } else { self.faces.len() }
+        if self.splat_size().is_some() { self.vertices.len() } else { self.faces.len() }
     }
 
     /// Whether there is nothing to draw.
@@ -120,7 +190,7 @@ impl Primitives {
     /// The vertex numbers of one triangle or point. Panics if there is no such triangle.
     #[inline(always)]
     pub fn face(&self, index: usize) -> [u32; 3] {
-        if self.splat_size.is_some() { [index as u32; 3] } else { self.faces[index] }
+        if self.splat_size().is_some() { [index as u32; 3] } else { self.faces[index] }
     }
 
     /// Makes primitives with these faces and other vertices.
@@ -131,7 +201,7 @@ impl Primitives {
         Ok(Self {
             vertices,
             faces: self.faces.clone(),
-            splat_size: self.splat_size,
+            style: self.style,
             identity: Identity::default(),
             topology: self.topology.clone(),
         })
@@ -167,19 +237,24 @@ impl Primitives {
     /// The vertex numbers of a vector of triangles or points, by corner.
     #[inline(always)]
     pub fn faces_at<L: Lanes>(&self, l: L, triangles: &L::I) -> [L::I; 3] {
-        if self.splat_size.is_some() { [*triangles; 3] } else { gather_rows(l, &self.faces, triangles) }
+        if self.splat_size().is_some() { [*triangles; 3] } else { gather_rows(l, &self.faces, triangles) }
     }
 
-    /// Whether a triangle is finite and has an area, or a point is finite.
+    /// Whether a triangle is finite and has an area, a segment is finite and has a length, or a point is finite.
     pub fn is_drawable(&self, index: usize) -> bool {
         let [a, b, c] = self.triangle(index);
-        [a, b, c].into_iter().all(is_finite) && (self.splat_size.is_some() || (b - a).cross(c - a) != DVec3::ZERO)
+        let has_extent = match self.style {
+            Style::Points(_) => true,
+            Style::Lines(_) => a != b || a != c,
+            Style::Triangles | Style::Wireframe(_) => (b - a).cross(c - a) != DVec3::ZERO,
+        };
+        has_extent && [a, b, c].into_iter().all(is_finite)
     }
 
     /// For each vertex, whether it is a corner of a finite triangle.
     pub fn used_vertices(&self) -> Vec<bool> {
         let finite: Vec<bool> = self.vertices.iter().map(|vertex| is_finite(vertex.into())).collect();
-        if self.splat_size.is_some() {
+        if self.splat_size().is_some() {
             return finite;
         }
         let mut used = vec![false; finite.len()];

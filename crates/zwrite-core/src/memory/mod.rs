@@ -120,14 +120,24 @@ pub fn copy(to: &mut [u8], from: &[u8]) {
 
 /// Starts to fetch `value` into the cache.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn prefetch<T: ?Sized>(value: &T) {
     for line in 0..size_of_val(value).div_ceil(64) {
-        let _address = std::ptr::from_ref(value).cast::<i8>().wrapping_add(64 * line);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect that a program can see.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
-        }
+        prefetch_line(std::ptr::from_ref(value).cast::<i8>().wrapping_add(64 * line));
+    }
+}
+
+/// Starts to fetch the cache line where `values[index]` begins. An index that is out of range does no harm.
+#[inline(always)]
+pub fn prefetch_at<T>(values: &[T], index: usize) {
+    prefetch_line(values.as_ptr().wrapping_add(index).cast());
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch_line(_address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect that a program can see.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
     }
 }

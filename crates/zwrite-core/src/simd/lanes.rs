@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Fallback, f32x4, i32x4, mask32x4};
 
 /// The most lanes that any vector has.
-const MAX_LANES: usize = 16;
+pub const MAX_LANES: usize = 16;
 
 /// An instruction set together with the vector width that suits it.
 pub trait Lanes: Simd {
@@ -58,24 +58,27 @@ pub trait Lanes: Simd {
     /// Transposes an array of structures into a structure of vectors: lane `i` of vector `k` is `row(i)[k]`.
     #[inline(always)]
     fn gather<const K: usize>(self, row: impl Fn(usize) -> [f32; K]) -> [Self::F; K] {
-        let mut columns = [[0.0; MAX_LANES]; K];
-        // Columns are transposed in blocks of 4×4, and the up to three that remain are copied value by value.
-        let blocked_columns = K - K % 4;
-        for lane in (0..Self::N).step_by(4) {
-            let rows = [row(lane), row(lane + 1), row(lane + 2), row(lane + 3)];
-            for k in (0..blocked_columns).step_by(4) {
-                let block = transpose(crate::four!(i => f32x4::from_slice(self, &rows[i][k..k + 4])));
-                for i in 0..4 {
-                    block[i].store_slice(&mut columns[k + i][lane..lane + 4]);
-                }
-            }
-            for k in blocked_columns..K {
-                columns[k][lane..lane + 4].copy_from_slice(&[rows[0][k], rows[1][k], rows[2][k], rows[3][k]]);
-            }
+        let mut rows = [[0.0; K]; MAX_LANES];
+        for lane in 0..Self::N {
+            rows[lane] = row(lane);
         }
         let mut vectors = [self.float(0.0); K];
-        for k in 0..K {
-            vectors[k] = self.floats(&columns[k], 0);
+        // Columns are transposed four at a time, and the up to three that remain are copied value by value.
+        let blocked_columns = K - K % 4;
+        for k in (0..blocked_columns).step_by(4) {
+            let mut block = [[0.0; 4]; MAX_LANES];
+            for lane in 0..Self::N {
+                block[lane].copy_from_slice(&rows[lane][k..k + 4]);
+            }
+            let quarters = crate::four!(i => self.floats(block.as_flattened(), i * Self::N));
+            vectors[k..k + 4].copy_from_slice(&deinterleave_four(quarters));
+        }
+        for k in blocked_columns..K {
+            vectors[k] = Self::F::from_fn(
+                self,
+                #[inline(always)]
+                |lane| rows[lane][k],
+            );
         }
         vectors
     }
@@ -99,6 +102,31 @@ pub trait Lanes: Simd {
         a.bitcast::<Self::Pairs>().pairwise_dot_product(b.bitcast::<Self::Pairs>())
     }
 
+    /// The products of lanes that hold two `i16` each, as fractions of 2¹⁵, rounded to nearest. This is one instruction
+    /// on x86, `pmulhrsw`. The two factors must not both be −2¹⁵.
+    #[inline(always)]
+    fn mul_pairs(self, a: Self::I, b: Self::I) -> Self::I {
+        const HALF: i32 = 1 << 14;
+        let low = (self.dot_pairs(a & 0xffff, b) + HALF) >> 15;
+        let high = (self.dot_pairs(a & !0xffff, b) + HALF) << 1;
+        low & 0xffff | high & !0xffff
+    }
+
+    /// Lane `i` of the result is the lane `lanes[i]` of `values`. Each of `lanes` must be below `N`.
+    #[inline(always)]
+    fn permute(self, values: Self::F, lanes: Self::I) -> Self::F {
+        let bytes = lanes * 0x0404_0404 + 0x0302_0100;
+        Self::F::from_bytes(values.to_bytes().swizzle_dyn(bytes.to_bytes()))
+    }
+
+    /// For each lane, how many bits of `mask` are set up to that lane's own, which is included.
+    #[inline(always)]
+    fn running_count(self, mask: u64) -> Self::I {
+        const UP_TO: [i32; MAX_LANES] =
+            [1, 3, 7, 0xf, 0x1f, 0x3f, 0x7f, 0xff, 0x1ff, 0x3ff, 0x7ff, 0xfff, 0x1fff, 0x3fff, 0x7fff, 0xffff];
+        (self.ints(&UP_TO, 0) & mask as i32).count_ones()
+    }
+
     /// One vector for each of `values`, with that value in every lane.
     #[inline(always)]
     fn spread<const K: usize>(self, values: [f32; K]) -> [Self::F; K] {
@@ -116,9 +144,10 @@ pub trait Lanes: Simd {
     }
 }
 
-/// Implements [`Lanes`] for an instruction set's token, given its lane count and its vector types.
+/// Implements [`Lanes`] for an instruction set's token, given its lane count, its vector types, and the functions that
+/// take the place of some of the portable methods.
 macro_rules! lanes {
-    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $pairs:ident, $bytes:ident) => {
+    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $pairs:ident, $bytes:ident $(, mul_pairs: $mul_pairs:ident $(, permute: $permute:ident)?)?) => {
         impl Lanes for $token {
             const N: usize = $n;
             type F = $f<Self>;
@@ -126,6 +155,18 @@ macro_rules! lanes {
             type M = $m<Self>;
             type Pairs = fearless_simd::$pairs<Self>;
             type Bytes = fearless_simd::$bytes<Self>;
+            $(
+                #[inline(always)]
+                fn mul_pairs(self, a: Self::I, b: Self::I) -> Self::I {
+                    $mul_pairs(self, a.into(), b.into()).simd_into(self)
+                }
+                $(
+                    #[inline(always)]
+                    fn permute(self, values: Self::F, lanes: Self::I) -> Self::F {
+                        $permute(self, values.into(), lanes.into()).simd_into(self)
+                    }
+                )?
+            )?
         }
     };
 }
@@ -134,12 +175,36 @@ lanes!(Fallback, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::*;
-    use fearless_simd::{f32x8, f32x16, i32x8, i32x16, mask32x8, mask32x16};
+    use std::arch::x86_64::*;
 
-    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, i16x32, u8x64);
-    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, i16x16, u8x32);
-    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
+    use fearless_simd::{f32x8, f32x16, i32x8, i32x16, kernel, mask32x8, mask32x16};
+
+    use super::*;
+
+    kernel! {
+        #[inline(always)]
+        fn mul_pairs_512(simd: Avx512, a: __m512i, b: __m512i) -> __m512i { _mm512_mulhrs_epi16(a, b) }
+    }
+    kernel! {
+        #[inline(always)]
+        fn mul_pairs_256(simd: Avx2, a: __m256i, b: __m256i) -> __m256i { _mm256_mulhrs_epi16(a, b) }
+    }
+    kernel! {
+        #[inline(always)]
+        fn mul_pairs_128(simd: Sse4_2, a: __m128i, b: __m128i) -> __m128i { _mm_mulhrs_epi16(a, b) }
+    }
+    kernel! {
+        #[inline(always)]
+        fn permute_512(simd: Avx512, values: __m512, lanes: __m512i) -> __m512 { _mm512_permutexvar_ps(lanes, values) }
+    }
+    kernel! {
+        #[inline(always)]
+        fn permute_256(simd: Avx2, values: __m256, lanes: __m256i) -> __m256 { _mm256_permutevar8x32_ps(values, lanes) }
+    }
+
+    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, i16x32, u8x64, mul_pairs: mul_pairs_512, permute: permute_512);
+    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, i16x16, u8x32, mul_pairs: mul_pairs_256, permute: permute_256);
+    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, i16x8, u8x16, mul_pairs: mul_pairs_128);
 }
 
 #[cfg(target_arch = "aarch64")]
@@ -163,13 +228,13 @@ pub fn park<T>(value: &T) {
     std::hint::black_box(value);
 }
 
-/// Swaps the rows and columns of a 4×4 matrix.
+/// Turns four vectors that hold x, y, z, w, x, y, … into one vector each of x, y, z and w.
 #[inline(always)]
-fn transpose<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
-    let (ac_low, ac_high) = a.interleave(c);
-    let (bd_low, bd_high) = b.interleave(d);
-    let (x, y) = ac_low.interleave(bd_low);
-    let (z, w) = ac_high.interleave(bd_high);
+fn deinterleave_four<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
+    let (first_xz, first_yw) = a.deinterleave(b);
+    let (second_xz, second_yw) = c.deinterleave(d);
+    let (x, z) = first_xz.deinterleave(second_xz);
+    let (y, w) = first_yw.deinterleave(second_yw);
     [x, y, z, w]
 }
 
@@ -194,6 +259,40 @@ mod tests {
         let chosen = mask32x4::from_bitmask(SCALAR, 0b1010);
         SCALAR.store_where(chosen, SCALAR.ramp(), &mut held);
         assert_eq!(held, [-1, 1, -1, 3, -1, -1]);
+    }
+
+    /// Checks the methods that differ by instruction set against plain arithmetic.
+    struct AgainstScalars;
+
+    impl Kernel for AgainstScalars {
+        type Output = ();
+
+        fn run<L: Lanes>(self, l: L) {
+            let mut random = fastrand::Rng::with_seed(2);
+            for _ in 0..1000 {
+                let [a, b] = [(); 2].map(|()| L::Pairs::from_fn(l, |_| random.i16(-i16::MAX..)));
+                let products = l.mul_pairs(a.bitcast(), b.bitcast()).bitcast::<L::Pairs>();
+                for i in 0..2 * L::N {
+                    let exact = f64::from(a[i]) * f64::from(b[i]) / 32768.0;
+                    assert_eq!(f64::from(products[i]), (exact + 0.5).floor());
+                }
+                let values = L::F::from_fn(l, |_| random.f32());
+                let lanes = L::I::from_fn(l, |_| random.i32(0..L::N as i32));
+                let mask = random.u64(..1 << L::N);
+                for i in 0..L::N {
+                    assert_eq!(l.permute(values, lanes)[i], values[lanes[i] as usize]);
+                    assert_eq!(l.running_count(mask)[i] as u32, (mask << (63 - i)).count_ones());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_instruction_set_multiplies_permutes_and_counts_alike() {
+        for level in crate::simd::SimdLevel::available() {
+            crate::simd::set_simd(level);
+            crate::simd::dispatch(AgainstScalars);
+        }
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::texture::picture;
 fn open(texture: &Texture) -> Result<DynamicImage, String> {
     match texture.source() {
         TextureSource::File { name, bytes, .. } => decode(bytes).map_err(|fault| fault.within(name).cause),
-        TextureSource::Picture(_) => Err("it comes from no file".into()),
+        TextureSource::Texels(_) => Err("it comes from no file".into()),
     }
 }
 

@@ -327,6 +327,12 @@ impl Frame {
         self.image(py, Output::Color)
     }
 
+    /// Lit colour before it is clamped and encoded: linear, with straight alpha.
+    #[getter]
+    fn radiance(&self, py: Python) -> PyResult<Array> {
+        self.image(py, Output::Radiance)
+    }
+
     fn __dir__(&self) -> Vec<&'static str> {
         [self.outputs(), vec!["outputs", "save", "stats"]].concat()
     }

@@ -36,6 +36,8 @@ pub const WIDTH: usize = 16;
 
 /// A mesh of up to this many triangles fits in a processor's last-level cache.
 const CACHED_TRIANGLES: usize = 100_000;
+/// A mesh of up to this many triangles fits in a processor's L2 cache beside a tile.
+const UNFETCHED_TRIANGLES: usize = 10_000;
 /// A refitted BVH is given up once its packets' boxes have grown by this factor, relative to the whole mesh.
 const MOST_DECAY: f32 = 2.0;
 
@@ -103,7 +105,13 @@ impl Bvh {
         self.exact_packets
     }
 
-    /// Whether the mesh stays in cache, and so gains nothing from prefetching.
+    /// Whether the mesh is too large for the L2 cache, and so gains from prefetching.
+    #[inline(always)]
+    pub(crate) fn needs_prefetch(&self) -> bool {
+        self.order.packets.len() * WIDTH > UNFETCHED_TRIANGLES
+    }
+
+    /// Whether the mesh stays in the last-level cache.
     #[inline(always)]
     pub(crate) fn is_cached(&self) -> bool {
         self.order.packets.len() * WIDTH <= CACHED_TRIANGLES

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use zwrite_core::simd::Lanes;
 use zwrite_core::three;
 
-use crate::screen::snap::{ONE_PIXEL, SUBPIXEL_BITS};
+use crate::screen::snap::{ONE_PIXEL, SUBPIXEL_BITS, SUBPIXELS};
 
 /// An offset of one pixel to the right, as a [`pair`].
 pub(super) const ONE_RIGHT: i32 = ONE_PIXEL;
@@ -70,6 +70,13 @@ impl<L: Lanes> EdgeFunctions<L> {
         let change = self.change(l, pair::<L>(first[0].to_int(), first[1].to_int()));
         // `first` is in whole pixels, so the change is scaled to 1/256 pixel afterwards.
         Self { value: three!(i => self.value[i] - (change[i] << SUBPIXEL_BITS)), factors: self.factors }
+    }
+
+    /// Moves the functions' origin by a number of pixels along x and y, each a multiple of 1/256.
+    #[inline(always)]
+    pub(crate) fn moved_by(&self, l: L, [x, y]: [L::F; 2]) -> Self {
+        let offsets = pair::<L>((x * SUBPIXELS).to_int(), (y * SUBPIXELS).to_int());
+        Self { value: self.at(l, offsets), factors: self.factors }
     }
 
     /// What each function gains over `offsets`, which are pairs in 1/256 pixel.

@@ -16,6 +16,7 @@
 //! the squares of a point cloud. Every routine hands its fragments to a [`Sink`].
 
 pub(crate) mod boxes;
+mod deferral;
 pub(crate) mod edges;
 mod narrow;
 pub(crate) mod short;
@@ -26,9 +27,9 @@ pub(crate) mod splat;
 mod warped;
 pub(crate) mod wide;
 
+pub(crate) use deferral::{draw_deferred, draw_or_defer};
 pub(crate) use sink::Sink;
 pub(crate) use splat::splats;
-pub(crate) use wide::wide;
 
 #[cfg(test)]
 mod tests;

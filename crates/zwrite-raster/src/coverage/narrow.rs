@@ -69,6 +69,12 @@ fn scan_box<L: Lanes, const FIRST_TRY: bool>(
     let height = boxes.size[1][lane] as usize;
     debug_assert!((1..=NARROW).contains(&width) && (1..=WHOLE_NUMBERS.len()).contains(&height));
 
+    // A vector that lies across two cache lines is much slower to read and write. So if the box fits within an aligned
+    // one, the strip starts there, some columns before the box.
+    let misalignment = boxes.start_of(lane) % L::N;
+    let skipped = if misalignment + width <= L::N { misalignment } else { 0 };
+    let first_column = boxes.first[0][lane] - WHOLE_NUMBERS[skipped];
+
     let mut in_doubt = 0;
     let mut left = 0;
     loop {
@@ -76,18 +82,18 @@ fn scan_box<L: Lanes, const FIRST_TRY: bool>(
         park(edges);
         let plane = planes.lane::<L>(lane);
         let edges = edges.lane(l, lane);
-        let columns = l.ramp() + left as i32;
-        let column_terms = plane.splat(l).column(l.floats(&WHOLE_NUMBERS, left) + boxes.first[0][lane]);
+        let columns = l.ramp() + (left as i32 - skipped as i32);
+        let column_terms = plane.splat(l).column(l.floats(&WHOLE_NUMBERS, left) + first_column);
         let mut edge_values = edges.at(l, columns * ONE_RIGHT);
         let mut row_step = edges.change(l, l.int(ONE_DOWN));
 
-        // In lanes past the box, the first edge function is held at −1, so they are never covered.
-        let in_box = columns.simd_lt(width as i32).to_vector();
+        // In lanes outside the box, the first edge function is held at −1, so they are never covered.
+        let in_box = (columns.simd_gt(-1) & columns.simd_lt(width as i32)).to_vector();
         edge_values[0] |= !in_box;
         row_step[0] &= in_box;
 
         let margin = tie_margin(l, [l.float(plane.least), l.float(plane.most)], origin.grazing_key);
-        let mut place = boxes.start_of(lane) + left;
+        let mut place = boxes.start_of(lane) + left - skipped;
         let mut top = 0;
         loop {
             // The row terms are computed ahead, so that no row waits for its own.

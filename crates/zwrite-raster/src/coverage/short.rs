@@ -10,7 +10,7 @@ use super::sink::Sink;
 use super::small::{SMALL, small};
 use super::warped::{WARPED_SMALL, warped_narrow, warped_small};
 use crate::screen::depth_plane::DepthPlane;
-use crate::screen::fragment::{FragmentSource, PrimitiveId};
+use crate::screen::fragment::{FragmentSource, PrimitiveId, PrimitiveIds};
 use crate::screen::warp::Warp;
 
 /// Short triangles that have been set up, one a lane.
@@ -93,6 +93,10 @@ impl<L: Lanes> ShortTriangles<'_, L> {
         if S::ORDERED {
             deferred.counts = [0; 16];
         }
+        // What the lanes' fragments have in common is worked out a vector at a time, and read back for each.
+        let owners = PrimitiveIds::<L>::owners(l, self.owner, self.back);
+        let grazing_keys = (self.plane.slope[0].abs() + self.plane.slope[1].abs()) * self.grazing_scale;
+        let indices = l.ints(self.indices, 0);
         // A closure can carry an attribute only where it is an argument.
         let emit = std::convert::identity(
             #[inline(always)]
@@ -101,7 +105,12 @@ impl<L: Lanes> ShortTriangles<'_, L> {
                     deferred.fragments[lane][deferred.counts[lane]] = (place as u32, key);
                     deferred.counts[lane] += 1;
                 } else {
-                    sink.sample(place, key, self.origin(lane));
+                    let source = PrimitiveId { owner: owners[lane] as u32, triangle: indices[lane] };
+                    sink.sample(
+                        place,
+                        key,
+                        FragmentSource { source, grazing_key: grazing_keys[lane], is_point: false },
+                    );
                 }
             },
         );

@@ -7,7 +7,7 @@ use crate::screen::depth_plane::DepthPlane;
 use crate::screen::fragment::FragmentSource;
 use crate::screen::tiling::STRIDE;
 use crate::screen::triangle::LargeTriangle;
-use crate::screen::window::Window;
+use crate::screen::window::{CENTRES, Window};
 use crate::tile::buffer::Tile;
 
 /// A depth test, which takes the fragments that the coverage routines find.
@@ -18,8 +18,41 @@ pub(crate) trait Sink {
     /// Whether the sink needs each sample's fragments in the order of their triangles.
     const ORDERED: bool;
 
-    /// The tile that fragments are tested against.
+    /// Whether the sink can take any grids but one at the pixels' centres. A sink that is `ORDERED` cannot.
+    const MULTISAMPLES: bool;
+
+    /// The tile that fragments are tested against, which is that of the selected grid.
     fn tile(&mut self) -> &mut Tile;
+
+    /// Has the fragments that follow go to another grid. Between triangles, the first is selected.
+    fn select(&mut self, grid: usize);
+
+    /// The tile of any grid.
+    fn tile_of(&mut self, grid: usize) -> &mut Tile;
+
+    /// Occlusion culling: whether [`Tile::could_show`] holds for any grid.
+    #[inline(always)]
+    fn could_show<L: Lanes>(&mut self, l: L, window: &Window, [first, last]: [[usize; 2]; 2], key: f32) -> bool {
+        for grid in 0..Self::offsets(window).len() {
+            let tile = if Self::MULTISAMPLES { self.tile_of(grid) } else { self.tile() };
+            if tile.could_show(l, first, last, key) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The offsets of a window's grids. For a sink that has only one, the compiler knows them.
+    #[inline(always)]
+    fn offsets<'a>(window: &Window<'a>) -> &'a [[f32; 2]] {
+        if Self::MULTISAMPLES { window.offsets } else { CENTRES }
+    }
+
+    /// Whether any of a window's samples are offset.
+    #[inline(always)]
+    fn is_multisampled(window: &Window) -> bool {
+        Self::MULTISAMPLES && window.spread > 0.0
+    }
 
     /// Takes one fragment.
     fn sample(&mut self, place: usize, key: f32, origin: FragmentSource);
@@ -47,7 +80,7 @@ pub(crate) trait Sink {
         0
     }
 
-    /// Takes a whole triangle, which the sink passes to [`wide`](super::wide()) now or later.
+    /// Takes a whole triangle, which the sink usually passes to [`draw_or_defer`](super::draw_or_defer).
     fn triangle<L: Lanes>(&mut self, l: L, triangle: LargeTriangle, window: &Window);
 
     /// The Hi-Z test: whether it is certain that no fragment of a block would pass, given the least and the greatest
@@ -57,9 +90,17 @@ pub(crate) trait Sink {
     /// Updates Hi-Z after a block has been drawn to.
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize);
 
-    /// Draws the triangles that the sink has deferred, if they could hide something at `key`.
+    /// When peeling: whether all that lies at `key` or nearer, within a rectangle of the tile, has been peeled off.
     #[inline(always)]
-    fn draw_deferred<L: Lanes>(&mut self, _: L, _key: f32, _: &Window) {}
+    fn is_peeled_off<L: Lanes>(&mut self, _: L, _corners: [[usize; 2]; 2], _key: f32) -> bool {
+        false
+    }
+
+    /// Whether [`is_peeled_off`](Self::is_peeled_off) can ever hold.
+    #[inline(always)]
+    fn peels(&self) -> bool {
+        false
+    }
 
     /// Applies the depth bias, or polygon offset, to the planes of triangles that have just been set up.
     #[inline(always)]

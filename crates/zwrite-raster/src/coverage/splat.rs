@@ -21,33 +21,38 @@ const MOST_SCALAR_COLUMNS: i32 = 2;
 ///
 /// Half of a square's side, in pixels, is the greater of `half_side[0]` and `half_side[1] / w`.
 #[inline(always)]
-pub(crate) fn splats<L: Lanes>(
+pub(crate) fn splats<L: Lanes, S: Sink>(
     l: L,
     batch: &impl Batch,
     present: u64,
     half_side: [f32; 2],
     view: (&Frustum, &Window),
-    sink: &mut impl Sink,
+    sink: &mut S,
 ) {
-    for offset in (0..WIDTH).step_by(L::N) {
-        cover_vector(l, (batch, offset), present >> offset, half_side, view, sink);
+    for (grid, &shift) in S::offsets(view.1).iter().enumerate().rev() {
+        sink.select(grid);
+        for offset in (0..WIDTH).step_by(L::N) {
+            cover_vector(l, (batch, offset), present >> offset, half_side, shift, view, sink);
+        }
     }
 }
 
-/// Covers the vector of points that starts at `offset` in its batch.
+/// Covers the vector of points that starts at `offset` in its batch, on the grid that lies `shift` from the pixels'
+/// centres.
 #[inline(always)]
 fn cover_vector<L: Lanes>(
     l: L,
     (batch, offset): (&impl Batch, usize),
     present: u64,
     half_side: [f32; 2],
+    shift: [f32; 2],
     (frustum, window): (&Frustum, &Window),
     sink: &mut impl Sink,
 ) {
     // The perspective divide gives each square's centre, key and sides.
     let [points, ..] = batch.corners(l, offset);
     let inverse_w = l.float(1.0) / points.w;
-    let centre = [points.x * inverse_w, points.y * inverse_w];
+    let centre = [points.x * inverse_w - shift[0], points.y * inverse_w - shift[1]];
     let keys = points.k * inverse_w;
     let half_side = (inverse_w * half_side[1]).max(half_side[0]);
     let least = [centre[0] - half_side, centre[1] - half_side];
@@ -58,8 +63,8 @@ fn cover_vector<L: Lanes>(
     let mut first = [l.float(0.0); 2];
     let mut size = [l.int(0); 2];
     for axis in 0..2 {
-        let start = (least[axis] - window.reach).ceil().max(window.first[axis]);
-        let stop = (most[axis] + window.reach).ceil().min(window.last[axis] + 1.0);
+        let start = (least[axis] - window.warp_reach()).ceil().max(window.first[axis]);
+        let stop = (most[axis] + window.warp_reach()).ceil().min(window.last[axis] + 1.0);
         live &= start.simd_lt(stop);
         first[axis] = start;
         size[axis] = (stop - start).to_int();

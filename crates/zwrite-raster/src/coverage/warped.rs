@@ -1,7 +1,7 @@
 //! Coverage of samples that a lens has moved off the pixel grid. The edge functions and depth planes are the usual
 //! ones, but they are evaluated afresh at each sample's own position instead of being stepped.
 //!
-//! A warped window always starts at pixel (0, 0), from which the positions are measured.
+//! A warped tile always starts at pixel (0, 0), from which the positions are measured.
 
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes};
@@ -190,7 +190,6 @@ pub(super) fn warped_wide<L: Lanes>(
     sink: &mut impl Sink,
 ) {
     const PIXEL: i64 = ONE_PIXEL as i64;
-    debug_assert!(window.first == [0.0; 2]);
 
     let [a, b, c] = triangle.corners;
     let clockwise = if doubled_area(triangle.corners) > 0 { [a, b, c] } else { [a, c, b] };
@@ -199,7 +198,7 @@ pub(super) fn warped_wide<L: Lanes>(
     let split_edges = three!(i => SplitEdge::new(l, edges[i]));
 
     let origin = triangle.origin(window);
-    let reach = (window.reach * SUBPIXELS).ceil() as i64;
+    let reach = (warp.reach() * SUBPIXELS).ceil() as i64;
     let [left, right] = extent(corners, 0, reach, window);
     let [top, bottom] = extent(corners, 1, reach, window);
     let plane = triangle.plane.splat(l);
@@ -210,7 +209,7 @@ pub(super) fn warped_wide<L: Lanes>(
     let half_height = PIXEL / 2 * (BAND as i64 - 1);
     let radius = three!(i => edges[i].radius(half_width + reach, half_height + reach));
     let steepness = triangle.plane.slope[0].abs() + triangle.plane.slope[1].abs();
-    let warp_slack = steepness * (window.reach + REACH_ROUNDING);
+    let warp_slack = steepness * (warp.reach() + REACH_ROUNDING);
 
     let first_block_y = top & -(BAND as i64);
     let first_block_x = if uses_hi_z { left & -(L::N as i64) } else { left };
@@ -268,7 +267,7 @@ fn key_range<L: Lanes>(l: L, plane: &DepthPlane<L::F>, columns: L::I, top: i64, 
 fn extent([a, b, c]: [[i64; 2]; 3], axis: usize, reach: i64, window: &Window) -> [i64; 2] {
     let least = a[axis].min(b[axis]).min(c[axis]);
     let most = a[axis].max(b[axis]).max(c[axis]);
-    let first = ceil_to_pixel(least - reach).max(0);
+    let first = ceil_to_pixel(least - reach).max(window.first[axis] as i64);
     let last = ((most + reach) >> SUBPIXEL_BITS).min(window.last[axis] as i64);
     [first, last]
 }

@@ -22,14 +22,25 @@ use crate::tile::buffer::Spans;
 /// empirical, and affects only speed.
 const MOST_BLOCK_OVERHEAD: i32 = 2;
 
-/// Covers a triangle of any size.
+/// Covers a triangle of any size, on every grid.
 #[inline(always)]
-pub(crate) fn wide<L: Lanes>(l: L, triangle: &LargeTriangle, window: &Window, sink: &mut impl Sink) {
+pub(crate) fn wide<L: Lanes, S: Sink>(l: L, triangle: &LargeTriangle, window: &Window, sink: &mut S) {
     l.apart(
         #[inline(always)]
-        || match window.warp {
-            Some(warp) => warped_wide(l, triangle, window, warp, sink),
-            None => on_grid(l, triangle, window, sink),
+        || {
+            for (grid, &offset) in S::offsets(window).iter().enumerate().rev() {
+                let shifted;
+                let mut triangle = triangle;
+                if S::is_multisampled(window) {
+                    sink.select(grid);
+                    shifted = triangle.seen_from(offset);
+                    triangle = &shifted;
+                }
+                match window.warp {
+                    Some(warp) => warped_wide(l, triangle, window, warp, sink),
+                    None => on_grid(l, triangle, window, sink),
+                }
+            }
         },
     );
 }

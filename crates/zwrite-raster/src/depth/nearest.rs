@@ -4,78 +4,75 @@
 //! go to the tile's contenders, for the tie rule.
 
 use fearless_simd::prelude::*;
-use zwrite_core::interrupt::checkpoint;
 use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch};
 
-use crate::coverage;
-use crate::coverage::Sink;
+use crate::coverage::{Sink, draw_or_defer};
 use crate::screen::fragment::{FragmentSource, PrimitiveId, PrimitiveIds, Run};
 use crate::screen::tie_margin::{is_near_tie, near_ties, tie_margin, tie_reach};
 use crate::screen::tiling::SAMPLES;
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 use crate::tile::buffer::Tile;
+use crate::tile::grids::Grids;
 use crate::tile::planes::beats;
 
-/// How many deferred triangles are drawn from one checkpoint to the next.
-const DEFERRED_A_CHECKPOINT: usize = 256;
-
 /// The sink that keeps each sample's nearest fragment. Without `KEEP_IDS` it writes depth alone, which needs no tie
-/// rule.
-pub(crate) struct Nearest<'a, const KEEP_IDS: bool>(pub &'a mut Tile);
+/// rule, and only at the pixels' centres.
+pub(crate) struct Nearest<'a, const KEEP_IDS: bool>(pub Grids<'a>);
 
 impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     const ORDERED: bool = false;
+    const MULTISAMPLES: bool = KEEP_IDS;
 
     #[inline(always)]
     fn tile(&mut self) -> &mut Tile {
-        self.0
+        self.0.tile
     }
 
     #[inline(always)]
-    fn draw_deferred<L: Lanes>(&mut self, l: L, key: f32, window: &Window) {
-        while let Some(triangle) = self.0.deferred.pop_nearer(key) {
-            if self.0.deferred.len() % DEFERRED_A_CHECKPOINT == DEFERRED_A_CHECKPOINT - 1 {
-                checkpoint();
-            }
-            coverage::wide(l, &triangle, window, self);
+    fn select(&mut self, grid: usize) {
+        if Self::MULTISAMPLES {
+            self.0.select(grid);
         }
+    }
+
+    #[inline(always)]
+    fn tile_of(&mut self, grid: usize) -> &mut Tile {
+        self.0.tile(grid)
     }
 
     #[inline(always)]
     fn triangle<L: Lanes>(&mut self, l: L, triangle: LargeTriangle, window: &Window) {
-        if triangle.is_sliver() {
-            return coverage::wide(l, &triangle, window, self);
-        }
-        self.0.deferred.push(triangle, triangle.plane.greatest_within(window));
+        draw_or_defer(l, triangle, window, self);
     }
 
     /// The Hi-Z test: a block is hidden if, in every column, nothing that the triangle could tie with is in front.
     #[inline(always)]
     fn hides<L: Lanes>(&self, l: L, block: usize, _: usize, [_, most]: [L::F; 2], origin: FragmentSource) -> bool {
         let most = if KEEP_IDS { tie_reach::<L>(most, origin.grazing_key) } else { most };
-        most.simd_lt(l.floats(&self.0.planes.hi_z, block)).all_true()
+        most.simd_lt(l.floats(&self.0.tile.planes.hi_z, block)).all_true()
     }
 
     #[inline(always)]
     fn settle<L: Lanes>(&mut self, l: L, block: usize, place: usize) {
-        self.0.planes.update_hi_z(l, block, place);
+        self.0.tile.planes.update_hi_z(l, block, place);
     }
 
     #[inline(always)]
     fn sample(&mut self, place: usize, key: f32, origin: FragmentSource) {
-        let planes = &mut *self.0.planes;
+        let planes = &mut *self.0.tile.planes;
         let held = planes.keys[place];
         if !KEEP_IDS {
             planes.keys[place] = if key > held { key } else { held };
         } else if is_near_tie(key, held) | (key.abs() < origin.grazing_key) {
             let holder = planes.id(place);
             // Points of one cloud have no plane to share, so their keys decide, unless those are too coarse.
-            let keys_decide =
-                origin.is_point && holder.owner == origin.source.owner && self.0.contenders.resolution.is_fine(key);
+            let keys_decide = origin.is_point
+                && holder.owner == origin.source.owner
+                && self.0.tile.contenders.resolution.is_fine(key);
             if !keys_decide {
                 std::hint::cold_path();
-                self.0.test_doubtful_sample(place, key, origin.source, origin.grazing_key);
+                self.0.tile.test_doubtful_sample(place, key, origin.source, origin.grazing_key);
             } else if beats(key, origin.source, held, holder) {
                 planes.set(place, key, origin.source);
             }
@@ -90,7 +87,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
         let doubtful = self.try_run(l, place, keys, covered, origin, margin);
         if doubtful != 0 {
             std::hint::cold_path();
-            let tile = &mut *self.0;
+            let tile = &mut *self.0.tile;
             let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
             l.apart(
                 #[inline(always)]
@@ -111,7 +108,7 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     ) -> u64 {
         // This one check lets the compiler drop the bounds checks below.
         assert!(place <= SAMPLES - L::N);
-        let planes = &mut *self.0.planes;
+        let planes = &mut *self.0.tile.planes;
         let held = l.floats(&planes.keys, place);
         let keys = covered.select(keys, l.float(f32::NEG_INFINITY));
         if !KEEP_IDS {
@@ -126,13 +123,15 @@ impl<const KEEP_IDS: bool> Sink for Nearest<'_, KEEP_IDS> {
     }
 }
 
-impl Tile {
+impl Grids<'_> {
     /// Depth-tests the fragments of `runs`, and writes those that are nearer. Near ties are left to a
     /// [`TieBreaker`](crate::TieBreaker).
     pub fn keep_nearer(&mut self, runs: &[Run]) {
-        dispatch(KeepNearer { tile: self, runs });
+        dispatch(KeepNearer { grids: self.reborrow(), runs });
     }
+}
 
+impl Tile {
     /// The depth test for a fragment that is grazing, or nearly tied with what its sample holds. The origin comes in
     /// two parts, so that the callers' loops can keep those in registers.
     #[inline(never)]
@@ -166,9 +165,9 @@ impl Tile {
     }
 }
 
-/// The kernel of [`Tile::keep_nearer`].
+/// The kernel of [`Grids::keep_nearer`].
 struct KeepNearer<'a> {
-    tile: &'a mut Tile,
+    grids: Grids<'a>,
     runs: &'a [Run],
 }
 
@@ -177,9 +176,10 @@ impl Kernel for KeepNearer<'_> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let mut sink = Nearest::<true>(self.tile);
+        let mut sink = Nearest::<true>(self.grids);
         for run in self.runs.iter().filter(|run| run.lanes != 0) {
             let origin = FragmentSource { source: run.source, grazing_key: run.grazing_key, is_point: false };
+            sink.select(run.grid as usize);
             sink.run(l, run.place as usize, l.floats(&run.keys, 0), L::M::from_bitmask(l, run.lanes), origin);
         }
     }

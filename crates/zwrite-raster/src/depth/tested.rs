@@ -8,14 +8,14 @@ use zwrite_core::Compare;
 use zwrite_core::interrupt::checkpoint;
 use zwrite_core::simd::{Lanes, Pinned};
 
-use crate::coverage;
-use crate::coverage::Sink;
+use crate::coverage::{Sink, draw_or_defer};
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::fragment::{FragmentSource, Run};
 use crate::screen::tie_margin::{scalar_tie_reach, tie_reach};
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 use crate::tile::buffer::Tile;
+use crate::tile::grids::Grids;
 
 /// Runs that are handed on at a time.
 const RUNS: usize = 128;
@@ -62,16 +62,19 @@ impl DepthTest {
 }
 
 /// A function that takes the fragments that pass.
-pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Tile);
+pub(crate) type Consumer<'a> = &'a mut dyn FnMut(&mut [Run], &mut Grids);
 
-/// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES`, it also lets through the fragments
-/// that fail only by a near tie with a greater key.
+/// The sink that applies a [`DepthTest`] to fragments in order. With `NEAR_TIES` it serves a
+/// [`View`](crate::View): it also lets through the fragments that fail only by a near tie with a greater key, takes
+/// several grids, and keeps no order.
 pub struct OrderedSink<'a, const NEAR_TIES: bool = false> {
-    tile: &'a mut Tile,
+    grids: Grids<'a>,
     test: DepthTest,
     consumer: Option<Consumer<'a>>,
     /// If this is set, triangles are collected here after set-up, and are not rasterised.
     pub whole: Option<&'a mut Vec<LargeTriangle>>,
+    /// When peeling, each grid's last layer with its keys negated, so that Hi-Z can tell what lies wholly in front.
+    pub(crate) peeled: &'a mut [Tile],
     /// The runs that have passed, and have yet to go to the consumer.
     runs: Vec<Run>,
     /// How many fragments have passed.
@@ -81,10 +84,19 @@ pub struct OrderedSink<'a, const NEAR_TIES: bool = false> {
 }
 
 impl<'a, const NEAR_TIES: bool> OrderedSink<'a, NEAR_TIES> {
-    /// A sink that tests against `tile`, and hands the fragments that pass to `consumer`, if there is one.
-    pub fn new(tile: &'a mut Tile, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
+    /// A sink that tests against a tile or its `grids`, and hands the fragments that pass to `consumer`, if there is one.
+    pub fn new(grids: impl Into<Grids<'a>>, test: DepthTest, consumer: Option<Consumer<'a>>) -> Self {
         let runs = Vec::with_capacity(if consumer.is_some() { RUNS } else { 0 });
-        Self { tile, test, consumer, whole: None, runs, passed: 0, _level: Pinned::new() }
+        Self {
+            grids: grids.into(),
+            test,
+            consumer,
+            whole: None,
+            peeled: &mut [],
+            runs,
+            passed: 0,
+            _level: Pinned::new(),
+        }
     }
 
     /// Hands on what is left, and returns how many fragments passed in all.
@@ -97,7 +109,7 @@ impl<'a, const NEAR_TIES: bool> OrderedSink<'a, NEAR_TIES> {
     #[inline(never)]
     fn flush(&mut self) {
         if let Some(consumer) = self.consumer.as_mut().filter(|_| !self.runs.is_empty()) {
-            consumer(&mut self.runs, self.tile);
+            consumer(&mut self.runs, &mut self.grids);
             checkpoint();
         }
         self.runs.clear();
@@ -114,7 +126,8 @@ impl<'a, const NEAR_TIES: bool> OrderedSink<'a, NEAR_TIES> {
     ) {
         self.passed += u64::from(lanes.count_ones());
         if self.consumer.is_some() {
-            let mut run = Run { place: place as u32, lanes, source, grazing_key, ..Run::zeroed() };
+            let grid = self.grids.selected as u32;
+            let mut run = Run { place: place as u32, grid, lanes, source, grazing_key, ..Run::zeroed() };
             run.keys[..keys.len()].copy_from_slice(keys);
             self.runs.push(run);
             if self.runs.len() == RUNS {
@@ -125,17 +138,30 @@ impl<'a, const NEAR_TIES: bool> OrderedSink<'a, NEAR_TIES> {
 }
 
 impl<const NEAR_TIES: bool> Sink for OrderedSink<'_, NEAR_TIES> {
-    const ORDERED: bool = true;
+    const ORDERED: bool = !NEAR_TIES;
+    const MULTISAMPLES: bool = NEAR_TIES;
 
     #[inline(always)]
     fn tile(&mut self) -> &mut Tile {
-        self.tile
+        self.grids.tile
+    }
+
+    #[inline(always)]
+    fn select(&mut self, grid: usize) {
+        if Self::MULTISAMPLES {
+            self.grids.select(grid);
+        }
+    }
+
+    #[inline(always)]
+    fn tile_of(&mut self, grid: usize) -> &mut Tile {
+        self.grids.tile(grid)
     }
 
     #[inline(always)]
     fn sample(&mut self, place: usize, key: f32, origin: FragmentSource) {
         let key = self.test.stored_key(key);
-        let held = &mut self.tile.planes.keys[place];
+        let held = &mut self.grids.tile.planes.keys[place];
         let tested = if NEAR_TIES { scalar_tie_reach(key, origin.grazing_key) } else { key };
         if self.test.compare.passes(tested, *held) {
             if self.test.write {
@@ -148,13 +174,13 @@ impl<const NEAR_TIES: bool> Sink for OrderedSink<'_, NEAR_TIES> {
     #[inline(always)]
     fn run<L: Lanes>(&mut self, l: L, place: usize, keys: L::F, covered: L::M, origin: FragmentSource) {
         let keys = self.test.stored::<L>(keys);
-        let held = l.floats(&self.tile.planes.keys, place);
+        let held = l.floats(&self.grids.tile.planes.keys, place);
         let tested = if NEAR_TIES { tie_reach::<L>(keys, origin.grazing_key) } else { keys };
         let passing = covered & self.test.compare.lanes(l, tested, held);
         let lanes = passing.to_bitmask();
         if lanes != 0 {
             if self.test.write {
-                let held = bytemuck::cast_slice_mut(&mut self.tile.planes.keys[place..]);
+                let held = bytemuck::cast_slice_mut(&mut self.grids.tile.planes.keys[place..]);
                 l.store_where(passing, keys.bitcast(), held);
             }
             self.emit(place, lanes, keys.as_slice(), origin);
@@ -163,10 +189,31 @@ impl<const NEAR_TIES: bool> Sink for OrderedSink<'_, NEAR_TIES> {
 
     #[inline(always)]
     fn triangle<L: Lanes>(&mut self, l: L, triangle: LargeTriangle, window: &Window) {
-        match &mut self.whole {
-            Some(whole) => whole.push(triangle),
-            None => coverage::wide(l, &triangle, window, self),
+        if let Some(whole) = &mut self.whole {
+            return whole.push(triangle);
         }
+        if self.peels() {
+            let rect = self.grids.tile.rect;
+            if self.is_peeled_off(l, [[0; 2], [rect.width - 1, rect.height - 1]], triangle.plane.least) {
+                return;
+            }
+        }
+        draw_or_defer(l, triangle, window, self);
+    }
+
+    #[inline(always)]
+    fn peels(&self) -> bool {
+        NEAR_TIES && !self.peeled.is_empty()
+    }
+
+    #[inline(always)]
+    fn is_peeled_off<L: Lanes>(&mut self, l: L, [first, last]: [[usize; 2]; 2], key: f32) -> bool {
+        for peeled in &mut *self.peeled {
+            if peeled.could_show(l, first, last, -key) {
+                return false;
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -177,9 +224,15 @@ impl<const NEAR_TIES: bool> Sink for OrderedSink<'_, NEAR_TIES> {
     /// Any draw may move depths either way, so this reads the block's own keys and not the Hi-Z.
     #[inline(always)]
     fn hides<L: Lanes>(&self, l: L, _: usize, place: usize, keys: [L::F; 2], origin: FragmentSource) -> bool {
-        let [least_held, most_held] = self.tile.planes.block_range(l, place);
+        let [least_held, most_held] = self.grids.tile.planes.block_range(l, place);
         let low = self.test.stored::<L>(keys[0]);
         let high = self.test.stored::<L>(keys[1]);
+        if self.peels() {
+            let [least_negated, _] = self.peeled[self.grids.selected].planes.block_range(l, place);
+            if (-low).simd_lt(least_negated).all_true() {
+                return true;
+            }
+        }
         let high = if NEAR_TIES { tie_reach::<L>(high, origin.grazing_key) } else { high };
         let may_be_less = low.simd_lt(most_held);
         let may_be_equal = low.simd_le(most_held) & high.simd_ge(least_held);

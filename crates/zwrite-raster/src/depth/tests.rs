@@ -56,13 +56,17 @@ fn the_greatest_key_wins_in_any_order_and_then_the_least_id() {
         let (depth, winner) = *fragments.iter().min_by(|a, b| a.partial_cmp(b).unwrap()).unwrap();
         rng.shuffle(&mut fragments);
         with_tile(&projection, |tile| {
-            fragments.iter().for_each(|&(z, i)| submit(&mut Nearest::<true>(tile), projection.key(z), i, rng.bool()));
+            fragments
+                .iter()
+                .for_each(|&(z, i)| submit(&mut Nearest::<true>(tile.into()), projection.key(z), i, rng.bool()));
             assert_eq!((tile.key(0), tile.source(0)), (projection.key(depth), id(winner)));
             assert_eq!(tile.key(1), projection.empty_key());
             assert!(!tile.has_near_ties());
         });
         with_tile(&projection, |tile| {
-            fragments.iter().for_each(|&(z, i)| submit(&mut Nearest::<false>(tile), projection.key(z), i, rng.bool()));
+            fragments
+                .iter()
+                .for_each(|&(z, i)| submit(&mut Nearest::<false>(tile.into()), projection.key(z), i, rng.bool()));
             assert_eq!(tile.key(0), projection.key(depth));
         });
     }
@@ -74,13 +78,13 @@ fn the_hi_z_hides_a_block_only_if_no_sample_could_win_or_tie() {
     with_tile(&camera(50.0, false), |tile| {
         (0..BAND).for_each(|y| tile.keys_mut(y).fill(3.0));
         tile.keys_mut(BAND - 1)[2] = 1.5;
-        Nearest::<true>(tile).settle(l, 0, 0);
+        Nearest::<true>(tile.into()).settle(l, 0, 0);
         let range = |most| [l.float(0.1), l.float(most)];
         let farthest_near_tie = f32::from_bits(1.5f32.to_bits() - 512);
-        assert!(!Nearest::<true>(tile).hides(l, 0, 0, range(farthest_near_tie), origin(0)));
-        assert!(Nearest::<true>(tile).hides(l, 0, 0, range(1.499), origin(0)));
-        assert!(!Nearest::<false>(tile).hides(l, 0, 0, range(1.5), origin(0)));
-        assert!(Nearest::<false>(tile).hides(l, 0, 0, range(1.5f32.next_down()), origin(0)));
+        assert!(!Nearest::<true>(tile.into()).hides(l, 0, 0, range(farthest_near_tie), origin(0)));
+        assert!(Nearest::<true>(tile.into()).hides(l, 0, 0, range(1.499), origin(0)));
+        assert!(!Nearest::<false>(tile.into()).hides(l, 0, 0, range(1.5), origin(0)));
+        assert!(Nearest::<false>(tile.into()).hides(l, 0, 0, range(1.5f32.next_down()), origin(0)));
     });
 }
 
@@ -107,7 +111,7 @@ fn the_ordered_test_clamps_rounds_compares_and_writes() {
                 Tile::with(|tile| {
                     tile.clear(Rect::of_size([4, 1]), 2.0);
                     let test = DepthTest { compare, write, range: [0.0, 1.0], steps: 4.0, bias: [0.0; 2] };
-                    let mut sink = OrderedSink::<false>::new(tile, test, None);
+                    let mut sink = OrderedSink::<false>::new(&mut *tile, test, None);
                     submit(&mut sink, key, 0, as_vector);
                     let expected = passes(compare, stored, 2.0);
                     assert_eq!(sink.finish(), u64::from(expected), "{compare} at {key}");
@@ -187,7 +191,7 @@ fn the_least_id_of_the_nearest_plane_wins_whatever_the_keys_and_the_order() {
 
         for (from_back, winner) in [(false, 1), (true, 0)] {
             with_tile(&projection, |tile| {
-                order.iter().for_each(|&i| submit(&mut Nearest::<true>(tile), keys[i], i, rng.bool()));
+                order.iter().for_each(|&i| submit(&mut Nearest::<true>(tile.into()), keys[i], i, rng.bool()));
                 assert!(tile.has_near_ties());
                 tie_breaker.settle(tile, |_| POSITION, |_| projection.empty_key(), from_back);
                 assert_eq!(tile.source(0), id(winner));

@@ -170,11 +170,11 @@ impl<'a> TieBreaker<'a> {
         tile.contenders.clear();
     }
 
-    /// Whether a primitive is a point of a cloud, which has no plane to share, and `key` is fine enough to decide
+    /// Whether a primitive is a point or a segment, which has no plane to share, and `key` is fine enough to decide
     /// alone.
     #[inline]
     fn is_settled_by_key(&self, id: PrimitiveId, key: f32) -> bool {
-        self.resolution.is_fine(key) && self.instances[id.instance()].geometry.splat_size().is_some()
+        self.resolution.is_fine(key) && !self.instances[id.instance()].geometry.style().has_planes()
     }
 
     /// Whether a contender takes part in the tie at a sample whose final key is `nearest`.

@@ -50,7 +50,7 @@ impl<L: Lanes, const K: usize> EdgeDeltas<L, K> {
 pub struct Barycentrics<L: Lanes> {
     /// Three linear functions of the pixel, each a factor for x, a factor for y and a constant. The first two are the
     /// weights' numerators, and the last is their common denominator.
-    planes: [[L::F; 3]; 3],
+    pub planes: [[L::F; 3]; 3],
 }
 
 impl<L: Lanes> Barycentrics<L> {
@@ -59,6 +59,17 @@ impl<L: Lanes> Barycentrics<L> {
     pub fn new(EdgeDeltas([a, ab, ac]): EdgeDeltas<L, 3>) -> Self {
         // This is Cramer's rule for a + u·ab + v·ac = w·(x, y, 1).
         Self { planes: [cross::<L>(ac, a), cross::<L>(a, ab), cross::<L>(ab, ac)] }
+    }
+
+    /// Takes a segment's ends as the first two corners. The second's weight changes only along the segment's image, and
+    /// the third corner has none.
+    #[inline(always)]
+    pub fn along_segment(l: L, EdgeDeltas([a, ab, _]): EdgeDeltas<L, 3>) -> Self {
+        // The line through both ends has this normal on the image, which as a direction has a w of 0.
+        let [x, y, _] = cross::<L>(a, ab);
+        let mut weights = Self::new(EdgeDeltas([a, ab, [x, y, l.float(0.0)]]));
+        weights.planes[1] = l.spread([0.0; 3]);
+        weights
     }
 
     /// Weights that are zero at every pixel, so that interpolation gives the first corner's value.

@@ -82,6 +82,12 @@ impl<L: Lanes> PrimitiveIds<L> {
         Self { owners: l.int(source.owner as i32), triangles: l.int(source.triangle) }
     }
 
+    /// The owners of an instance's triangles, of which those in the mask `back` show their backs.
+    #[inline(always)]
+    pub(crate) fn owners(l: L, instance: u32, back: u64) -> L::I {
+        L::M::from_bitmask(l, back).select(l.int((instance | PrimitiveId::BACK) as i32), l.int(instance as i32))
+    }
+
     /// The ID in one lane.
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> PrimitiveId {
@@ -139,6 +145,8 @@ pub struct Run {
     pub lanes: u64,
     /// The place of lane 0's sample in the tile.
     pub place: u32,
+    /// The index of the grid that the samples lie on.
+    pub grid: u32,
     /// The triangle's primitive ID.
     pub source: PrimitiveId,
     /// The magnitude below which the triangle's keys are grazing, as [`tie_reach`](crate::tie_reach) takes it.
@@ -192,7 +200,7 @@ mod tests {
     #[test]
     fn a_run_yields_the_fragments_of_its_set_lanes() {
         let keys = std::array::from_fn(|lane| lane as f32);
-        let run = Run { keys, lanes: 1 << 15 | 1 << 2, place: 100, source: PrimitiveId::default(), grazing_key: 0.0 };
+        let run = Run { keys, lanes: 1 << 15 | 1 << 2, place: 100, ..bytemuck::Zeroable::zeroed() };
         let fragments: Vec<_> = run.fragments().map(|fragment| (fragment.place, fragment.key)).collect();
         assert_eq!(fragments, [(102, 2.0), (115, 15.0)]);
     }

@@ -1,8 +1,10 @@
 //! One triangle after set-up, in the form that the scanline routine covers.
 
+use zwrite_core::three;
+
 use super::depth_plane::DepthPlane;
 use super::fragment::{FragmentSource, PrimitiveId};
-use super::snap::ONE_PIXEL;
+use super::snap::{ONE_PIXEL, SUBPIXELS};
 use super::window::Window;
 
 /// A triangle is a sliver if it is nowhere thicker than about this, in 1/256 pixel. The limit is empirical, and
@@ -25,6 +27,18 @@ impl LargeTriangle {
     #[inline(always)]
     pub(crate) fn origin(&self, window: &Window) -> FragmentSource {
         FragmentSource::new(self.source, self.plane.slope, window.grazing_scale)
+    }
+
+    /// The triangle moved so that the samples at `offset` from the pixels' centres have whole coordinates.
+    #[inline(always)]
+    pub(crate) fn seen_from(&self, offset: [f32; 2]) -> Self {
+        let [right, down] = [(offset[0] * SUBPIXELS) as i32, (offset[1] * SUBPIXELS) as i32];
+        let origin = [self.plane.origin[0] - offset[0], self.plane.origin[1] - offset[1]];
+        Self {
+            corners: three!(i => [self.corners[i][0] - right, self.corners[i][1] - down]),
+            plane: DepthPlane { origin, ..self.plane },
+            source: self.source,
+        }
     }
 
     /// Whether the triangle is too thin to repay Hi-Z: it neither hides whole blocks nor is often found hidden in them.

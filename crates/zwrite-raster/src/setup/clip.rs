@@ -98,6 +98,32 @@ impl ClipPlane {
     }
 }
 
+/// The near plane, the far plane if there is one, and the sides of a guard band that reaches `band` pixels.
+/// `edge_on_from` is that of an [`ExactTriangle`], and moves the near plane back.
+fn clip_planes(frustum: &Frustum, edge_on_from: Option<f64>, band: f64) -> impl Iterator<Item = ClipPlane> {
+    let [far_key, near_key] = frustum.keys.map(f64::from);
+    let near_key = edge_on_from.map_or(near_key, |depth| near_key.min(1.0 / depth));
+    let far = far_key.is_finite().then(|| ClipPlane::at_least(K, far_key));
+    let sides = [X, Y].map(|axis| [ClipPlane::at_most(axis, band), ClipPlane::at_least(axis, -band)]);
+    [ClipPlane::at_most(K, near_key)].into_iter().chain(far).chain(sides.into_iter().flatten())
+}
+
+/// The part of a segment between homogeneous points (x, y, w, k) that is inside `frustum`, if there is any.
+pub(super) fn clip_segment(ends: [DVec4; 2], frustum: &Frustum) -> Option<[DVec4; 2]> {
+    let mut ends = ends.map(|point| Corner { point, fast_position: None });
+    // Half the guard band leaves room for the widest line.
+    for plane in clip_planes(frustum, None, GUARD_BAND / 2.0) {
+        match ends.each_ref().map(|end| plane.keeps(end)) {
+            [true, true] => {}
+            [false, false] => return None,
+            [first_is_kept, _] => ends[usize::from(first_is_kept)] = plane.intersect(&ends[0], &ends[1]),
+        }
+    }
+    // Rounding can leave an end that was cut at the very eye outside the guard band.
+    let is_usable = |point: &DVec4| point[W] > 0.0 && point[X].abs().max(point[Y].abs()) <= point[W] * 0.9 * GUARD_BAND;
+    Some(ends.map(|end| end.point)).filter(|ends| ends.iter().all(is_usable))
+}
+
 /// A convex polygon that is being clipped.
 struct Outline {
     corners: [Corner; MAX_CORNERS],
@@ -112,19 +138,9 @@ impl Outline {
         Self { corners, count: 3 }
     }
 
-    /// Clips to the near plane, the far plane and the guard band. `edge_on_from` is that of the [`ExactTriangle`], and
-    /// moves the near plane back.
+    /// Clips to the near plane, the far plane and the guard band.
     fn clip_to_frustum(&mut self, frustum: &Frustum, edge_on_from: Option<f64>) {
-        let [far_key, near_key] = frustum.keys.map(f64::from);
-        let near_key = edge_on_from.map_or(near_key, |depth| near_key.min(1.0 / depth));
-        self.clip_to(ClipPlane::at_most(K, near_key));
-        if far_key.is_finite() {
-            self.clip_to(ClipPlane::at_least(K, far_key));
-        }
-        for axis in [X, Y] {
-            self.clip_to(ClipPlane::at_most(axis, GUARD_BAND));
-            self.clip_to(ClipPlane::at_least(axis, -GUARD_BAND));
-        }
+        clip_planes(frustum, edge_on_from, GUARD_BAND).for_each(|plane| self.clip_to(plane));
     }
 
     /// One pass of Sutherland and Hodgman's algorithm, which keeps the part inside `plane`.
@@ -226,7 +242,7 @@ fn sort_corners(triangle: &mut [Corner; 3]) -> bool {
 ///
 /// This is Gaussian elimination of w with pivoting. Under a very wide lens x and y are nearly multiples of w, and
 /// cross products would lose twice as many digits.
-fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
+pub(super) fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
     for other in 1..3 {
         if points[other][W].abs() > points[0][W].abs() {
             points.swap(0, other);
@@ -243,7 +259,7 @@ fn key_gradient(mut points: [DVec4; 3]) -> DVec3 {
 
 /// `plane` with the keys of a [`key_gradient`], or `None` if those are NaN or would overflow `f32` within the guard
 /// band.
-fn with_gradient(plane: DepthPlane<f32>, gradient: DVec3) -> Option<DepthPlane<f32>> {
+pub(super) fn with_gradient(plane: DepthPlane<f32>, gradient: DVec3) -> Option<DepthPlane<f32>> {
     let key = gradient.dot(DVec3::new(plane.origin[0].into(), plane.origin[1].into(), 1.0)) as f32;
     let slope = [gradient.x as f32, gradient.y as f32];
     let greatest = key.abs() + (slope[0].abs() + slope[1].abs()) * GUARD_BAND as f32;

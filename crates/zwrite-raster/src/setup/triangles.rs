@@ -7,7 +7,7 @@
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes, max3, min3, park};
-use zwrite_core::{three, unrolled};
+use zwrite_core::{four, three, unrolled};
 
 use super::clip::clip;
 use super::divide::ScreenTriangles;
@@ -20,10 +20,10 @@ use crate::coverage::short::{DeferredFragments, ShortTriangles, SizeClasses};
 use crate::screen::batch::Batch;
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::frustum::{Frustum, separated_from_window};
-use crate::screen::snap::{HALF_STEP, snap, snap_relative};
+use crate::screen::snap::{HALF_STEP, SUBPIXELS, snap, snap_relative};
 use crate::screen::window::Window;
 
-/// A triangle is *short* if its box, widened by the warp's reach on both sides, is less than this many pixels across.
+/// A triangle is *short* if its box, widened by the window's reach on both sides, is less than this many pixels across.
 ///
 /// Coordinates of under 128 pixels fit an `i16` in 1/256 pixel, and their edge functions fit an `i32`. One pixel is
 /// left for snapping.
@@ -48,13 +48,13 @@ impl<L: Lanes> TriangleSetup<L> {
     /// Sets up the batch's triangles that are in the mask `present`, and gives the sink their fragments within
     /// `window`.
     #[inline(always)]
-    pub(crate) fn draw(
+    pub(crate) fn draw<S: Sink>(
         &mut self,
         l: L,
         batch: &impl Batch,
         present: u16,
         (frustum, window): (&Frustum, &Window),
-        sink: &mut impl Sink,
+        sink: &mut S,
     ) {
         let vectors = &mut self.vectors[..WIDTH / L::N];
         let all_lanes = (1 << L::N) - 1;
@@ -70,16 +70,44 @@ impl<L: Lanes> TriangleSetup<L> {
             }
         }
         for vector in vectors.iter_mut().filter(|vector| vector.live != 0) {
-            vector.form_edges(l, batch, window);
+            vector.form_edges(l, batch, window, S::is_multisampled(window));
         }
         for vector in vectors.iter_mut().filter(|vector| vector.live != 0) {
             vector.form_plane(l, frustum, sink);
         }
-        for vector in vectors.iter().filter(|vector| vector.live | vector.screen.needs_clipper != 0) {
+        for vector in vectors.iter_mut().filter(|vector| vector.live | vector.screen.needs_clipper != 0) {
             park(vector);
-            vector.cover(l, batch, (frustum, window), sink, &mut self.deferred);
+            if S::ORDERED {
+                vector.cover_in_order(l, batch, (frustum, window), sink, &mut self.deferred);
+            } else {
+                vector.cover_in_any_order(l, batch, (frustum, window), sink, &mut self.deferred);
+            }
         }
     }
+}
+
+/// The first and the last pixel of the window whose sample may lie between `least` and `most`, once those are snapped.
+/// Samples lie up to `reach` from their pixels.
+#[inline(always)]
+fn pixels_between<L: Lanes>(least: [L::F; 2], most: [L::F; 2], reach: f32, window: &Window) -> [[L::F; 2]; 2] {
+    let slack = HALF_STEP + reach;
+    let first = unrolled!(0 1, axis => (least[axis] - slack).ceil().max(window.first[axis]));
+    let last = unrolled!(0 1, axis => (most[axis] + slack).floor().min(window.last[axis]));
+    [first, last]
+}
+
+/// What the triangles of a vector have in common on all grids.
+struct AllGrids<L: Lanes> {
+    /// The least x and y of the snapped corners.
+    least: [L::F; 2],
+    /// The greatest x and y of the snapped corners.
+    most: [L::F; 2],
+    /// The first pixel of the box that holds the samples of every grid.
+    first: [L::F; 2],
+    /// The edge functions, measured from that pixel's centre.
+    edges: EdgeFunctions<L>,
+    /// The origin of the depth plane.
+    origin: [L::F; 2],
 }
 
 /// A vector of triangles on its way through set-up. Each step fills in what later steps need.
@@ -136,10 +164,7 @@ impl<L: Lanes> TriangleVector<L> {
         let ScreenTriangles { x, y, fast, .. } = self.screen;
         let least = [min3(x), min3(y)];
         let most = [max3(x), max3(y)];
-        // The corners have yet to be snapped, and a lens may have moved the samples.
-        let slack = HALF_STEP + window.reach;
-        let first = unrolled!(0 1, axis => (least[axis] - slack).ceil().max(window.first[axis]));
-        let last = unrolled!(0 1, axis => (most[axis] + slack).floor().min(window.last[axis]));
+        let [first, last] = pixels_between::<L>(least, most, window.reach, window);
         let width = most[0] - least[0];
         let height = most[1] - least[1];
         let has_samples = (first[0].simd_le(last[0]) & first[1].simd_le(last[1])).to_bitmask();
@@ -153,7 +178,7 @@ impl<L: Lanes> TriangleVector<L> {
 
     /// Snaps the short triangles, forms their edge functions, and drops the ones that are culled or cover nothing.
     #[inline(always)]
-    fn form_edges(&mut self, l: L, batch: &impl Batch, window: &Window) {
+    fn form_edges(&mut self, l: L, batch: &impl Batch, window: &Window, is_multisampled: bool) {
         let ScreenTriangles { x, y, .. } = self.screen;
         let first = self.boxes.first;
         let short = self.short;
@@ -173,7 +198,7 @@ impl<L: Lanes> TriangleVector<L> {
         let degenerate = doubled_area.simd_eq(0).to_bitmask();
         let mut dropped = degenerate | culled;
         // Most triangles far smaller than a pixel miss the one sample in their box, and need no plane.
-        if window.warp.is_none() {
+        if window.warp.is_none() && !is_multisampled {
             let has_one_sample = first[0].simd_eq(self.last[0]) & first[1].simd_eq(self.last[1]);
             dropped |= has_one_sample.to_bitmask() & edges.miss_first_sample();
         }
@@ -198,19 +223,10 @@ impl<L: Lanes> TriangleVector<L> {
         self.live &= well_conditioned;
     }
 
-    /// Hands each triangle to the coverage routine for its size, by way of the clipper if it needs that.
+    /// The short triangles, as the coverage routines take them.
     #[inline(always)]
-    fn cover<S: Sink>(
-        &self,
-        l: L,
-        batch: &impl Batch,
-        (frustum, window): (&Frustum, &Window),
-        sink: &mut S,
-        deferred: &mut DeferredFragments,
-    ) {
-        let live = self.live;
-        let needs_clipper = self.screen.needs_clipper;
-        let triangles = ShortTriangles {
+    fn short_triangles<'a>(&'a self, batch: &'a impl Batch, window: &Window<'a>) -> ShortTriangles<'a, L> {
+        ShortTriangles {
             boxes: &self.boxes,
             edges: &self.edges,
             plane: &self.plane,
@@ -219,30 +235,126 @@ impl<L: Lanes> TriangleVector<L> {
             back: self.back,
             warp: window.warp,
             grazing_scale: window.grazing_scale,
-        };
-        let short = if sink.takes_whole_triangles() { 0 } else { live & self.short };
+        }
+    }
+
+    /// Hands each triangle in turn to the coverage routine for its size.
+    #[inline(always)]
+    fn cover_in_order(
+        &self,
+        l: L,
+        batch: &impl Batch,
+        view: (&Frustum, &Window),
+        sink: &mut impl Sink,
+        deferred: &mut DeferredFragments,
+    ) {
+        let triangles = self.short_triangles(batch, view.1);
+        let short = if sink.takes_whole_triangles() { 0 } else { self.live & self.short };
         let SizeClasses { small, narrow } = triangles.classify(short);
         triangles.cover_small(l, small, sink, deferred);
-
-        // For a sink that needs order, the small triangles' fragments have yet to be handed over in their turn.
-        let unfinished = if S::ORDERED { live } else { live & !small };
-        for lane in Bits(unfinished | needs_clipper) {
+        for lane in Bits(self.live | self.screen.needs_clipper) {
             let lane = in_range::<L>(lane);
             park(self);
-            if S::ORDERED && small >> lane & 1 != 0 {
+            if small >> lane & 1 != 0 {
                 deferred.hand_over(lane, triangles.origin(lane), sink);
             } else if narrow >> lane & 1 != 0 {
                 triangles.cover_narrow(l, lane, sink);
             } else {
-                let polygon = if needs_clipper >> lane & 1 == 0 {
-                    Some(self.unclipped(lane))
-                } else {
-                    self.clipped(l, lane, batch, frustum, sink)
-                };
-                if let Some(polygon) = &polygon {
-                    polygon.draw(l, self.offset + lane, batch, window, sink);
-                }
+                self.cover_large(l, lane, batch, view, sink);
             }
+        }
+    }
+
+    /// Hands the triangles to the coverage routines one size after another, on every grid.
+    #[inline(always)]
+    fn cover_in_any_order<S: Sink>(
+        &mut self,
+        l: L,
+        batch: &impl Batch,
+        (frustum, window): (&Frustum, &Window),
+        sink: &mut S,
+        deferred: &mut DeferredFragments,
+    ) {
+        let at_most_narrow = self.short_triangles(batch, window).classify(self.live & self.short).narrow;
+        for lane in Bits(self.live & !at_most_narrow | self.screen.needs_clipper) {
+            park(self);
+            self.cover_large(l, in_range::<L>(lane), batch, (frustum, window), sink);
+        }
+        if at_most_narrow == 0 {
+            return;
+        }
+        let all_grids = if S::is_multisampled(window) { Some(self.on_all_grids()) } else { None };
+        for (grid, &offset) in S::offsets(window).iter().enumerate().rev() {
+            let mut lanes = at_most_narrow;
+            if let Some(all_grids) = &all_grids {
+                park(all_grids);
+                sink.select(grid);
+                lanes &= self.move_to_grid(l, all_grids, offset, window, sink);
+            }
+            let triangles = self.short_triangles(batch, window);
+            let small = triangles.classify(lanes).small;
+            triangles.cover_small(l, small, sink, deferred);
+            for lane in Bits(lanes & !small) {
+                park(self);
+                triangles.cover_narrow(l, in_range::<L>(lane), sink);
+            }
+        }
+    }
+
+    /// Keeps what [`move_to_grid`](Self::move_to_grid) starts from.
+    #[inline(always)]
+    fn on_all_grids(&self) -> AllGrids<L> {
+        let ScreenTriangles { x, y, .. } = self.screen;
+        // Snapped coordinates less a grid's offset are exact, so no rounding can take a sample out of its box.
+        let extremes = [min3(x), min3(y), max3(x), max3(y)];
+        let [left, top, right, bottom] = four!(i => (extremes[i] * SUBPIXELS).round_ties_even() * (1.0 / SUBPIXELS));
+        AllGrids {
+            least: [left, top],
+            most: [right, bottom],
+            first: self.boxes.first,
+            edges: self.edges,
+            origin: self.plane.origin,
+        }
+    }
+
+    /// Moves the boxes, the edge functions and the planes so that the samples at `offset` from the pixels' centres
+    /// have whole coordinates. Returns the mask of the triangles whose box holds any of those.
+    #[inline(always)]
+    fn move_to_grid(
+        &mut self,
+        l: L,
+        all: &AllGrids<L>,
+        offset: [f32; 2],
+        window: &Window,
+        sink: &mut impl Sink,
+    ) -> u64 {
+        let least = unrolled!(0 1, axis => all.least[axis] - offset[axis]);
+        let most = unrolled!(0 1, axis => all.most[axis] - offset[axis]);
+        let [first, last] = pixels_between::<L>(least, most, window.warp_reach(), window);
+        let size = unrolled!(0 1, axis => (last[axis] - first[axis]).to_int::<L::I>() + 1);
+        self.boxes = SampleBoxes { first, size, start: sink.places(l, first) };
+        self.edges = all.edges.moved_by(l, unrolled!(0 1, axis => first[axis] - all.first[axis] + offset[axis]));
+        self.plane.origin = unrolled!(0 1, axis => all.origin[axis] - offset[axis]);
+        size[0].min(size[1]).simd_gt(0).to_bitmask()
+    }
+
+    /// Hands the sink the triangle in `lane` as a whole, by way of the clipper if it needs that.
+    #[inline(always)]
+    fn cover_large(
+        &self,
+        l: L,
+        lane: usize,
+        batch: &impl Batch,
+        (frustum, window): (&Frustum, &Window),
+        sink: &mut impl Sink,
+    ) {
+        let polygon = if self.screen.needs_clipper >> lane & 1 == 0 {
+            Some(self.unclipped(lane))
+        } else {
+            self.clipped(l, lane, batch, frustum, sink)
+        };
+        if let Some(polygon) = &polygon {
+            polygon.draw(l, self.offset + lane, batch, window, sink);
         }
     }
 

@@ -35,6 +35,8 @@ pub(crate) struct Spans {
 pub struct Tile {
     /// The tile's pixels in the image.
     pub rect: Rect,
+    /// How far the tile's samples lie from their pixels' centres, in pixels. Each is a multiple of 1/256, from −½ to ½.
+    pub offset: [f32; 2],
     /// The key of a sample that sees nothing.
     empty: f32,
     /// The keys and primitive IDs.
@@ -53,32 +55,33 @@ thread_local! {
 }
 
 impl Tile {
-    /// Lends `work` a tile that is already in this thread's cache. The tile has not been cleared.
+    /// Lends `work` a tile for the pixels' centres that is already in this thread's cache. It has not been cleared.
     pub fn with<R>(work: impl FnOnce(&mut Tile) -> R) -> R {
-        let mut tile = Self::from_pool();
+        let mut tile = Self::from_pool([0.0; 2]);
         let result = work(&mut tile);
         POOL.with_borrow_mut(|pool| pool.push(tile));
         result
     }
 
-    /// Lends `work` `count` tiles, which have not been cleared.
-    pub fn with_many<R>(count: usize, work: impl FnOnce(&mut [Tile]) -> R) -> R {
-        let mut tiles: Vec<_> = (0..count).map(|_| Self::from_pool()).collect();
+    /// Lends `work` a tile for each grid, which lies at its offset from the pixels' centres. They have not been cleared.
+    pub fn with_grids<R>(offsets: &[[f32; 2]], work: impl FnOnce(&mut [Tile]) -> R) -> R {
+        let mut tiles: Vec<_> = offsets.iter().copied().map(Self::from_pool).collect();
         let result = work(&mut tiles);
         POOL.with_borrow_mut(|pool| pool.extend(tiles.into_iter().rev()));
         result
     }
 
-    fn from_pool() -> Self {
+    fn from_pool(offset: [f32; 2]) -> Self {
         let new = || Tile {
             rect: Rect::default(),
+            offset: [0.0; 2],
             empty: 0.0,
             planes: memory::zeroed_box(),
             contenders: Contenders::default(),
             deferred: DeferredTriangles::default(),
             spans: None,
         };
-        POOL.with_borrow_mut(Vec::pop).unwrap_or_else(new)
+        Tile { offset, ..POOL.with_borrow_mut(Vec::pop).unwrap_or_else(new) }
     }
 
     /// Makes the tile stand for the pixels of `rect`, and gives every sample the key `empty`.

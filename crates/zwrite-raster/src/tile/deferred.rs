@@ -1,4 +1,4 @@
-//! Large triangles wait here until nothing nearer is left to draw, so that the Hi-Z finds more of each hidden.
+//! The queue of large triangles that wait for their turn to be drawn.
 
 use std::collections::BinaryHeap;
 

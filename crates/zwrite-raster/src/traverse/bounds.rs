@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 use zwrite_core::simd::Lanes;
-use zwrite_core::three;
+use zwrite_core::{three, unrolled};
 
 use super::transform::{BoxTransform, ROUNDING};
 use crate::bvh::Node;
@@ -39,14 +39,44 @@ pub(super) struct Footprints<L: Lanes> {
     pub first: [L::F; 2],
     /// The last sample that each box may hold, along x and y.
     pub last: [L::F; 2],
+    /// Along x and along y, the least and the greatest of the pixels whose samples each box may hold, before they are rounded to whole
+    /// ones. They mean nothing where `key` is `f32::MAX`.
+    pub extent: [[L::F; 2]; 2],
     /// No fragment from the box has a greater key, or is nearly tied with a greater key. This is `f32::MAX` for a box
     /// that reaches behind the eye, and `radius` and `margin` then mean nothing.
     pub key: L::F,
+    /// The greatest depth of any point of the box.
+    pub farthest: L::F,
     /// No point of the box lands further than this from its centre along x or y, in pixels.
     pub radius: L::F,
     /// The error of [weak perspective](super::transform::Transform::weak_perspective) about any of the box's samples:
     /// how far it can put a vertex from where set-up does, in pixels.
     pub margin: L::F,
+}
+
+impl<L: Lanes> Footprints<L> {
+    /// For each box, a bit for each of the window's grids on which it may hold a sample.
+    #[inline(always)]
+    pub(super) fn grids(&self, l: L, window: &Window) -> L::I {
+        let mut grids = l.int(0);
+        for offset in window.offsets.iter().rev() {
+            // The extent allows for any offset, so this takes that back and allows for one.
+            let [across, down] = unrolled!(0 1, axis => {
+                let [least, most] = self.extent[axis];
+                (least + (window.spread - offset[axis])).ceil().simd_le(most - (window.spread + offset[axis]))
+            });
+            // A true lane of a mask is −1.
+            grids = grids + grids - (across & down).to_vector();
+        }
+        grids
+    }
+
+    /// No fragment from each box has a lesser key.
+    #[inline(always)]
+    pub(super) fn least_key(&self, l: L, orthographic: bool) -> L::F {
+        let key = if orthographic { -self.farthest } else { l.float(1.0) / self.farthest };
+        key - key.abs() * KEY_MARGIN
+    }
 }
 
 /// Projects the vector of `node`'s children that starts at `first_child`.
@@ -64,7 +94,9 @@ pub(super) fn footprints<L: Lanes>(
         seen: (1 << L::N) - 1,
         first: [l.float(window.first[0]), l.float(window.first[1])],
         last: [l.float(window.last[0]), l.float(window.last[1])],
+        extent: [[l.float(0.0); 2]; 2],
         key: l.float(f32::MAX),
+        farthest: l.float(f32::MAX),
         radius: l.float(f32::MAX),
         margin: l.float(f32::MAX),
     };
@@ -127,23 +159,33 @@ impl<'a, L: Lanes> ViewBoxes<'a, L> {
     #[inline(always)]
     fn orthographic(&self, l: L, whole_window: Footprints<L>, window: &Window, padding: f32) -> Footprints<L> {
         let Self { rows, centre, nearest, .. } = *self;
-        let Footprints { mut first, mut last, .. } = whole_window;
+        let Footprints { mut first, mut last, extent: mut reached, .. } = whole_window;
         let mut radius = l.float(0.0);
         for axis in 0..2 {
             let half_width = extent::<L>(self.half_sides, three!(i => l.float(rows[axis][i])));
             let rounding = (centre[axis].abs() + rows[axis][3].abs()) * ROUNDING;
             let reach = half_width + (rounding + padding);
             radius = radius.max(reach);
-            first[axis] = (centre[axis] - reach).ceil().max(first[axis]);
-            last[axis] = (centre[axis] + reach).floor().min(last[axis]);
+            reached[axis] = [centre[axis] - reach, centre[axis] + reach];
+            first[axis] = reached[axis][0].ceil().max(first[axis]);
+            last[axis] = reached[axis][1].floor().min(last[axis]);
         }
         let seen = self.farthest.simd_gt(0.0) & holds_a_sample::<L>(first, last);
         let key = nearest.abs() * KEY_MARGIN - nearest;
 
         // Weak perspective is exact here, but for the rounding of the translation less the sample.
         let translation = rows[0][3].abs().max(rows[1][3].abs()) + window.last[0].max(window.last[1]);
-        let margin = self.vertex_rounding + (translation * ROUNDING + padding);
-        Footprints { seen: seen.to_bitmask(), first, last, key, radius, margin }
+        let margin = self.vertex_rounding + (translation * ROUNDING + padding - window.spread);
+        Footprints {
+            seen: seen.to_bitmask(),
+            first,
+            last,
+            extent: reached,
+            key,
+            farthest: self.farthest,
+            radius,
+            margin,
+        }
     }
 
     /// Narrows `whole_window` to each box's footprint under perspective.
@@ -153,7 +195,7 @@ impl<'a, L: Lanes> ViewBoxes<'a, L> {
     #[inline(always)]
     fn perspective(&self, l: L, whole_window: Footprints<L>, window: &Window, padding: f32) -> Footprints<L> {
         let Self { rows, half_sides, centre, half_depth, nearest, farthest, .. } = *self;
-        let Footprints { mut first, mut last, .. } = whole_window;
+        let Footprints { mut first, mut last, extent: mut reached, .. } = whole_window;
         let in_front = nearest.simd_gt(centre[2].abs() * LEAST_NEAREST_SHARE + LEAST_DEPTH);
         let inverse_depth = l.float(1.0) / centre[2];
         let key = l.float(1.0 + KEY_MARGIN) / nearest;
@@ -170,8 +212,9 @@ impl<'a, L: Lanes> ViewBoxes<'a, L> {
             let numerator = sides[axis][0].abs() + sides[axis][1].abs() + sides[axis][2].abs();
             let reach = numerator.mul_add(key, error[axis]);
             radius = radius.max(reach);
-            first[axis] = in_front.select((pixel[axis] - reach).ceil().max(first[axis]), first[axis]);
-            last[axis] = in_front.select((pixel[axis] + reach).floor().min(last[axis]), last[axis]);
+            reached[axis] = [pixel[axis] - reach, pixel[axis] + reach];
+            first[axis] = in_front.select(reached[axis][0].ceil().max(first[axis]), first[axis]);
+            last[axis] = in_front.select(reached[axis][1].floor().min(last[axis]), last[axis]);
         }
         let mut seen = farthest.simd_gt(0.0) & holds_a_sample::<L>(first, last);
 
@@ -197,9 +240,20 @@ impl<'a, L: Lanes> ViewBoxes<'a, L> {
         // Weak perspective scales a vertex's offset from a sample by depth·key, which is from 1 to farthest·key. The
         // offset is at most twice the radius.
         let scale_error = farthest.mul_sub(key, l.float(1.0));
-        let margin = self.vertex_rounding.mul_add(key, scale_error.mul_add(radius * 2.0, error[0].max(error[1])));
+        // Each grid is tested at its own offset, so the spread of those is no error.
+        let pixel_error = error[0].max(error[1]) - window.spread;
+        let margin = self.vertex_rounding.mul_add(key, scale_error.mul_add(radius * 2.0, pixel_error));
         let key = in_front.select(key, l.float(f32::MAX));
-        Footprints { seen: seen.to_bitmask(), first, last, key, radius, margin }
+        Footprints {
+            seen: seen.to_bitmask(),
+            first,
+            last,
+            extent: reached,
+            key,
+            farthest: self.farthest,
+            radius,
+            margin,
+        }
     }
 
     /// Takes from `seen` the boxes that lie wholly outside one of the four planes through the eye and the window's

@@ -12,14 +12,15 @@ use zwrite_core::three;
 use super::bounds::apply_row;
 use crate::bvh::packet::Packet;
 use crate::bvh::{Bvh, WIDTH};
+use crate::screen::window::{CENTRES, Window};
 
 /// A packet is micro-culled if its box reaches less far than this from its centre, in pixels.
 ///
 /// Both values are empirical. The pipeline also hides the wait for memory, so it pays sooner for a BVH that is not in
 /// cache. They must stay under 2, so that the box holds at most 4×4 samples.
 #[inline(always)]
-pub(super) fn micro_radius(bvh: &Bvh) -> f32 {
-    if bvh.is_cached() { 1.0 } else { 1.75 }
+pub(super) fn micro_radius(bvh: &Bvh, window: &Window) -> f32 {
+    if bvh.is_cached() { 1.0 + window.spread } else { 1.75 }
 }
 
 /// A packet is micro-culled only if the rough test errs by less than this many pixels. The value is empirical, and
@@ -39,6 +40,8 @@ pub(super) struct MicroPacket {
     pub margin: f32,
     /// The packet's index in the BVH.
     pub index: u32,
+    /// A bit for each grid on which the packet could show.
+    pub grids: u32,
     /// A bit for each triangle that has anything to draw and, once the packet is tested, that passed.
     pub contents: u16,
 }
@@ -84,11 +87,21 @@ impl MicroCuller {
     /// Runs the pipeline until it has a full packet to draw, and returns that with a bit for each of its triangles.
     /// When `draining`, nothing more will be pushed, so the pipeline is emptied and the last packet need not be full.
     #[inline(always)]
-    pub(super) fn next_packet<L: Lanes>(&mut self, l: L, bvh: &Bvh, draining: bool) -> Option<(&mut Survivors, u16)> {
+    pub(super) fn next_packet<L: Lanes>(
+        &mut self,
+        l: L,
+        bvh: &Bvh,
+        offsets: &[[f32; 2]],
+        draining: bool,
+    ) -> Option<(&mut Survivors, u16)> {
         if self.prefetched < self.pushed || draining && self.compacted < self.pushed {
             l.apart(
                 #[inline(always)]
-                || self.advance(l, bvh, draining),
+                || match offsets {
+                    // The commonest case is compiled for itself.
+                    [[0.0, 0.0]] => self.advance(l, bvh, CENTRES, draining),
+                    _ => self.advance(l, bvh, offsets, draining),
+                },
             );
         }
         let first = self.taken;
@@ -105,7 +118,7 @@ impl MicroCuller {
 
     /// Steps all three stages until a packet of survivors is full or the work runs out.
     #[inline(always)]
-    fn advance<L: Lanes>(&mut self, l: L, bvh: &Bvh, draining: bool) {
+    fn advance<L: Lanes>(&mut self, l: L, bvh: &Bvh, offsets: &[[f32; 2]], draining: bool) {
         let lead = if draining { 0 } else { PREFETCH_LEAD };
         while self.filled - self.taken < WIDTH && self.has_work(draining) {
             if self.prefetched < self.pushed {
@@ -116,7 +129,7 @@ impl MicroCuller {
             let tested_earlier = self.tested;
             if self.tested + lead < self.prefetched {
                 let queued = &mut self.queue[self.tested % QUEUE];
-                queued.contents &= may_cover(l, queued, &bvh.packets[queued.index as usize]);
+                queued.contents &= may_cover(l, queued, &bvh.packets[queued.index as usize], offsets);
                 self.tested += 1;
             }
             if self.compacted < tested_earlier {
@@ -153,35 +166,38 @@ impl MicroCuller {
     }
 }
 
-/// A bit for each triangle of a packet that may come within the margin of a sample.
+/// A bit for each triangle of a packet that may come within the margin of a sample, on the grids at `offsets`.
 #[inline(always)]
-pub(super) fn may_cover<L: Lanes>(l: L, queued: &MicroPacket, packet: &Packet) -> u16 {
+pub(super) fn may_cover<L: Lanes>(l: L, queued: &MicroPacket, packet: &Packet, offsets: &[[f32; 2]]) -> u16 {
     let margin = l.float(queued.margin);
     let mut passed = 0;
     for first_lane in (0..WIDTH).step_by(L::N) {
         let corners = packet.load(l, first_lane);
         let x = three!(i => apply_row(l, queued.rows[0], corners[i]));
         let y = three!(i => apply_row(l, queued.rows[1], corners[i]));
-
-        // The bounding rectangle, its first sample, and how far it reaches past that.
         let low = [min3(x) - margin, min3(y) - margin];
         let high = [max3(x) + margin, max3(y) + margin];
-        let sample = [low[0].ceil(), low[1].ceil()];
-        let past_sample = [high[0] - sample[0], high[1] - sample[1]];
-
-        // The three edge functions at that sample. Inside the triangle, they are all at least zero or all at most zero.
-        let x = three!(i => x[i] - sample[0]);
-        let y = three!(i => y[i] - sample[1]);
-        let edges = three!(i => x[i].mul_sub(y[(i + 1) % 3], y[i] * x[(i + 1) % 3]));
-        // Moving the sample by the margin changes an edge function by at most margin·(|dx| + |dy|), and no edge is
-        // wider or taller than the rectangle.
+        // Moving a sample by the margin changes an edge function by at most margin·(|dx| + |dy|), and no edge is wider
+        // or taller than the bounding rectangle.
         let tolerance = ((high[0] - low[0]) + (high[1] - low[1])) * margin;
-        let is_inside = (-min3(edges)).min(max3(edges)).simd_le(tolerance);
 
-        // A rectangle that holds more than one sample simply passes.
-        let holds_any = past_sample[0].min(past_sample[1]).simd_ge(0.0);
-        let holds_several = past_sample[0].max(past_sample[1]).simd_ge(1.0);
-        passed |= (holds_any & (is_inside | holds_several)).to_bitmask() << first_lane;
+        for grid in Bits(if offsets.len() == 1 { 1 } else { queued.grids.into() }) {
+            let [right, down] = offsets[grid];
+            // The rectangle's first sample, and how far the rectangle reaches past that.
+            let sample = [(low[0] - right).ceil() + right, (low[1] - down).ceil() + down];
+            let past_sample = [high[0] - sample[0], high[1] - sample[1]];
+
+            // The edge functions at that sample. Inside the triangle, all are at least zero or all are at most zero.
+            let x = three!(i => x[i] - sample[0]);
+            let y = three!(i => y[i] - sample[1]);
+            let edges = three!(i => x[i].mul_sub(y[(i + 1) % 3], y[i] * x[(i + 1) % 3]));
+            let is_inside = (-min3(edges)).min(max3(edges)).simd_le(tolerance);
+
+            // A rectangle that holds more than one sample simply passes.
+            let holds_any = past_sample[0].min(past_sample[1]).simd_ge(0.0);
+            let holds_several = past_sample[0].max(past_sample[1]).simd_ge(1.0);
+            passed |= (holds_any & (is_inside | holds_several)).to_bitmask() << first_lane;
+        }
     }
     passed as u16
 }

@@ -1,6 +1,7 @@
 //! From an instance's packets to set-up: fetching and projecting their triangles, and leaving out the triangles of
 //! other passes.
 
+use zwrite_core::geometry::Style;
 use zwrite_core::simd::{Bits, Lanes};
 use zwrite_core::{ExactTriangle, Point};
 
@@ -14,6 +15,7 @@ use crate::screen::batch::Batch;
 use crate::screen::cull::Cull;
 use crate::screen::frustum::Frustum;
 use crate::screen::window::Window;
+use crate::setup::lines::draw_lines;
 use crate::setup::triangles::TriangleSetup;
 
 /// An instance together with its transform in one view.
@@ -66,7 +68,7 @@ impl<'a> ViewInstance<'a> {
         );
     }
 
-    /// Projects a packet, and draws its triangles or splats into `sink`. `set_up` and `spare` are scratch space.
+    /// Projects a packet, and draws its triangles, lines or splats into `sink`. `set_up` and `spare` are scratch space.
     #[inline(always)]
     pub(super) fn draw<L: Lanes>(
         &self,
@@ -79,12 +81,18 @@ impl<'a> ViewInstance<'a> {
         let contents = packet.contents;
         let corners = self.transform.prepare(l, self.instance.geometry, (packet.corners, packet.indices), spare);
         let batch = PacketBatch { owner: self, pass, packet: VisiblePacket { corners, ..packet } };
-        if self.instance.geometry.splat_size().is_some() {
-            let present = u64::from(contents) & !batch.left_out(contents.into(), 0, Cull::None);
-            coverage::splats(l, &batch, present, self.transform.splat, view, sink);
-        } else {
-            set_up.draw(l, &batch, contents, view, sink);
+        let style = self.instance.geometry.style();
+        if style == Style::Triangles {
+            return set_up.draw(l, &batch, contents, view, sink);
         }
+        let present = u64::from(contents) & !batch.left_out(contents.into(), 0, Cull::None);
+        l.apart(
+            #[inline(always)]
+            || match style {
+                Style::Points(_) => coverage::splats(l, &batch, present, self.transform.splat, view, sink),
+                _ => draw_lines(l, &batch, present as u16, style, view, sink),
+            },
+        );
     }
 }
 

@@ -12,7 +12,7 @@ use crate::bvh::{Bvh, WIDTH};
 use crate::instance::Instance;
 use crate::screen::tiling::{Rect, Tiling};
 use crate::screen::warp::Warp;
-use crate::screen::window::Window;
+use crate::screen::window::{CENTRES, Window};
 
 /// How a view is laid out.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub struct Layout<'a> {
     pub tiling: Tiling,
     /// Where the samples lie, if not on the pixel grid. The image must then be a single tile.
     pub warp: Option<&'a Warp>,
+    /// The offsets of all the grids that may be drawn.
+    pub offsets: &'a [[f32; 2]],
     /// The indices of the only instances that can be seen, if that is known.
     pub candidates: Option<&'a [u32]>,
     /// Turns frustum culling off.
@@ -29,7 +31,7 @@ pub struct Layout<'a> {
 
 impl From<Tiling> for Layout<'_> {
     fn from(tiling: Tiling) -> Self {
-        Self { tiling, warp: None, candidates: None, draw_everything: false }
+        Self { tiling, warp: None, offsets: CENTRES, candidates: None, draw_everything: false }
     }
 }
 
@@ -65,7 +67,7 @@ impl Kernel for PlaceInstances<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) -> Self::Output {
         debug_assert!(self.projection.size.iter().all(|&side| side <= 1 << u16::BITS));
-        let image = Window::new(Rect::of_size(self.projection.size), self.layout.warp);
+        let image = Window::new(Rect::of_size(self.projection.size), self.layout.warp).with_grids(self.layout.offsets);
         let mut placed = Vec::with_capacity(self.chunk.len());
         let mut transforms = Vec::with_capacity(self.chunk.len());
         for candidate in self.chunk.clone() {

@@ -11,7 +11,7 @@ use super::packets::ViewInstance;
 use super::placement::{Layout, PlaceInstances, Placed};
 use super::transform::Transform;
 use super::walk::Walker;
-use crate::coverage::Sink;
+use crate::coverage::{Sink, draw_deferred};
 use crate::depth::nearest::Nearest;
 use crate::depth::tested::{DepthTest, OrderedSink};
 use crate::instance::{Instance, Pass};
@@ -20,8 +20,9 @@ use crate::screen::frustum::Frustum;
 use crate::screen::tie_margin::KeyResolution;
 use crate::screen::tiling::Tiling;
 use crate::screen::warp::Warp;
-use crate::screen::window::Window;
+use crate::screen::window::{CENTRES, Window};
 use crate::tile::buffer::Tile;
+use crate::tile::grids::{Grids, MAX_GRIDS};
 
 /// Instances that a thread places at a time.
 const CHUNK: usize = 256;
@@ -76,28 +77,46 @@ impl<'a> View<'a> {
         self.bins[index].is_empty()
     }
 
-    /// Draws tile `index` into `tile`, which must have been cleared to that tile's rectangle. The nearest fragments
-    /// win.
+    /// Draws tile `index` into `tiles`, which are one for each grid and must have been cleared to that tile's
+    /// rectangle. The nearest fragments win.
     ///
     /// With `keep_ids` their primitive IDs are kept too, and a [`TieBreaker`](crate::TieBreaker) must then settle the
-    /// near ties.
-    pub fn draw_nearest(&self, index: usize, tile: &mut Tile, pass: Pass, keep_ids: bool) {
+    /// near ties. Without, there must be one grid, at the pixels' centres.
+    pub fn draw_nearest(&self, index: usize, tiles: &mut [Tile], pass: Pass, keep_ids: bool) {
+        debug_assert!(pass.scissor.is_none());
+        let offsets = &offsets_of(tiles)[..tiles.len()];
+        let grids = Grids::new(tiles);
         if keep_ids {
-            dispatch(DrawTile { view: self, index, pass, sink: &mut Nearest::<true>(tile) })
+            dispatch(DrawTile { view: self, index, pass, offsets, sink: &mut Nearest::<true>(grids) })
         } else {
-            dispatch(DrawTile { view: self, index, pass, sink: &mut Nearest::<false>(tile) })
+            debug_assert_eq!(offsets, CENTRES);
+            dispatch(DrawTile { view: self, index, pass, offsets, sink: &mut Nearest::<false>(grids) })
         }
     }
 
-    /// Hands `take` the fragments of tile `index` that are in front of what `tile` holds or nearly tied with it, or
-    /// all of them if the pass says so, a few at a time and in no set order. It is up to `take` to change the tile.
-    pub fn draw_runs(&self, index: usize, tile: &mut Tile, pass: Pass, take: &mut dyn FnMut(&mut [Run], &mut Tile)) {
+    /// Hands `take` the fragments of tile `index` that are in front of what `tiles` hold or nearly tied with it, or
+    /// all of them if the pass says so, a few at a time and in no set order. It is up to `take` to change the tiles.
+    ///
+    /// For depth peeling, `peeled` has each grid's last layer with its keys negated, and +∞ where nothing is left. Much of
+    /// what lies in front of that is then skipped. Otherwise it is empty.
+    pub fn draw_runs(
+        &self,
+        index: usize,
+        tiles: &mut [Tile],
+        peeled: &mut [Tile],
+        pass: Pass,
+        take: &mut dyn FnMut(&mut [Run], &mut Grids),
+    ) {
         if !self.bins[index].iter().any(|placed| placed.groups & pass.groups != 0) {
             return;
         }
+        let offsets = &offsets_of(tiles)[..tiles.len()];
         let compare = if pass.hidden_too { Compare::Always } else { Compare::GreaterEqual };
-        let mut sink = OrderedSink::<true>::new(tile, DepthTest::only(compare), Some(take));
-        dispatch(DrawTile { view: self, index, pass, sink: &mut sink });
+        let mut sink = OrderedSink::<true>::new(Grids::new(tiles), DepthTest::only(compare), Some(take));
+        if !pass.draw_everything {
+            sink.peeled = peeled;
+        }
+        dispatch(DrawTile { view: self, index, pass, offsets, sink: &mut sink });
         sink.finish();
     }
 
@@ -110,12 +129,19 @@ impl<'a> View<'a> {
     }
 }
 
+/// The offset of each tile's grid, followed by zeros.
+fn offsets_of(tiles: &[Tile]) -> [[f32; 2]; MAX_GRIDS] {
+    std::array::from_fn(|grid| tiles.get(grid).map_or([0.0; 2], |tile| tile.offset))
+}
+
 /// Draws the instances of one tile's bin into a sink.
 pub(super) struct DrawTile<'a, S> {
     pub view: &'a View<'a>,
     /// The tile's index in the view's tiling.
     pub index: usize,
     pub pass: Pass,
+    /// The offset of each of the sink's grids.
+    pub offsets: &'a [[f32; 2]],
     pub sink: &'a mut S,
 }
 
@@ -124,10 +150,13 @@ impl<S: Sink> Kernel for DrawTile<'_, S> {
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let Self { view, index, pass, sink } = self;
+        let Self { view, index, pass, offsets, sink } = self;
         let rect = view.tiling.rect(index);
-        sink.tile().contenders.resolution = view.resolution;
-        let window = Window { grazing_scale: view.resolution.grazing_scale, ..Window::new(rect, view.warp) };
+        for grid in 0..offsets.len() {
+            sink.tile_of(grid).contenders.resolution = view.resolution;
+        }
+        let mut window = Window::new(pass.scissor.unwrap_or(rect), view.warp).with_grids(offsets);
+        window.grazing_scale = view.resolution.grazing_scale;
         let mut walker = Walker::new(l, &view.frustum, pass, window);
         let bin = &view.bins[index];
         for (turn, placed) in bin.iter().enumerate().filter(|(_, placed)| placed.groups & pass.groups != 0) {
@@ -142,12 +171,12 @@ impl<S: Sink> Kernel for DrawTile<'_, S> {
             let first = [left.saturating_sub(rect.x), top.saturating_sub(rect.y)];
             let last = [(right - rect.x).min(rect.width - 1), (bottom - rect.y).min(rect.height - 1)];
 
-            sink.draw_deferred(l, placed.key, &walker.window);
-            if !pass.tests_occlusion() || sink.tile().could_show(l, first, last, placed.key) {
+            draw_deferred(l, placed.key, &window, sink);
+            if !pass.tests_occlusion() || sink.could_show(l, &window, [first, last], placed.key) {
                 walker.walk(l, &view.instance(placed), sink);
             }
         }
         // Large triangles that were deferred may still be waiting.
-        sink.draw_deferred(l, f32::NEG_INFINITY, &walker.window);
+        draw_deferred(l, f32::NEG_INFINITY, &window, sink);
     }
 }

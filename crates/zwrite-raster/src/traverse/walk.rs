@@ -6,6 +6,7 @@
 
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
+use zwrite_core::geometry::Style;
 use zwrite_core::interrupt::checkpoint;
 use zwrite_core::simd::{Bits, Lanes, park};
 
@@ -14,12 +15,11 @@ use super::micro_cull::{MOST_MICRO_MARGIN, MicroCuller, MicroPacket, micro_radiu
 use super::packets::{ViewInstance, VisiblePacket};
 use crate::bvh::WIDTH;
 use crate::bvh::packet::Packet;
-use crate::coverage::Sink;
+use crate::coverage::{Sink, draw_deferred};
 use crate::instance::Pass;
 use crate::screen::frustum::Frustum;
 use crate::screen::window::Window;
 use crate::setup::triangles::TriangleSetup;
-use crate::tile::buffer::Tile;
 
 /// The stack's size. 2³¹ triangles make seven levels of nodes, and at most 16 children of each level wait at once.
 const STACK: usize = 128;
@@ -64,6 +64,8 @@ struct Children {
     ranks: [i32; WIDTH],
     /// Each child's [`MicroPacket::margin`].
     margins: [f32; WIDTH],
+    /// Each child's [`MicroPacket::grids`], under MSAA.
+    grids: [i32; WIDTH],
 }
 
 impl Children {
@@ -103,12 +105,32 @@ fn pack_sample<L: Lanes>([x, y]: [L::F; 2], [left, top]: [f32; 2]) -> L::I {
     ((x - left) + (y - top) * 256.0).to_int::<L::I>()
 }
 
+/// A bit for each of the `boxes` that lies wholly in front of the layer that has been peeled off.
+#[inline(always)]
+fn peeled_off<L: Lanes>(
+    l: L,
+    found: &Footprints<L>,
+    boxes: u64,
+    orthographic: bool,
+    corner: [f32; 2],
+    sink: &mut impl Sink,
+) -> u64 {
+    let least_keys = found.least_key(l, orthographic);
+    let mut peeled = 0;
+    for lane in Bits(boxes) {
+        let in_tile = |pixel: &[L::F; 2]| [0, 1].map(|axis| (pixel[axis][lane] - corner[axis]) as usize);
+        let corners = [in_tile(&found.first), in_tile(&found.last)];
+        peeled |= u64::from(sink.is_peeled_off(l, corners, least_keys[lane])) << lane;
+    }
+    peeled
+}
+
 /// The state that all of one tile's traversals share.
 pub(super) struct Walker<'a, L: Lanes> {
     frustum: &'a Frustum,
     pass: Pass,
     /// The tile's samples.
-    pub window: Window<'a>,
+    window: Window<'a>,
     /// The children of the node that was visited last.
     children: Children,
     stack: [Visit; STACK],
@@ -147,13 +169,14 @@ impl<'a, L: Lanes> Walker<'a, L> {
     /// Packets come either from the micro-culler or from the stack. Both meet at one call to draw them, since all of
     /// set-up and coverage is inlined there.
     #[inline(always)]
-    pub(super) fn walk(&mut self, l: L, object: &ViewInstance, sink: &mut impl Sink) {
+    pub(super) fn walk<S: Sink>(&mut self, l: L, object: &ViewInstance, sink: &mut S) {
+        let offsets = S::offsets(&self.window);
         let bvh = object.instance.bvh;
         let mut root = Some(Visit { contents: bvh.contents, height: bvh.levels.len() as u8, ..Visit::zeroed() });
         let mut stacked = 0;
         loop {
             let draining = stacked == 0 && root.is_none();
-            let packet = if let Some((survivors, contents)) = self.micro_culler.next_packet(l, bvh, draining) {
+            let packet = if let Some((survivors, contents)) = self.micro_culler.next_packet(l, bvh, offsets, draining) {
                 if !bvh.has_exact_packets() {
                     // The rounded corners served for the test alone. Unused lanes fetch the first triangle again.
                     let first = survivors.indices[0];
@@ -172,8 +195,8 @@ impl<'a, L: Lanes> Walker<'a, L> {
                 };
                 if visit.height > 0 {
                     self.count_node();
-                    self.project_children(l, object, visit);
-                    self.queue_micro_children(l, object, visit, sink.tile());
+                    self.project_children(l, object, visit, sink);
+                    self.queue_micro_children(l, object, visit, sink);
                     stacked += self.stack_children(l, object, visit, stacked);
                     continue;
                 }
@@ -201,12 +224,14 @@ impl<'a, L: Lanes> Walker<'a, L> {
             *stacked = stacked.checked_sub(1)?;
             debug_assert!(*stacked < STACK);
             let visit = self.stack[*stacked % STACK];
-            if !object.instance.bvh.is_cached() {
+            if object.instance.bvh.needs_prefetch() {
                 self.prefetch_next(object, *stacked);
             }
-            sink.draw_deferred(l, visit.key, &self.window);
+            draw_deferred(l, visit.key, &self.window, sink);
             let [left, top, right, bottom] = visit.samples.map(usize::from);
-            if !self.pass.tests_occlusion() || sink.tile().could_show(l, [left, top], [right, bottom], visit.key) {
+            if !self.pass.tests_occlusion()
+                || sink.could_show(l, &self.window, [[left, top], [right, bottom]], visit.key)
+            {
                 return Some(visit);
             }
         }
@@ -230,14 +255,18 @@ impl<'a, L: Lanes> Walker<'a, L> {
 
     /// Frustum culling: finds where the children of a node fall on the window, and sorts them into classes.
     #[inline(always)]
-    fn project_children(&mut self, l: L, object: &ViewInstance, parent: Visit) {
+    fn project_children<S: Sink>(&mut self, l: L, object: &ViewInstance, parent: Visit, sink: &mut S) {
         let bvh = object.instance.bvh;
         let node = &bvh.levels[usize::from(parent.height) - 1][parent.index as usize];
         let is_over_packets = parent.height == 1;
         let frame = bvh.frames.get(parent.index as usize).filter(|_| is_over_packets);
         let transform = object.transform.for_boxes_in(frame);
-        let can_micro_cull =
-            is_over_packets && !bvh.packets.is_empty() && self.window.warp.is_none() && !self.pass.draw_everything;
+        let is_filled = object.instance.geometry.style() == Style::Triangles;
+        let can_micro_cull = is_over_packets
+            && is_filled
+            && !bvh.packets.is_empty()
+            && self.window.warp.is_none()
+            && !self.pass.draw_everything;
         let most_fast_key = self.frustum.keys[1].min(object.transform.most_fast_key);
 
         let children = &mut self.children;
@@ -252,13 +281,23 @@ impl<'a, L: Lanes> Walker<'a, L> {
             }
             park(&transform);
             let found = footprints(l, node, first_child, &transform, &self.window);
-            let seen = if self.pass.draw_everything { contents } else { contents & found.seen };
+            let mut seen = if self.pass.draw_everything { contents } else { contents & found.seen };
+            if sink.peels() {
+                seen &= !peeled_off(l, &found, seen, transform.orthographic, self.window.first, sink);
+            }
 
             // A box that holds a sample reaches at most twice its radius past the image.
             let needs_no_clip = found.radius.simd_lt(self.frustum.margin / 2.0) & found.key.simd_lt(most_fast_key);
             let well_inside = needs_no_clip.to_bitmask() & found.seen;
-            let is_tiny = found.radius.simd_lt(micro_radius(bvh)) & found.margin.simd_lt(MOST_MICRO_MARGIN);
-            let micro = if can_micro_cull { seen & well_inside & is_tiny.to_bitmask() } else { 0 };
+            let is_tiny =
+                found.radius.simd_lt(micro_radius(bvh, &self.window)) & found.margin.simd_lt(MOST_MICRO_MARGIN);
+            let mut micro = if can_micro_cull { seen & well_inside & is_tiny.to_bitmask() } else { 0 };
+            if S::is_multisampled(&self.window) && micro != 0 {
+                let grids = found.grids(l, &self.window);
+                grids.store_slice(&mut children.grids[first_child..][..L::N]);
+                seen &= !(micro & grids.simd_eq(0).to_bitmask());
+                micro &= seen;
+            }
 
             children.seen |= seen << first_child;
             children.well_inside |= well_inside << first_child;
@@ -270,7 +309,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
     /// Queues for micro-culling the tiny packets that the tile's depths do not hide. Packets this small seldom hide
     /// each other, so they need no order.
     #[inline(always)]
-    fn queue_micro_children(&mut self, l: L, object: &ViewInstance, parent: Visit, tile: &Tile) {
+    fn queue_micro_children<S: Sink>(&mut self, l: L, object: &ViewInstance, parent: Visit, sink: &mut S) {
         if self.children.micro == 0 {
             return;
         }
@@ -282,14 +321,24 @@ impl<'a, L: Lanes> Walker<'a, L> {
             let [left, top, right, bottom] = self.children.samples[child].to_le_bytes();
             let key = self.children.keys[child];
             let sample = [self.window.first[0] + f32::from(left), self.window.first[1] + f32::from(top)];
+            let first = [left.into(), top.into()];
+            let last = [right.into(), bottom.into()];
+            let mut grids = 0;
+            if S::is_multisampled(&self.window) {
+                for grid in Bits(self.children.grids[child] as u64) {
+                    grids |= u32::from(hidden_too | sink.tile_of(grid).could_show_in_4x4(l, first, last, key)) << grid;
+                }
+            } else {
+                grids = u32::from(hidden_too | sink.tile().could_show_in_4x4(l, first, last, key));
+            }
             let packet = MicroPacket {
                 rows: object.transform.weak_perspective(l, sample, key),
                 margin: self.children.margins[child],
                 index: parent.index * WIDTH as u32 + child as u32,
+                grids,
                 contents: node.contents[child],
             };
-            let could_show = tile.could_show_in_4x4(l, [left.into(), top.into()], [right.into(), bottom.into()], key);
-            self.micro_culler.push_if(hidden_too | could_show, packet);
+            self.micro_culler.push_if(grids != 0, packet);
         }
     }
 
@@ -316,7 +365,7 @@ impl<'a, L: Lanes> Walker<'a, L> {
                 well_inside: children.well_inside >> child & 1 != 0,
             };
         }
-        if !bvh.is_cached() {
+        if bvh.needs_prefetch() {
             for slot in (stacked + count.saturating_sub(PREFETCH_LEAD)..stacked + count).rev() {
                 bvh.prefetch(height.into(), self.stack[slot % STACK].index as usize);
             }

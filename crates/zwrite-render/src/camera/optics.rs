@@ -1,12 +1,11 @@
 //! The projection of each tile of a view: the camera's one pinhole, or that of the tile's own piece of a lens.
-//!
-//! Each MSAA sample position is the pixel grid shifted, so it is drawn as simply another pinhole image.
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 use fearless_simd::prelude::*;
-use glam::{DMat3, DVec3};
+use glam::DVec3;
+use zwrite_core::geometry::Style;
 use zwrite_core::simd::Lanes;
 use zwrite_core::{Projection, Rays, parallel};
 use zwrite_raster::{Instance, Layout, Rect, STRIDE, TieBreaker, Tiling, View, Warp};
@@ -22,7 +21,7 @@ const MIN_NEAR: f64 = 1e-25;
 /// Bounding spheres are grown by this factor, an empirical margin for the rounding of boxes and of projected vertices.
 const SPHERE_MARGIN: f64 = 1.001;
 
-/// One tile of one grid of samples.
+/// One tile of a view.
 pub(crate) struct TileView<'a> {
     /// The pinhole image that the samples lie on. Keys and depths are along its axis.
     pub projection: Projection,
@@ -38,8 +37,6 @@ pub(crate) struct TileView<'a> {
     pub rect: Rect,
     /// The tile's pixels in the camera's image.
     pub pixels: Rect,
-    /// How far this grid lies from the pixels' centres.
-    pub offset: [f32; 2],
     /// Where the samples lie, if a lens has moved them off the grid.
     pub warp: Option<&'a Warp>,
     /// The samples that the lens cannot form, as column and row.
@@ -47,7 +44,7 @@ pub(crate) struct TileView<'a> {
 }
 
 impl TileView<'_> {
-    /// A tile of a camera's own image, at the pixels' centres.
+    /// A tile of a camera's own image.
     pub(crate) fn of_pinhole<'a>(projection: Projection, view: &'a View<'a>, index: usize, rect: Rect) -> TileView<'a> {
         let rays = projection.rays();
         TileView {
@@ -58,7 +55,6 @@ impl TileView<'_> {
             index,
             rect,
             pixels: rect,
-            offset: [0.0; 2],
             warp: None,
             missing: &[],
         }
@@ -68,10 +64,10 @@ impl TileView<'_> {
     /// is only good for what is blurred anyway.
     #[inline(always)]
     pub(crate) fn offset_to_camera_image(&self) -> [f32; 2] {
-        [(self.pixels.x - self.rect.x) as f32 + self.offset[0], (self.pixels.y - self.rect.y) as f32 + self.offset[1]]
+        [(self.pixels.x - self.rect.x) as f32, (self.pixels.y - self.rect.y) as f32]
     }
 
-    /// Where the sample at `place` lies on the projection's image.
+    /// Where the centre of the pixel at `place` lies on the projection's image.
     #[inline(always)]
     pub(crate) fn position(&self, place: usize) -> [f32; 2] {
         match self.warp {
@@ -81,7 +77,7 @@ impl TileView<'_> {
         }
     }
 
-    /// Where the vector of samples from `place` on lies on the projection's image.
+    /// Where the centres of the vector of pixels from `place` on lie on the projection's image.
     #[inline(always)]
     pub(crate) fn positions<L: Lanes>(&self, l: L, place: usize) -> [L::F; 2] {
         match self.warp {
@@ -91,6 +87,13 @@ impl TileView<'_> {
                 [l.ramp().to_float::<L::F>() + x, l.float(y)]
             }
         }
+    }
+
+    /// Where the sample at `place` of the grid at `offset` lies on the projection's image.
+    #[inline(always)]
+    pub(crate) fn position_on(&self, offset: [f32; 2], place: usize) -> [f32; 2] {
+        let [x, y] = self.position(place);
+        [x + offset[0], y + offset[1]]
     }
 
     /// The tie breaker for the tile's samples.
@@ -106,39 +109,18 @@ impl TileView<'_> {
     }
 }
 
-/// The grids of samples of one rectangle of the image.
-pub(crate) struct TileViews<'a> {
-    /// The grid of the pixels' centres, if any geometry output is wanted.
-    pub centre: Option<&'a TileView<'a>>,
-    /// The grid of each MSAA sample of the colour output.
-    pub samples: &'a [TileView<'a>],
-}
-
-/// A projection on which the samples that lie `offset` from the pixels' centres have whole coordinates.
-fn shifted(projection: Projection, [x, y]: [f32; 2]) -> Projection {
-    if [x, y] == [0.0; 2] {
-        return projection;
-    }
-    let shift = DMat3 { z_axis: DVec3::new((-x).into(), (-y).into(), 1.0), ..DMat3::IDENTITY };
-    Projection { intrinsics: shift * projection.intrinsics, ..projection }
-}
-
 /// A view's tiles, with what is needed to make their [`TileView`]s.
 pub(crate) struct Optics<'a> {
     /// How the camera's image is cut into tiles.
     pub tiling: Tiling,
     /// How far each grid of samples lies from the pixels' centres.
-    offsets: Vec<[f32; 2]>,
-    /// Whether geometry outputs are wanted. Their grid is then the first.
-    has_centre: bool,
-    /// The index of colour's first grid. Without anti-aliasing, colour shares the geometry outputs' grid.
-    first_sample: usize,
+    offsets: &'a [[f32; 2]],
     kind: Kind<'a>,
 }
 
 enum Kind<'a> {
-    /// A camera without distortion, which has one projection and view of the whole image for each grid.
-    Pinhole(Vec<(Projection, View<'a>)>),
+    /// A camera without distortion, which has one projection and view of the whole image.
+    Pinhole(View<'a>),
     /// A camera with a lens, with each instance's bounding sphere and the instances that each tile may see.
     Lens { map: Arc<LensMap>, spheres: Vec<Sphere>, candidates: Vec<Vec<u32>> },
 }
@@ -149,54 +131,43 @@ thread_local! {
 }
 
 impl<'a> Optics<'a> {
-    /// Sets up a grid for each of colour's `samples` and, if `has_centre`, one for the geometry outputs. `planes` is
-    /// how many words a pixel takes while its tile is worked on.
-    pub(crate) fn new(view_scene: &'a ViewScene, samples: &[[f32; 2]], has_centre: bool, planes: usize) -> Self {
-        let first_sample = usize::from(has_centre && samples != [[0.0; 2]]);
-        let mut offsets = vec![[0.0; 2]; first_sample];
-        offsets.extend_from_slice(samples);
+    /// Sets up for grids of samples at any of `offsets`. `planes` is how many words a pixel takes while its tile is
+    /// worked on.
+    pub(crate) fn new(view_scene: &'a ViewScene, offsets: &'a [[f32; 2]], planes: usize) -> Self {
         let camera = view_scene.camera;
         let Some(lens) = camera.distorting_lens() else {
             let tiling = Tiling::new(camera.width(), camera.height(), parallel::available(), planes);
-            let layout = Layout { draw_everything: view_scene.options.draw_everything, ..tiling.into() };
-            let view = |&offset: &[f32; 2]| {
-                let projection = shifted(*camera.projection(), offset);
-                (projection, View::new(&projection, &view_scene.instances, layout))
-            };
-            let views = offsets.iter().map(view).collect();
-            return Self { tiling, offsets, has_centre, first_sample, kind: Kind::Pinhole(views) };
+            let layout = Layout { offsets, draw_everything: view_scene.options.draw_everything, ..tiling.into() };
+            let view = View::new(camera.projection(), &view_scene.instances, layout);
+            return Self { tiling, offsets, kind: Kind::Pinhole(view) };
         };
         let map = LensMap::of(&view_scene.prepared.snapshot.resources, camera, lens);
         let spheres: Vec<_> =
             view_scene.instances.iter().map(|instance| bounding_sphere(view_scene, instance)).collect();
         let candidates = map.candidates(&spheres);
-        Self { tiling: map.tiling, offsets, has_centre, first_sample, kind: Kind::Lens { map, spheres, candidates } }
+        Self { tiling: map.tiling, offsets, kind: Kind::Lens { map, spheres, candidates } }
     }
 
     /// Whether nothing can touch a tile.
     pub(crate) fn is_blank(&self, index: usize) -> bool {
         match &self.kind {
-            Kind::Pinhole(views) => views.iter().all(|(_, view)| view.is_blank(index)),
+            Kind::Pinhole(view) => view.is_blank(index),
             Kind::Lens { candidates, .. } => candidates[index].is_empty(),
         }
     }
 
-    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its views.
+    /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its view.
     pub(crate) fn for_each_part(
         &self,
         view_scene: &ViewScene,
         index: usize,
-        mut work: impl FnMut(Rect, Option<TileViews>),
+        mut work: impl FnMut(Rect, Option<&TileView>),
     ) {
         let pixels = self.tiling.rect(index);
         match &self.kind {
             _ if self.is_blank(index) => work(pixels, None),
-            Kind::Pinhole(views) => {
-                let tile_views = views.iter().zip(&self.offsets).map(|((projection, view), &offset)| TileView {
-                    offset,
-                    ..TileView::of_pinhole(*projection, view, index, pixels)
-                });
-                work(pixels, Some(self.split_grids(&tile_views.collect::<Vec<_>>())));
+            Kind::Pinhole(view) => {
+                work(pixels, Some(&TileView::of_pinhole(*view_scene.camera.projection(), view, index, pixels)));
             }
             Kind::Lens { map, spheres, candidates } => {
                 for piece in &map.tiles[index].pieces {
@@ -222,7 +193,7 @@ impl<'a> Optics<'a> {
         pixels: Rect,
         pinhole: &Pinhole,
         candidates: &[u32],
-        work: impl FnOnce(Rect, Option<TileViews>),
+        work: impl FnOnce(Rect, Option<&TileView>),
     ) {
         let size = [pixels.width, pixels.height];
         // The camera's planes are applied pixel by pixel. A point that is `near` from the eye has at least this depth
@@ -235,38 +206,27 @@ impl<'a> Optics<'a> {
         let layout = Layout {
             tiling: Tiling { image: size, tile: [Warp::MAX_SIDE; 2] },
             warp: Some(&warp),
+            offsets: self.offsets,
             candidates: Some(candidates),
             draw_everything: view_scene.options.draw_everything,
         };
-        let projections = self.offsets.iter().map(|&offset| shifted(projection, offset));
-        let views: Vec<_> =
-            projections.clone().map(|shifted| View::new(&shifted, &view_scene.instances, layout)).collect();
-        if views.iter().all(|view| view.is_blank(0)) {
-            work(pixels, None);
-        } else {
-            let tile_views = projections.zip(&views).zip(&self.offsets).map(|((projection, view), &offset)| TileView {
-                pixels,
-                offset,
-                warp: Some(&warp),
-                missing: &pinhole.missing,
-                ..TileView::of_pinhole(projection, view, 0, Rect::of_size(size))
-            });
-            work(pixels, Some(self.split_grids(&tile_views.collect::<Vec<_>>())));
-        }
-        drop(views);
+        let view = View::new(&projection, &view_scene.instances, layout);
+        let tile_view = TileView {
+            pixels,
+            warp: Some(&warp),
+            missing: &pinhole.missing,
+            ..TileView::of_pinhole(projection, &view, 0, Rect::of_size(size))
+        };
+        work(pixels, (!view.is_blank(0)).then_some(&tile_view));
+        drop(view);
         WARP.set(Some(warp));
-    }
-
-    /// Tells the geometry outputs' grid from colour's, given a tile view for each of the offsets.
-    fn split_grids<'b>(&self, tile_views: &'b [TileView<'b>]) -> TileViews<'b> {
-        TileViews { centre: tile_views.first().filter(|_| self.has_centre), samples: &tile_views[self.first_sample..] }
     }
 }
 
-/// A sphere round an instance, in camera axes. That of a point cloud is infinite, as its squares reach beyond its box.
+/// A sphere round an instance, in camera axes. That of points or lines is infinite, as they reach beyond their box.
 fn bounding_sphere(view_scene: &ViewScene, instance: &Instance) -> Sphere {
     let (centre, half_sides) = instance.bvh.bounds();
-    let is_unbounded = instance.geometry.splat_size().is_some() || view_scene.options.draw_everything;
+    let is_unbounded = instance.geometry.style() != Style::Triangles || view_scene.options.draw_everything;
     let radius = (instance.to_camera.matrix3.abs() * half_sides).length() * SPHERE_MARGIN;
     Sphere {
         centre: instance.to_camera.transform_point3(centre),

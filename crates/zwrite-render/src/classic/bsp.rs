@@ -92,7 +92,7 @@ pub(super) fn draw(
     forward: &mut ForwardTarget,
 ) -> Result<usize, RenderError> {
     let bytes = |built: &Result<Tree, _>| built.as_ref().map_or(0, Tree::bytes);
-    let built = view_scene.cached(0, (), || Tree::new(view_scene, soup), bytes);
+    let built = view_scene.cached(|| Tree::new(view_scene, soup), bytes);
     let tree: &Tree = Result::as_ref(&*built).map_err(RenderError::clone)?;
 
     let sorted = sort_back_to_front(tree, view_scene, soup);

@@ -4,14 +4,19 @@
 //! Depths are held as keys, which are linear across the image and greater for nearer surfaces.
 
 use zwrite_core::interrupt::{Pace, checkpoint};
+use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_raster::{Fragment, PrimitiveId, Rect, STRIDE, TieBreaker, Tile, Tiling, View};
 
 use crate::camera::optics::TileView;
-use crate::color::canvas::Canvas;
+use crate::color;
+use crate::color::pixels::PixelWriter;
+use crate::color::resolve::Visible;
 use crate::gbuffer::resolve;
 use crate::request::error::RenderError;
 use crate::request::frame::Stats;
+use crate::request::output::Output;
 use crate::request::target::Target;
+use crate::shading::shader::Shader;
 use crate::shading::{ShadeOutput, ShadeSample, Shading};
 use crate::view::view_scene::ViewScene;
 
@@ -36,9 +41,9 @@ pub(super) struct ForwardTarget<'a> {
     /// How many fragments have been written to each pixel.
     overdraw: Vec<u32>,
     tie_breaker: TieBreaker<'a>,
-    /// The shading state, if colour is wanted.
-    shading: Option<Shading<'a>>,
-    /// Each pixel's shaded colour. It is empty unless colour is wanted.
+    /// The shader, if colour is wanted.
+    shader: Option<Shader<'a>>,
+    /// Each pixel's shaded colour, with an alpha of 1 where it shows anything. It is empty unless colour is wanted.
     colors: Vec<[f32; 4]>,
     /// The fragments that have been written but not yet shaded, in order.
     unshaded: Vec<ShadeSample>,
@@ -79,10 +84,9 @@ impl ForwardTarget<'_> {
             shown: vec![(empty_key, PrimitiveId::default()); width * height],
             overdraw: vec![0; width * height],
             tie_breaker: image_view.tie_breaker(view_scene),
-            shading: illumination.as_ref().map(|lights| Shading {
-                view_scene,
-                tile_view: &image_view,
-                want: ShadeOutput::Lit(lights),
+            shader: illumination.as_ref().map(|lights| {
+                let outputs = &[ShadeOutput::Lit];
+                Shader::new(Shading { view_scene, tile_view: &image_view, outputs, illumination: Some(lights) })
             }),
             colors: vec![[0.0; 4]; if wants_color { width * height } else { 0 }],
             unshaded: Vec::new(),
@@ -98,14 +102,13 @@ impl ForwardTarget<'_> {
             Tile::with(|tile| {
                 forward.copy_to_tile(tile_view.rect, tile);
                 stats.covered_pixels += resolve::draw(view_scene, tile_view, tile, &mut target);
+                let mut writer = PixelWriter::new(view_scene, tile_view.rect, &mut target, |output| !output.is_lit());
+                let part = Rect { x: 0, y: 0, ..tile_view.rect };
+                let visible = Visible { part, tiles: std::slice::from_ref(tile), stacks: None };
+                color::resolve::draw(view_scene, tile_view, None, visible, &mut writer);
             });
-            if wants_color {
-                Canvas::with(tile_view.rect, 1, |canvas| {
-                    let covered = forward.covered_pixels(tile_view.rect);
-                    covered.for_each(|(place, pixel)| canvas.add(place, forward.colors[pixel], 1.0));
-                    canvas.finish(view_scene, &mut target);
-                });
-            }
+            let writer = PixelWriter::new(view_scene, tile_view.rect, &mut target, Output::is_lit);
+            dispatch(WriteColors { forward: &forward, rect: tile_view.rect, writer });
         }
         stats.shaded = if wants_color { forward.overdraw.iter().copied().map(u64::from).sum() } else { 0 };
         Ok(MethodReport { stats, overdraw: forward.overdraw, bytes })
@@ -140,7 +143,7 @@ impl ForwardTarget<'_> {
         self.pace.count(1);
         self.shown[place as usize] = (key, source);
         self.overdraw[place as usize] += 1;
-        if self.shading.is_some() {
+        if self.shader.is_some() {
             self.unshaded.push(ShadeSample { position: self.position(place), key, source });
             if self.unshaded.len() == SHADING_BATCH {
                 self.flush_shading();
@@ -193,11 +196,39 @@ impl ForwardTarget<'_> {
 
     /// Shades the fragments that are waiting. A later fragment's colour replaces an earlier one's.
     fn flush_shading(&mut self) {
-        let Some(shading) = self.shading else { return };
-        for (sample, color) in self.unshaded.iter().zip(shading.shade_samples(&self.unshaded)) {
+        let Some(shader) = &mut self.shader else { return };
+        shader.shade_list(&self.unshaded, &mut |sample, [r, g, b, _]| {
             let [column, row] = sample.position;
-            self.colors[row as usize * self.width + column as usize] = color;
-        }
+            self.colors[row as usize * self.width + column as usize] = [r, g, b, 1.0];
+        });
         self.unshaded.clear();
+    }
+}
+
+/// The kernel that writes a target's shaded colours to one tile of the lit outputs.
+struct WriteColors<'a, 'b> {
+    forward: &'a ForwardTarget<'b>,
+    rect: Rect,
+    writer: PixelWriter<'a>,
+}
+
+impl Kernel for WriteColors<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        let Self { forward, rect, mut writer } = self;
+        for index in 0..writer.len() {
+            for y in 0..rect.height {
+                let row = &forward.colors[(rect.y + y) * forward.width..][rect.columns()];
+                for x in (0..rect.width).step_by(L::N) {
+                    let color = l.gather(
+                        #[inline(always)]
+                        |lane| row[(x + lane).min(rect.width - 1)],
+                    );
+                    writer.write_lit(l, index, [x, y], color);
+                }
+            }
+        }
     }
 }

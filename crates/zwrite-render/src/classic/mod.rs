@@ -71,13 +71,14 @@ impl Snapshot {
 pub(crate) fn render(view_scene: &ViewScene, target: Target) -> Result<MethodReport, RenderError> {
     let options = view_scene.options;
     let method = options.method;
-    let lit = target.outputs().any(|output| output == Output::Color);
+    let lit = target.outputs().any(Output::is_lit);
     let beyond = [
         (lit && options.samples() > 1, "anti-aliasing"),
         (options.layer != 0, "layers"),
         (options.backdrop.is_some(), "a backdrop"),
         (view_scene.camera.distorting_lens().is_some(), "lenses"),
         (view_scene.prepared.meshes.iter().any(|mesh| mesh.shape.splat_size().is_some()), "point clouds"),
+        (view_scene.prepared.meshes.iter().any(|mesh| mesh.shape.style().line_width().is_some()), "lines"),
         (view_scene.groups & group::CUT_OUT != 0, "cut-out materials, unless solid makes them opaque"),
         (lit && view_scene.groups & group::BLENDED != 0, "blended materials, unless solid makes them opaque"),
         (

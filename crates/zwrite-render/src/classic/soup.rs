@@ -9,8 +9,8 @@ use zwrite_core::interrupt::{Pace, paced};
 use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_core::{Compare, ExactTriangle, Point, Projection, three};
 use zwrite_raster::{
-    Bins, Cull, DepthTest, Fragment, Frustum, Instance, LargeTriangle, OrderedSink, Packet, Pass, PrimitiveId, Rect,
-    Run, STRIDE, Tile, Tiling, Transform, Triangles, WIDTH,
+    Bins, Cull, DepthTest, Fragment, Frustum, Grids, Instance, LargeTriangle, OrderedSink, Packet, Pass, PrimitiveId,
+    Rect, Run, STRIDE, Tile, Tiling, Transform, Triangles, WIDTH,
 };
 
 /// Projected triangles, in the order in which they are rasterised.
@@ -151,7 +151,8 @@ impl<'a> TriangleSoup<'a> {
         let [width, height] = self.projection.size;
         let empty_key = self.projection.empty_key();
         let tiling = Tiling::new(width, height, 1, 1);
-        let mut emit_runs = |runs: &mut [Run], tile: &mut Tile| {
+        let mut emit_runs = |runs: &mut [Run], grids: &mut Grids| {
+            let tile = grids.tile(0);
             for run in runs.iter() {
                 let Some(source) = self.scene_primitive(run.source, pass) else { continue };
                 let x = tile.rect.x + run.place as usize % STRIDE;

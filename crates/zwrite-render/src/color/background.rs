@@ -2,21 +2,61 @@
 
 use glam::{U8Vec4, Vec4};
 use zwrite_core::four;
-use zwrite_raster::Rect;
-use zwrite_scene::{Background, Picture};
+use zwrite_core::simd::{Lanes, MAX_LANES};
+use zwrite_scene::{Background, Picture, srgb};
 
 use crate::view::view_scene::ViewScene;
 
-/// Writes the background over `rows`, which hold the RGBA bytes of `pixels` of the image.
-pub(crate) fn background(view_scene: &ViewScene, pixels: Rect, rows: &mut [&mut [u8]]) {
-    let image_size = view_scene.camera.projection().size;
-    for (y, row) in pixels.rows().zip(rows) {
-        match &view_scene.prepared.snapshot.lighting.background {
-            // Filling with one byte is quicker than with four.
-            &Background::Color([r, g, b, a]) if [g, b, a] == [r; 3] => row.fill(r),
-            Background::Color(color) => row.as_chunks_mut().0.fill(*color),
-            Background::Image(picture) => stretch(picture, image_size, [pixels.x, y], row.as_chunks_mut().0),
+/// The background of one view.
+pub(super) struct ViewBackground<'a> {
+    background: &'a Background,
+    image_size: [usize; 2],
+    /// The linear value of each sRGB byte.
+    to_linear: [f32; 256],
+}
+
+impl<'a> ViewBackground<'a> {
+    pub(super) fn new(view_scene: &'a ViewScene) -> Self {
+        let background = &view_scene.prepared.snapshot.lighting.background;
+        Self { background, image_size: view_scene.camera.projection().size, to_linear: srgb::byte_table() }
+    }
+
+    /// Writes the sRGB bytes of the image's pixels from `first` on.
+    #[inline(always)]
+    pub(super) fn fill(&self, first: [usize; 2], row: &mut [[u8; 4]]) {
+        match self.background {
+            Background::Color(color) => row.fill(*color),
+            Background::Image(picture) => stretch(picture, self.image_size, first, row),
         }
+    }
+
+    /// The sRGB bytes of the vector of the image's pixels from `first` on.
+    #[inline(always)]
+    pub(super) fn encoded<L: Lanes>(&self, l: L, first: [usize; 2]) -> L::I {
+        if let Background::Color(color) = self.background {
+            return l.int(i32::from_le_bytes(*color));
+        }
+        let mut row = [0; MAX_LANES];
+        self.fill(first, bytemuck::cast_slice_mut(&mut row[..L::N.min(self.image_size[0] - first[0])]));
+        l.ints(&row, 0)
+    }
+
+    /// The linear colour and alpha of a vector that [`encoded`](Self::encoded) gave.
+    #[inline(always)]
+    pub(super) fn decoded<L: Lanes>(&self, l: L, encoded: L::I) -> [L::F; 4] {
+        match self.background {
+            Background::Color(color) => l.spread(self.decode(*color)),
+            Background::Image(_) => l.gather(
+                #[inline(always)]
+                |lane| self.decode(encoded[lane].to_le_bytes()),
+            ),
+        }
+    }
+
+    /// The linear colour and alpha of one pixel's bytes.
+    #[inline(always)]
+    pub(super) fn decode(&self, bytes: [u8; 4]) -> [f32; 4] {
+        four!(i => if i == 3 { f32::from(bytes[i]) * (1.0 / 255.0) } else { self.to_linear[usize::from(bytes[i])] })
     }
 }
 

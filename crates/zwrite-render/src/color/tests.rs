@@ -1,9 +1,10 @@
 //! Small renders that check blending and the MSAA resolve against analytic colours.
 
-use zwrite_scene::{Background, Mesh};
+use zwrite_scene::{Background, Finish, Material, Mesh};
 
 use super::sample_offsets;
 use crate::shading::tests::{CENTRE, SIDE, assert_color, colors, flat_camera, quad, scene_of, sheet, unlit};
+use crate::{Output, Render};
 
 const SAMPLE_COUNTS: [usize; 5] = [1, 2, 4, 8, 16];
 
@@ -84,4 +85,20 @@ fn intersecting_blended_surfaces_are_sorted_at_each_sample() {
         assert_color(row[4], [0.5, 0.5, 0.0, 0.75]);
         assert_color(row[5], [1.0 / 3.0, 2.0 / 3.0, 0.0, 0.75]);
     }
+}
+
+#[test]
+fn radiance_is_colour_before_it_is_clamped_and_encoded() {
+    let glowing =
+        Material::new(Finish { color: [0.0, 0.0, 0.0, 1.0], emissive: [6.0, 0.25, 0.0], ..Finish::default() });
+    let corners = [[-2.0, -2.0, 1.0], [4.0, -2.0, 1.0], [4.0, 12.0, 1.0], [-2.0, 12.0, 1.0]];
+    let mut scene = scene_of(&[quad(corners, glowing.unwrap())]);
+    scene.lighting.set_ambient(Some(0.0)).unwrap();
+    scene.lighting.set_exposure(2.0).unwrap();
+    scene.lighting.background = Background::Color([0, 0, 255, 255]);
+    let frame = scene.render(flat_camera(), [Output::Radiance, Output::Color]).unwrap();
+    let expected = [[12.0, 0.5, 0.0, 1.0], [6.0, 0.25, 0.5, 1.0], [0.0, 0.0, 1.0, 1.0]];
+    assert_eq!(frame.radiance().unwrap()[CENTRE - 1..=CENTRE + 1], expected);
+    // Colour clamps each fragment before the samples are averaged, so a bright edge is still smooth.
+    assert_color(frame.color().unwrap()[CENTRE], [0.5, 0.25, 0.5, 1.0]);
 }

@@ -154,7 +154,7 @@ impl Facet {
     /// The barycentric coordinates of the point of the triangle's outline that is nearest to `point`.
     ///
     /// Snapping lets a triangle cover a sample up to 1/512 pixel outside it. This keeps that sample's coordinates from
-    /// being negative.
+    /// being negative. It also gives the coordinates on a segment, which has no area.
     #[cold]
     fn nearest_on_edge(&self, point: DVec3) -> DVec3 {
         let on_edge = |start: usize| {
@@ -166,6 +166,11 @@ impl Facet {
             (point.distance_squared(from + edge * along), weights)
         };
         let (mut least_distance, mut nearest) = on_edge(0);
+        // A segment's third corner repeats its second, and gets no weight.
+        let is_segment = self.in_camera[1] == self.in_camera[2];
+        if is_segment {
+            return nearest;
+        }
         for (distance, weights) in [on_edge(1), on_edge(2)] {
             if distance < least_distance {
                 least_distance = distance;

@@ -9,7 +9,6 @@ use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_raster::{STRIDE, Tile};
 
 use super::facet::ResolveFacets;
-use super::shaded;
 use crate::camera::optics::TileView;
 use crate::request::output::Output;
 use crate::request::target::TargetTile;
@@ -19,14 +18,13 @@ use crate::view::view_scene::ViewScene;
 /// An output's rows are prefetched this many ahead of the one that is written. The figure is empirical.
 const PREFETCH_ROWS: usize = 2;
 
-/// Writes one tile of every output but colour, and counts its covered pixels.
+/// Writes one tile of every output that is not shaded, and counts its covered pixels.
 pub(crate) fn draw(view_scene: &ViewScene, tile_view: &TileView, tile: &Tile, target: &mut TargetTile) -> u64 {
     let covered = dispatch(Resolve { view_scene, tile_view, tile, target });
     let [normal, barycentric, object_xyz] = target.rows([Output::Normal, Output::Barycentric, Output::ObjectXyz]);
     if !(normal.is_empty() && barycentric.is_empty() && object_xyz.is_empty()) {
         dispatch(ResolveFacets { view_scene, tile_view, tile, normal, barycentric, object_xyz });
     }
-    shaded::draw(view_scene, tile_view, tile, target);
     covered
 }
 
@@ -51,7 +49,7 @@ impl Kernel for Resolve<'_, '_> {
             spans.push(span);
             covered += hits;
         }
-        for (output, mut rows) in target.images().filter(|(output, _)| *output != Output::Color) {
+        for (output, mut rows) in target.images_of(|output| !output.is_shaded()) {
             for (y, columns) in spans.iter().enumerate() {
                 if let Some(row) = rows.get(y + PREFETCH_ROWS) {
                     memory::prefetch(&row[..]);

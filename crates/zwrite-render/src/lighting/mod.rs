@@ -1,4 +1,4 @@
-//! A view's lights, shadow maps and ambient occlusion, as plain data in camera axes. The pre-pass makes them, and shading
+//! A view's lights, shadow maps and ambient occlusion, in camera axes. The pre-pass makes them, and shading
 //! reads them.
 
 pub(crate) mod occlusion;
@@ -14,7 +14,7 @@ use shadow::Shadows;
 
 /// One light.
 #[derive(Default)]
-pub(crate) struct ViewLight {
+pub(crate) struct ViewLight<'a> {
     /// The light's colour times its intensity.
     pub color: Vec3,
     /// None for a directional light.
@@ -28,12 +28,12 @@ pub(crate) struct ViewLight {
     pub cone: Option<[f32; 2]>,
     /// The texture that a spot light projects, and the map from a direction towards the light to homogeneous uv.
     pub projected_texture: Option<(Arc<Mipmaps>, [[f32; 3]; 3])>,
-    pub shadows: Option<Shadows>,
+    pub shadows: Option<Shadows<'a>>,
 }
 
 /// All the light in a view.
-pub(crate) struct Illumination {
-    pub lights: Vec<ViewLight>,
+pub(crate) struct Illumination<'a> {
+    pub lights: Vec<ViewLight<'a>>,
     pub ambient: f32,
     /// Whether the sky that goes with the default lights shines.
     pub sky: bool,

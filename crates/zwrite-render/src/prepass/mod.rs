@@ -1,5 +1,5 @@
-//! What is worked out before a view is shaded: its lights in camera axes, their shadow maps, and ambient occlusion. The
-//! last two are drawn as views of their own.
+//! What is worked out before a view is shaded: its lights in camera axes, what casts their shadows, and ambient
+//! occlusion, which is drawn as a view of its own.
 
 mod occlusion;
 mod shadows;
@@ -26,11 +26,11 @@ const DEFAULT_LIGHTS: [([f32; 3], [f32; 3]); 3] = [
 const NARROWEST_PENUMBRA: f64 = 0.001;
 
 /// A view's light, if its target has colour.
-pub(crate) fn illumination_for(view_scene: &ViewScene, target: &Target) -> Option<Illumination> {
-    target.outputs().any(|output| output == Output::Color).then(|| illumination(view_scene))
+pub(crate) fn illumination_for<'a>(view_scene: &'a ViewScene, target: &Target) -> Option<Illumination<'a>> {
+    target.outputs().any(Output::is_lit).then(|| illumination(view_scene))
 }
 
-fn illumination(view_scene: &ViewScene) -> Illumination {
+fn illumination<'a>(view_scene: &'a ViewScene) -> Illumination<'a> {
     let lighting = &view_scene.prepared.snapshot.lighting;
     let is_lit = !view_scene.options.unlit;
     let sky = lighting.lights.is_empty() && lighting.ambient().is_none();
@@ -50,7 +50,12 @@ fn illumination(view_scene: &ViewScene) -> Illumination {
 }
 
 /// The scene's light with this number, which projects `texture` if there is one.
-fn view_light(view_scene: &ViewScene, number: usize, light: &Light, texture: &Option<Arc<Mipmaps>>) -> ViewLight {
+fn view_light<'a>(
+    view_scene: &'a ViewScene,
+    number: usize,
+    light: &Light,
+    texture: &Option<Arc<Mipmaps>>,
+) -> ViewLight<'a> {
     let camera = view_scene.camera.cam_to_world().affine();
     let in_camera_axes = |vector: DVec3| (camera.matrix3.transpose() * vector).as_vec3();
     let mut placed = ViewLight {

@@ -3,7 +3,7 @@
 //! An object is drawn alone, and only inside its own box, so the work grows with the objects and not with the image.
 
 use glam::DVec3;
-use zwrite_core::geometry::corners;
+use zwrite_core::geometry::{Style, corners};
 use zwrite_core::{MAX_IMAGE_SIZE, Rays, parallel};
 use zwrite_raster::Rect;
 use zwrite_scene::{Camera, ObjectKey};
@@ -131,7 +131,7 @@ impl Snapshot {
         }
         let [low, high] = zwrite_core::geometry::bounds(world.map(|corner| camera.project(corner.into()).into()))
             .filter(|[_, high]| high.z > 0.0)?;
-        let bounded = low.z > camera.near() && shape.splat_size().is_none();
+        let bounded = low.z > camera.near() && shape.style() == Style::Triangles;
         let [[left, right], [top, bottom]] = [0, 1].map(|axis| {
             let margin = size[axis].min((MAX_IMAGE_SIZE - size[axis]) / 2) as i64;
             let canvas = [-margin, size[axis] as i64 + margin];

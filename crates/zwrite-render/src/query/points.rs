@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use glam::{DMat3, DVec3};
+use zwrite_core::geometry::Style;
 use zwrite_core::{Projection, parallel};
 use zwrite_raster::{PrimitiveId, Rect, Tiling, View};
 use zwrite_scene::{AlphaMode, Camera};
@@ -11,6 +12,7 @@ use crate::camera::optics::TileView;
 use crate::request::error::RenderError;
 use crate::request::options::Options;
 use crate::request::shot::Shot;
+use crate::shading::shader::Shader;
 use crate::shading::{ShadeOutput, ShadeSample, Shading};
 use crate::snapshot::Snapshot;
 use crate::view::prepared::Prepared;
@@ -91,6 +93,10 @@ struct Ray<'a> {
 impl Ray<'_> {
     fn is_blocked_by(&self, object: usize, triangle: usize) -> bool {
         let instance = &self.view_scene.instances[object];
+        // Points and lines have a size only in pixels, and so stop no ray.
+        if instance.geometry.style() != Style::Triangles {
+            return false;
+        }
         let [a, b, c] =
             instance.geometry.triangle(triangle).map(|corner| instance.to_camera.transform_point3(corner) - self.from);
         let along = self.to - self.from;
@@ -122,8 +128,10 @@ impl Ray<'_> {
             key: 1.0,
             source: PrimitiveId::new(object as u32, triangle as i32, false),
         };
-        Shading { view_scene: self.view_scene, tile_view: &tile_view, want: ShadeOutput::AlphaTest }
-            .shade_samples(&[spot])[0][3]
-            >= 0.0
+        let outputs = &[ShadeOutput::AlphaTest];
+        let shading = Shading { view_scene: self.view_scene, tile_view: &tile_view, outputs, illumination: None };
+        let mut is_solid = false;
+        Shader::new(shading).shade_list(&[spot], &mut |_, [.., above_cutoff]| is_solid = above_cutoff >= 0.0);
+        is_solid
     }
 }

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use glam::{DVec3, DVec4};
-use zwrite_scene::Camera;
+use glam::DVec3;
 
 use crate::camera::lens::{LensMap, Sphere};
 use crate::request::method::Method;
@@ -20,29 +19,14 @@ use crate::view::prepared::Prepared;
 const VIEWS_WITHOUT_BVH: usize = 2;
 /// If more than one in this many objects may be seen, listing those costs more than placing all.
 const FEW_SEEN: usize = 4;
-/// How far beyond its outermost pixels' centres the frustum reaches. Samples lie within half a pixel of those.
-const MARGIN_PIXELS: f64 = 2.0;
-
-/// The planes round what a pinhole or orthographic camera sees, in camera axes. Each is positive inside.
-fn frustum_planes(camera: &Camera) -> Vec<DVec4> {
-    let projection = camera.projection();
-    // A row of K is applied to (x, y, z) under perspective, and to (x, y, 1) otherwise.
-    let [u, v, w] = [0, 1, 2].map(|row| match projection.intrinsics.row(row) {
-        row if projection.orthographic => DVec4::new(row.x, row.y, 0.0, row.z),
-        row => row.extend(0.0),
-    });
-    let [right, bottom] = projection.size.map(|side| side as f64 - 1.0 + MARGIN_PIXELS);
-    let sides = [u + MARGIN_PIXELS * w, v + MARGIN_PIXELS * w, right * w - u, bottom * w - v, DVec4::Z];
-    // Depth is compared with the far plane in `f32`, and may be off by 1e-5.
-    sides.into_iter().chain(camera.far().map(|far| DVec4::new(0.0, 0.0, -1.0, far * 1.001))).collect()
-}
 
 impl Snapshot {
     /// The BVH over the objects, if it pays for `views` more views of these outputs.
     pub(super) fn instance_bvh(&self, views: usize, outputs: &[Output], options: &Options) -> Option<Arc<InstanceBvh>> {
         let objects = &self.objects;
         // An object that is out of view can cast a shadow into it.
-        let has_shadows = outputs.contains(&Output::Color) && self.lighting.lights.iter().any(|light| light.shadows());
+        let has_shadows =
+            outputs.iter().any(|output| output.is_lit()) && self.lighting.lights.iter().any(|light| light.shadows());
         let can_cull = options.method == Method::Deferred && !options.draw_everything && !has_shadows;
         if objects.len() < MANY_OBJECTS
             || !can_cull
@@ -69,15 +53,7 @@ impl Snapshot {
             };
             bvh.within(may_touch, most)?
         } else {
-            let turned = |plane: DVec4| (pose.matrix3 * plane.truncate(), plane.w);
-            let planes: Vec<_> = frustum_planes(camera).into_iter().map(turned).collect();
-            let may_touch = |centre: DVec3, half_sides: DVec3| {
-                let from_eye = centre - pose.translation;
-                planes
-                    .iter()
-                    .all(|(normal, offset)| normal.dot(from_eye) + normal.abs().dot(half_sides) + offset >= 0.0)
-            };
-            bvh.within(may_touch, most)?
+            bvh.in_frustum(camera.projection(), &pose, most)?
         };
         seen.extend(self.objects.moved(shot).filter_map(|(object, _)| object));
         seen.sort_unstable();

@@ -123,6 +123,7 @@ impl Frame {
         shading_normal: ShadingNormal, [f32; 3];
         albedo: Albedo, [u8; 4];
         color: Color, [u8; 4];
+        radiance: Radiance, [f32; 4];
     }
 }
 

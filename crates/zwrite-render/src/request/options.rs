@@ -45,6 +45,20 @@ pub struct Options {
     pub draw_everything: bool,
 }
 
+/// No outputs, and every default.
+pub(crate) static PLAIN: Options = Options {
+    outputs: Vec::new(),
+    cull: Cull::None,
+    layer: 0,
+    backdrop: None,
+    antialias: None,
+    ssao: false,
+    unlit: false,
+    solid: false,
+    method: Method::Deferred,
+    draw_everything: false,
+};
+
 impl Options {
     /// These outputs, each once, with every default.
     pub fn new(outputs: impl IntoIterator<Item = Output>) -> Self {
@@ -54,18 +68,7 @@ impl Options {
                 distinct.push(output);
             }
         }
-        Self {
-            outputs: distinct,
-            cull: Cull::None,
-            layer: 0,
-            backdrop: None,
-            antialias: None,
-            ssao: false,
-            unlit: false,
-            solid: false,
-            method: Method::Deferred,
-            draw_everything: false,
-        }
+        Self { outputs: distinct, ..PLAIN.clone() }
     }
 
     /// Leaves out these faces.

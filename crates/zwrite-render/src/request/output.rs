@@ -1,6 +1,6 @@
 //! The kinds of image, and how their pixels are laid out.
 
-/// An image that a render can give. All but colour come from one sample at each pixel's centre.
+/// An image that a render can give. All but colour and radiance come from one sample at each pixel's centre.
 #[derive(
     Clone,
     Copy,
@@ -41,8 +41,11 @@ pub enum Output {
     ObjectXyz,
     /// Unlit base colour, as sRGB and alpha; 0 where nothing is hit.
     Albedo,
-    /// Lit colour, as sRGB and straight alpha, over the background. Only this is anti-aliased.
+    /// Lit colour, as sRGB and straight alpha, over the background. It is anti-aliased.
     Color,
+    /// Lit colour before it is clamped and encoded: linear, times the exposure, with straight alpha, and over the
+    /// background. It is anti-aliased.
+    Radiance,
 }
 
 /// The type of an output's numbers.
@@ -72,7 +75,7 @@ impl Output {
     pub fn channels(self) -> usize {
         match self {
             Self::Barycentric | Self::Normal | Self::ShadingNormal | Self::CameraXyz | Self::ObjectXyz => 3,
-            Self::Albedo | Self::Color => 4,
+            Self::Albedo | Self::Color | Self::Radiance => 4,
             _ => 1,
         }
     }
@@ -85,6 +88,16 @@ impl Output {
     /// Every byte of a pixel where nothing is hit.
     pub(crate) fn blank_byte(self) -> u8 {
         if self == Self::TriangleId { 0xff } else { 0 }
+    }
+
+    /// Whether lights shine on it. These outputs are anti-aliased and blended, and have the background.
+    pub fn is_lit(self) -> bool {
+        matches!(self, Self::Color | Self::Radiance)
+    }
+
+    /// Whether it comes from the materials.
+    pub(crate) fn is_shaded(self) -> bool {
+        self.is_lit() || matches!(self, Self::Albedo | Self::ShadingNormal)
     }
 
     /// Whether it takes more than each pixel's depth.

@@ -64,9 +64,12 @@ impl TargetTile<'_> {
         TargetTile(parts)
     }
 
-    /// Each output with its rows.
-    pub(crate) fn images(&mut self) -> impl Iterator<Item = (Output, Vec<&mut [u8]>)> {
-        self.0.iter_mut().map(|(output, image)| (*output, rows(image)))
+    /// Each `chosen` output with its rows.
+    pub(crate) fn images_of(
+        &mut self,
+        chosen: impl Fn(Output) -> bool,
+    ) -> impl Iterator<Item = (Output, Vec<&mut [u8]>)> {
+        self.0.iter_mut().filter(move |(output, _)| chosen(*output)).map(|(output, image)| (*output, rows(image)))
     }
 
     /// The rows of these outputs; none for one that is not wanted.

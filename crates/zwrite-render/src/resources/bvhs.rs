@@ -25,6 +25,8 @@ const DRAWS_TO_REFINE_AT_ONCE: usize = 32;
 const HUGE_TRIANGLES: usize = 4_000_000;
 /// The triangles that each thread takes through one step of refining, which is under half a millisecond.
 const STEP_TRIANGLES: usize = 8192;
+/// A huge mesh takes this many steps for a pass over its triangles. Small steps would leave long runs to one thread.
+const STEPS_A_HUGE_PASS: usize = 2;
 
 /// What is kept for a mesh's faces, whatever their vertices.
 #[derive(Default)]
@@ -138,15 +140,16 @@ impl<'a> MeshBvh<'a> {
     /// `spare_time` after that.
     pub(crate) fn refine_after(&self, drawn: Instant, spare_time: Duration) {
         let draws = self.kept.faces.draws.load(Relaxed);
-        let deadline = if self.primitives.len() > HUGE_TRIANGLES && !self.is_new {
-            drawn + spare_time.max(Duration::from_micros(self.kept.build_time.load(Relaxed)))
+        let (deadline, step) = if self.primitives.len() > HUGE_TRIANGLES && !self.is_new {
+            let build_time = Duration::from_micros(self.kept.build_time.load(Relaxed));
+            (drawn + spare_time.max(build_time), self.primitives.len() / STEPS_A_HUGE_PASS)
         } else if draws >= DRAWS_TO_START_REFINING {
-            drawn + spare_time
+            (drawn + spare_time, STEP_TRIANGLES * parallel::available())
         } else {
             return;
         };
         let mut start = Instant::now();
-        while start < deadline && self.refine(STEP_TRIANGLES * parallel::available()) {
+        while start < deadline && self.refine(step) {
             let end = Instant::now();
             // The next step will take about as long as this one did.
             if end + (end - start) > deadline {

@@ -6,7 +6,7 @@
 //! | Term | Formula | Source |
 //! |---|---|---|
 //! | GGX distribution | D = α² / (π·((n·h)²·(α² − 1) + 1)²) | Walter et al., 2007 |
-//! | Separable Smith visibility | V = 1 / (m(n·v)·m(n·l)), with m(c) = c + √(α² + (1 − α²)·c²) | Walter et al., 2007 |
+//! | Height-correlated Smith visibility | V = ½ / ((n·l)·m(n·v) + (n·v)·m(n·l)), with m(c) = √(α² + (1 − α²)·c²) | Heitz, 2014 |
 //! | Fresnel | F = F₀ + (1 − F₀)·(1 − v·h)⁵ | Schlick, 1994 |
 //!
 //! A metal reflects F·D·V, with its base colour as F₀. A dielectric reflects (1 − F)·base/π + F·D·V, with F₀ = 0.04.
@@ -25,6 +25,8 @@ const MIN_ROUGHNESS: f32 = 0.03;
 const DIELECTRIC_F0: f32 = 0.04;
 /// Added to the half vector's squared length, so that a light exactly opposite the eye does not give 0 / 0.
 const HALF_VECTOR_EPSILON: f32 = 1e-8;
+/// The visibility term's divisor is raised to at least this, so that an eye and a light on the horizon do not give 0 / 0.
+const MIN_MASKING: f32 = 1e-9;
 
 /// One point of a surface a lane, with its material's values there. All vectors are in camera axes.
 #[derive(Clone, Copy)]
@@ -61,7 +63,7 @@ pub(super) struct SurfacePoint<L: Lanes> {
     ggx_alpha_squared: L::F,
     /// The cosine between the shading normal and the direction to the eye.
     n_dot_v: L::F,
-    /// Smith's divisor m(n·v) for the direction to the eye.
+    /// Smith's root m(n·v) for the direction to the eye.
     eye_masking: L::F,
 }
 
@@ -98,7 +100,7 @@ impl<L: Lanes> SurfacePoint<L> {
         let roughness = self.roughness.max(MIN_ROUGHNESS);
         self.ggx_alpha_squared = (roughness * roughness) * (roughness * roughness);
         self.n_dot_v = self.normal.dot(self.to_eye);
-        self.eye_masking = self.smith_divisor(self.n_dot_v.abs());
+        self.eye_masking = self.smith_root(self.n_dot_v);
         self.radiance = self.emissive + self.base_color.scaled(self.occlusion * ambient);
     }
 
@@ -115,7 +117,8 @@ impl<L: Lanes> SurfacePoint<L> {
         let n_dot_l = n_dot_l.max(0.0);
         let ggx_numerator = self.ggx_alpha_squared * (length_squared * length_squared);
         let ggx_divisor = (length_squared - n_dot_half_squared).max(0.0) + n_dot_half_squared * self.ggx_alpha_squared;
-        let specular = ggx_numerator / (ggx_divisor * ggx_divisor * self.eye_masking * self.smith_divisor(n_dot_l));
+        let masking = (n_dot_l * self.eye_masking + self.n_dot_v.abs() * self.smith_root(n_dot_l)).max(MIN_MASKING);
+        let specular = ggx_numerator / (ggx_divisor * ggx_divisor * (masking + masking));
 
         // Schlick's term is F = grazing + head_on·F₀. For unit v and l, v·h is |H| / 2.
         let grazing = fifth_power::<L>(l.float(1.0) - length_squared.sqrt() * 0.5);
@@ -148,10 +151,10 @@ impl<L: Lanes> SurfacePoint<L> {
         self.radiance = self.radiance + self.tint(tinted, white);
     }
 
-    /// Smith's divisor m(c) = c + √(α² + (1 − α²)·c²), for a cosine c that is not negative.
+    /// Smith's root m(c) = √(α² + (1 − α²)·c²), for a cosine c.
     #[inline(always)]
-    fn smith_divisor(&self, cosine: L::F) -> L::F {
-        cosine + (self.ggx_alpha_squared + (cosine - self.ggx_alpha_squared * cosine) * cosine).sqrt()
+    fn smith_root(&self, cosine: L::F) -> L::F {
+        (self.ggx_alpha_squared + (cosine - self.ggx_alpha_squared * cosine) * cosine).sqrt()
     }
 
     /// The base colour times `tinted`, plus `white` in every channel.
@@ -190,8 +193,9 @@ mod tests {
             let h = (v + l).normalize();
             let alpha_squared = self.roughness.powi(4);
             let ggx = alpha_squared / (PI * (h.z * h.z * (alpha_squared - 1.0) + 1.0).powi(2));
-            let smith = |c: f64| 2.0 * c / (c + (alpha_squared + (1.0 - alpha_squared) * c * c).sqrt());
-            let specular = ggx * smith(v.z) * smith(l.z) / (4.0 * v.z * l.z);
+            // Heitz's form of the height-correlated term, from Smith's Λ.
+            let lambda = |c: f64| ((1.0 + alpha_squared * (1.0 - c * c) / (c * c)).sqrt() - 1.0) / 2.0;
+            let specular = ggx / (1.0 + lambda(v.z) + lambda(l.z)) / (4.0 * v.z * l.z);
             let schlick = |f0: DVec3| f0 + (1.0 - f0) * (1.0 - v.dot(h)).powi(5);
             let fresnel = schlick(DVec3::splat(0.04));
             let dielectric = (1.0 - fresnel) * self.base / PI + fresnel * specular;

@@ -2,13 +2,17 @@
 
 use std::f32::consts::FRAC_1_PI;
 
+use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Lanes, saturate};
 use zwrite_scene::{Mapping, Wrap};
 
+use super::VECTORS;
 use super::brdf::SurfacePoint;
 use super::texture::{TextureCoordinates, sample_texture};
 use crate::camera::optics::TileView;
+use crate::lighting::shadow::pages::{HeldPages, Taps};
+use crate::lighting::shadow::{Receivers, ShadowLookup, Shadows};
 use crate::lighting::{Illumination, ViewLight};
 use crate::vector::V3;
 
@@ -31,6 +35,7 @@ pub(super) fn illuminate<L: Lanes>(
     illumination: &Illumination,
     tile_view: &TileView,
     points: &mut [SurfacePoint<L>],
+    pages: &mut HeldPages,
 ) {
     if let Some(ssao) = &illumination.occlusion {
         let [x, y] = tile_view.offset_to_camera_image();
@@ -48,32 +53,70 @@ pub(super) fn illuminate<L: Lanes>(
         }
     }
     for light in &illumination.lights {
-        add_light(l, light, points);
+        match &light.shadows {
+            Some(shadows) => l.apart(
+                #[inline(always)]
+                || add_shadowed_light(l, light, shadows, tile_view, points, pages),
+            ),
+            None => add_light(l, light, points),
+        }
     }
 }
 
-/// Adds what each point reflects of one light, where that light is not shadowed.
+/// What a light gives if it has no position of its own.
+#[inline(always)]
+fn as_directional<L: Lanes>(l: L, light: &ViewLight) -> Incident<L> {
+    Incident { to_light: V3::splat(l, -light.direction), irradiance_over_pi: V3::splat(l, light.color * FRAC_1_PI) }
+}
+
+/// Adds what each point reflects of one light.
 #[inline(always)]
 fn add_light<L: Lanes>(l: L, light: &ViewLight, points: &mut [SurfacePoint<L>]) {
-    let directional = Incident {
-        to_light: V3::splat(l, -light.direction),
-        irradiance_over_pi: V3::splat(l, light.color * FRAC_1_PI),
-    };
+    let directional = as_directional(l, light);
     for point in points {
-        let Incident { to_light, mut irradiance_over_pi } = incident(l, light, point.position, directional);
+        let Incident { to_light, irradiance_over_pi } = incident(l, light, point.position, directional);
         let n_dot_l = point.normal.dot(to_light);
-        if !n_dot_l.simd_gt(0.0).any_true() {
-            continue;
+        if n_dot_l.simd_gt(0.0).any_true() {
+            point.reflect_light(l, to_light, n_dot_l, irradiance_over_pi);
         }
-        let V3([red, green, blue]) = irradiance_over_pi;
-        if let Some(shadows) = &light.shadows
-            && (red + green + blue).simd_gt(0.0).any_true()
-        {
-            let face_normal = point.face_normal.face_forward(point.to_eye);
-            let unshadowed = shadows.light(l, point.position, face_normal, point.normal);
-            irradiance_over_pi = irradiance_over_pi.scaled(unshadowed);
+    }
+}
+
+/// Adds what each point reflects of one light, as far as that is not shadowed.
+#[inline(always)]
+fn add_shadowed_light<L: Lanes>(
+    l: L,
+    light: &ViewLight,
+    shadows: &Shadows,
+    tile_view: &TileView,
+    points: &mut [SurfacePoint<L>],
+    pages: &mut HeldPages,
+) {
+    let directional = as_directional(l, light);
+    let projection = &tile_view.projection;
+    let unit_pixel_width = l.float((1.0 / projection.focal()) as f32);
+    let mut steps = [(directional, ShadowLookup::blank(l)); VECTORS];
+    for (point, (arriving, lookup)) in points.iter().zip(&mut steps) {
+        *arriving = incident(l, light, point.position, directional);
+        let Incident { to_light, irradiance_over_pi: V3([red, green, blue]) } = *arriving;
+        let lanes = (point.normal.dot(to_light).simd_gt(0.0) & (red + green + blue).simd_gt(0.0)).to_bitmask();
+        if lanes != 0 {
+            let SurfacePoint { position, normal, to_eye, .. } = *point;
+            let facing = point.face_normal.face_forward(to_eye);
+            let pixel_width = if projection.orthographic { unit_pixel_width } else { unit_pixel_width / point.keys };
+            *lookup = shadows.locate(l, &Receivers { position, facing, normal, to_eye, to_light, pixel_width, lanes });
         }
-        point.reflect_light(l, to_light, n_dot_l, irradiance_over_pi);
+    }
+    let mut taps: [Taps; VECTORS] = Zeroable::zeroed();
+    for ((_, lookup), taps) in steps[..points.len()].iter().zip(&mut taps) {
+        shadows.fetch(l, lookup, pages, taps);
+    }
+    for ((point, (arriving, lookup)), taps) in points.iter_mut().zip(&steps).zip(&taps) {
+        let unshadowed = lookup.filter(l, taps);
+        let n_dot_l = point.normal.dot(arriving.to_light);
+        if (n_dot_l.simd_gt(0.0) & unshadowed.simd_gt(0.0)).any_true() {
+            point.reflect_light(l, arriving.to_light, n_dot_l, arriving.irradiance_over_pi.scaled(unshadowed));
+        }
     }
 }
 

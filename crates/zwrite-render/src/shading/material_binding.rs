@@ -10,7 +10,7 @@ use super::{ShadeOutput, Shading};
 use crate::vector::rows;
 
 /// Names a [`MaterialBinding`]: the instance index in the high 32 bits and the material index in the low 32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct BindingId(u64);
 
 impl BindingId {
@@ -68,13 +68,22 @@ pub(super) struct BoundTexture<'a> {
     pub uv_set: usize,
 }
 
+/// How the lighting step turns a point of the G-buffer into radiance.
+#[derive(Clone, Copy)]
+pub(super) enum LightingModel {
+    /// The base colour as it is, as in glTF's `KHR_materials_unlit`.
+    Unlit,
+    /// glTF's metallic-roughness BRDF, under the view's lights.
+    MetallicRoughness,
+}
+
 /// The inputs of the shader for one instance and material. Attributes and textures that the wanted result does not
 /// depend on are `None`.
 pub(super) struct MaterialBinding<'a> {
     /// The instance and the material.
     pub id: BindingId,
-    /// Whether the instance has no other material.
-    pub is_whole_instance: bool,
+    /// How the surface answers light.
+    pub model: LightingModel,
     /// The view, and what is to be computed.
     pub shading: Shading<'a>,
     /// The instance's transforms.
@@ -109,11 +118,11 @@ impl<'a> MaterialBinding<'a> {
         let material = &surface.materials[id.material()];
         let finish = material.finish();
 
-        let is_cloud_without_normals = mesh.shape.splat_size().is_some() && mesh.normals.is_none();
-        let is_unlit = options.unlit || finish.unlit || is_cloud_without_normals;
-        let is_lit = matches!(shading.want, ShadeOutput::Lit(_)) && !is_unlit;
-        let needs_color = !matches!(shading.want, ShadeOutput::Normal);
-        let needs_normal = is_lit || !needs_color;
+        let has_no_normals = !mesh.shape.style().has_planes() && mesh.normals.is_none();
+        let is_unlit = options.unlit || finish.unlit || has_no_normals;
+        let is_lit = shading.illumination.is_some() && !is_unlit;
+        let needs_color = shading.outputs != [ShadeOutput::Normal];
+        let needs_normal = is_lit || shading.outputs.contains(&ShadeOutput::Normal);
 
         let bind_texture = |slot: Slot| {
             let is_needed = match slot {
@@ -138,7 +147,7 @@ impl<'a> MaterialBinding<'a> {
         };
         Self {
             id,
-            is_whole_instance: surface.face_materials.is_none(),
+            model: if is_unlit { LightingModel::Unlit } else { LightingModel::MetallicRoughness },
             shading,
             placement,
             geometry: mesh.shape.geometry(),

@@ -3,12 +3,12 @@
 //!
 //! | Module | Step |
 //! |---|---|
-//! | `shader` | Sorts samples into SIMD vectors that share an instance and a material |
+//! | `shader` | Packs fragments into full SIMD vectors that share an instance and a material |
 //! | `material_binding` | Looks up that instance's transform, attributes and textures |
-//! | `wave` | Takes a few vectors through the steps below |
-//! | `attributes` | Fetches each lane's triangle, and sets up barycentric interpolation |
+//! | `attributes` | Fetches and sets up a triangle once for each span of fragments that see it |
+//! | `wave` | Fills the G-buffer of a few vectors in linear floats, lights it, and writes every wanted result |
 //! | `texture` | Filters textures |
-//! | `lights`, `brdf` | Sum the light that is reflected towards the eye |
+//! | `lights`, `brdf` | Sum the light that is reflected towards the eye, by the lighting model |
 //!
 //! Each lane may have its own triangle, and a sample gets the same bits whichever others it is shaded with.
 
@@ -16,6 +16,7 @@ mod attributes;
 mod brdf;
 mod lights;
 mod material_binding;
+mod packed;
 pub(crate) mod shader;
 pub(crate) mod texture;
 mod wave;
@@ -27,17 +28,22 @@ use crate::camera::optics::TileView;
 use crate::lighting::Illumination;
 use crate::view::view_scene::ViewScene;
 
-/// What the shader computes. A result is always four numbers.
-#[derive(Clone, Copy)]
-pub(crate) enum ShadeOutput<'a> {
-    /// The alpha test. The fourth number is alpha minus the material's cutoff, so it is negative in a hole.
+/// The vectors in a wave. At 16 lanes, eight vectors' points, coordinates and lookups take some 36 kB, which is about
+/// the size of an L1 data cache.
+const VECTORS: usize = 8;
+
+/// Something that the shader computes. A result is always four numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ShadeOutput {
+    /// The alpha test, which is asked for alone. The fourth number is alpha minus the material's cutoff, so it is
+    /// negative in a hole.
     AlphaTest,
     /// Linear base colour, and alpha.
     Albedo,
     /// The unit shading normal in camera axes, in the first three numbers.
     Normal,
-    /// Lit linear colour, multiplied by the exposure and clamped to 0..=1, and alpha.
-    Lit(&'a Illumination),
+    /// Lit linear colour times the exposure, which is finite and not negative, and alpha.
+    Lit,
 }
 
 /// A request to shade samples of one tile.
@@ -47,8 +53,10 @@ pub(crate) struct Shading<'a> {
     pub view_scene: &'a ViewScene<'a>,
     /// The projection that the samples' positions and depth keys are given in.
     pub tile_view: &'a TileView<'a>,
-    /// What to compute for each sample.
-    pub want: ShadeOutput<'a>,
+    /// What to compute for each sample. All come from one G-buffer.
+    pub outputs: &'a [ShadeOutput],
+    /// The light, if, and only if, [`ShadeOutput::Lit`] is among the outputs.
+    pub illumination: Option<&'a Illumination<'a>>,
 }
 
 /// One sample to shade.
@@ -73,8 +81,6 @@ pub(crate) struct SampleVector<L: Lanes> {
     pub primitives: PrimitiveIds<L>,
     /// A bit for each lane whose result is wanted. At least one is set.
     pub active: u64,
-    /// A bit for each lane whose primitive ID is safe to look up. The active lanes are always among them.
-    pub valid: u64,
 }
 
 #[cfg(test)]

@@ -1,238 +1,311 @@
-//! Sorts samples into SIMD vectors of one material binding each, feeds them to a wave, and hands the results back in
-//! order.
+//! Packs fragments into full SIMD vectors of one material binding each, has them shaded, and unpacks the results.
 //!
-//! A vector that is mostly of one binding is shaded as it lies. The remaining samples, the stragglers, are sorted by
-//! binding and packed into full vectors first.
+//! Edges, anti-aliasing and small triangles leave many lanes of a vector of pixels empty, or of other materials. So the
+//! active lanes are compacted into one list, binding by binding. That is stream compaction, and is done by permuting
+//! whole vectors, with no loop over lanes.
+
+use std::cell::RefCell;
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use rustc_hash::FxHashMap;
 use zwrite_core::four;
-use zwrite_core::interrupt::Pace;
-use zwrite_core::simd::{Bits, Kernel, Lanes, dispatch};
-use zwrite_raster::{PrimitiveId, PrimitiveIds};
+use zwrite_core::interrupt::checkpoint;
+use zwrite_core::simd::{Bits, Kernel, Lanes, MAX_LANES, Pinned, dispatch};
+use zwrite_raster::PrimitiveIds;
 
+use super::attributes::TriangleTable;
 use super::material_binding::{BindingId, MaterialBinding};
+use super::packed::{Packed, Results};
 use super::wave::Wave;
-use super::{SampleVector, ShadeOutput, ShadeSample, Shading};
+use super::{SampleVector, ShadeSample, Shading};
+use crate::lighting::shadow::pages::HeldPages;
 
-/// The vectors of packed samples that are shaded before their results are copied out.
-const BATCH: usize = 32;
+/// The fragments that are worth shading together. More would leave the cache before their results are read.
+const BATCH: usize = 2048;
+/// Once this many bindings have been looked up, they are forgotten at the end of the batch.
+const MOST_BINDINGS: usize = 1024;
 
-/// A lane's index, in a form that the compiler knows needs no bounds check.
-#[inline(always)]
-fn in_bounds<L: Lanes>(lane: usize) -> usize {
-    debug_assert!(lane < L::N);
-    lane % L::N
-}
-
-impl<L: Lanes> SampleVector<L> {
-    #[inline(always)]
-    fn lane(&self, lane: usize) -> ShadeSample {
-        let position = [self.position[0][lane], self.position[1][lane]];
-        ShadeSample { position, key: self.keys[lane], source: self.primitives.lane(lane) }
-    }
-}
-
-impl Shading<'_> {
-    /// Shades samples of any instances and materials, and gives the results in the samples' order.
-    pub(crate) fn shade_samples(self, samples: &[ShadeSample]) -> Vec<[f32; 4]> {
-        dispatch(ShadeList { shading: self, samples })
-    }
-
-    #[inline(always)]
-    fn binding_id(&self, primitive: PrimitiveId) -> BindingId {
-        let surface = self.view_scene.prepared.mesh_of(primitive.instance()).shape.surface();
-        BindingId::new(primitive.instance(), surface.material_of(primitive.triangle()))
-    }
-}
-
-/// The kernel that shades a list of samples.
-struct ShadeList<'a> {
-    shading: Shading<'a>,
-    samples: &'a [ShadeSample],
-}
-
-impl Kernel for ShadeList<'_> {
-    type Output = Vec<[f32; 4]>;
-
-    #[inline(always)]
-    fn run<L: Lanes>(self, l: L) -> Self::Output {
-        Shader::new(l, self.shading).shade_list(self.samples)
-    }
-}
-
-/// A queue of samples to shade. Vectors are [added](Self::add), and their results then [taken](Self::take) all at once.
-pub(crate) struct Shader<'a, L: Lanes> {
-    l: L,
-    shading: Shading<'a>,
-    /// The binding of the samples in the wave.
-    binding: Option<MaterialBinding<'a>>,
-    wave: Wave<L>,
-    /// A result for each added vector, and room for a batch more.
-    results: Vec<[L::F; 4]>,
-    /// How many vectors have been added since results were last taken.
+/// The fragments of a batch that share a binding.
+struct Bin<'a> {
+    binding: MaterialBinding<'a>,
+    /// How many fragments there are.
     count: usize,
-    /// This many samples of one binding, or fewer, are not worth a vector of their own.
-    max_stragglers: u32,
-    /// The samples that wait to be packed into full vectors.
-    stragglers: Vec<ShadeSample>,
-    /// The vector and the lane that each straggler came from.
-    straggler_origins: Vec<(usize, usize)>,
+    /// Where the next of them goes while the batch is sorted, and afterwards where they end.
+    end: usize,
 }
 
-impl<'a, L: Lanes> Shader<'a, L> {
+/// The lanes of one queued vector that share a binding.
+#[derive(Clone, Copy)]
+struct Part {
+    /// The index of the first of them in the packed list.
+    start: u32,
+    /// The index of their bin.
+    bin: u32,
+    /// A bit for each of them.
+    lanes: u16,
+}
+
+/// Names a queued vector, so that its results can be read.
+#[derive(Clone, Copy)]
+pub(crate) struct Ticket {
+    first_part: u32,
+    end_part: u32,
+}
+
+/// A shader's working memory, which a thread keeps from one tile to the next.
+#[derive(Default)]
+struct Memory {
+    /// The fragments in the order in which they were queued, and sorted by bin once they have been shaded.
+    packed: Packed,
+    /// Room to sort the fragments into.
+    spare: Packed,
+    results: Results,
+    parts: Vec<Part>,
+    /// The bins that have fragments.
+    used_bins: Vec<u32>,
+    bin_of: FxHashMap<BindingId, u32>,
+    table: TriangleTable,
+    /// The pages of shadow maps that have been read.
+    pages: HeldPages,
+}
+
+thread_local! {
+    /// The memory of this thread's earlier shaders.
+    static SPARE: RefCell<Vec<Memory>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A queue of fragments. A batch is [queued](Self::queue) and [shaded](Self::shade), its [results](Self::result) are
+/// read, and it is [cleared](Self::clear).
+pub(crate) struct Shader<'a> {
+    shading: Shading<'a>,
+    memory: Memory,
+    bins: Vec<Bin<'a>>,
+    /// The bin that was used last, and its instance if that has no other material.
+    last_bin: Option<(u32, usize)>,
+    /// How many fragments are queued.
+    count: usize,
+    /// Parts are a vector long, so every kernel that uses the shader must have the same lanes.
+    _level: Pinned,
+}
+
+impl Drop for Shader<'_> {
+    fn drop(&mut self) {
+        self.clear();
+        self.memory.bin_of.clear();
+        self.memory.pages.clear();
+        SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.memory)));
+    }
+}
+
+impl<'a> Shader<'a> {
     /// An empty queue.
-    #[inline(always)]
-    pub(crate) fn new(l: L, shading: Shading<'a>) -> Self {
-        // The alpha test takes little work, and its vectors are of one triangle each, so packing seldom pays.
-        let max_stragglers = if matches!(shading.want, ShadeOutput::AlphaTest) { 1 } else { L::N as u32 / 2 };
-        Self {
-            l,
-            shading,
-            binding: None,
-            wave: Wave::new(l),
-            results: Vec::new(),
-            count: 0,
-            max_stragglers,
-            stragglers: Vec::new(),
-            straggler_origins: Vec::new(),
-        }
+    pub(crate) fn new(shading: Shading<'a>) -> Self {
+        let memory = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        Self { shading, memory, bins: Vec::new(), last_bin: None, count: 0, _level: Pinned::new() }
     }
 
-    /// Queues a vector of samples.
+    /// Whether enough fragments are queued to shade them. More may still be queued.
     #[inline(always)]
-    pub(crate) fn add(&mut self, samples: SampleVector<L>) {
-        debug_assert!(samples.active != 0 && samples.active & !samples.valid == 0);
-        let pushed = if samples.active.count_ones() > self.max_stragglers { self.push_majority(samples) } else { 0 };
-        if samples.active != pushed {
-            // Lanes are read from a copy, so that the vectors need to be in memory only on this path.
-            let samples = std::hint::black_box(samples);
-            for lane in Bits(samples.active & !pushed) {
-                self.stragglers.push(samples.lane(in_bounds::<L>(lane)));
-                self.straggler_origins.push((self.count, lane));
-            }
-        }
-        self.count += 1;
+    pub(crate) fn is_full(&self) -> bool {
+        self.count >= BATCH
     }
 
-    /// The results of the vectors that have been added since the last call, in their order. Inactive lanes hold stale
-    /// values.
-    #[inline(always)]
-    pub(crate) fn take(&mut self) -> &[[L::F; 4]] {
-        self.flush();
-        if !self.stragglers.is_empty() {
-            let mut stragglers = std::mem::take(&mut self.stragglers);
-            let shaded = self.shade_list(&stragglers);
-            for (result, (vector, lane)) in shaded.into_iter().zip(self.straggler_origins.drain(..)) {
-                for i in 0..4 {
-                    self.results[vector][i][in_bounds::<L>(lane)] = result[i];
-                }
-            }
-            stragglers.clear();
-            self.stragglers = stragglers;
-        }
-        &self.results[..std::mem::take(&mut self.count)]
+    /// How many fragments are queued.
+    pub(crate) fn count(&self) -> usize {
+        self.count
     }
 
-    /// Pushes the lanes that share the first active lane's binding, if there are enough, and returns a bit for each.
+    /// Queues the active lanes of a vector.
     #[inline(always)]
-    fn push_majority(&mut self, samples: SampleVector<L>) -> u64 {
-        let l = self.l;
-        let all_lanes = (1 << L::N) - 1;
-        // Mostly every lane is of the instance that is already bound.
-        if let Some(binding) = self.binding.as_ref().filter(|binding| binding.is_whole_instance)
-            && samples.valid & samples.primitives.of_instance(binding.id.instance()).to_bitmask() == all_lanes
-        {
-            self.push(binding.id, samples.position, samples.keys, samples.primitives.triangles, self.count);
-            return samples.active;
+    pub(crate) fn queue<L: Lanes>(&mut self, l: L, samples: SampleVector<L>) -> Ticket {
+        debug_assert!(samples.active != 0);
+        let first_part = self.memory.parts.len() as u32;
+        let values = [samples.position[0], samples.position[1], samples.keys, samples.primitives.triangles.bitcast()];
+        let mut waiting = samples.active;
+        while waiting != 0 {
+            // Mostly every lane is of the instance that the last vector ended with.
+            let same_as_last = self.last_bin.map(
+                #[inline(always)]
+                |(bin, instance)| (bin, waiting & samples.primitives.of_instance(instance).to_bitmask()),
+            );
+            let (bin, lanes) = match same_as_last {
+                Some((bin, lanes)) if lanes != 0 => (bin, lanes),
+                _ => self.bin_of_first_lane(l, std::hint::black_box(samples.primitives), waiting),
+            };
+            self.push_part(l, values, bin, lanes);
+            waiting &= !lanes;
         }
+        Ticket { first_part, end_part: self.memory.parts.len() as u32 }
+    }
 
-        let primitives = std::hint::black_box(samples.primitives);
-        let first = primitives.lane(in_bounds::<L>(samples.active.trailing_zeros() as usize));
-        let id = self.shading.binding_id(first);
-        let mut matching = samples.active & primitives.of_instance(first.instance()).to_bitmask();
+    /// Appends some lanes of a vector to the packed list.
+    #[inline(always)]
+    fn push_part<L: Lanes>(&mut self, l: L, values: [L::F; 4], bin: u32, lanes: u64) {
+        let count = lanes.count_ones() as usize;
+        let compacting = l.ramp().compress(L::M::from_bitmask(l, lanes));
+        self.memory.packed.store::<L>(self.count, four!(i => l.permute(values[i], compacting)));
+        self.memory.parts.push(Part { start: self.count as u32, bin, lanes: lanes as u16 });
+        self.count += count;
+        let in_bin = &mut self.bins[bin as usize].count;
+        if *in_bin == 0 {
+            self.memory.used_bins.push(bin);
+        }
+        *in_bin += count;
+    }
+
+    /// The bin of the first of `lanes`, and a bit for each of them that shares it.
+    #[inline(always)]
+    fn bin_of_first_lane<L: Lanes>(&mut self, l: L, primitives: PrimitiveIds<L>, lanes: u64) -> (u32, u64) {
+        let first = primitives.lane(lanes.trailing_zeros() as usize % L::N);
         let surface = self.shading.view_scene.prepared.mesh_of(first.instance()).shape.surface();
-        if surface.face_materials.is_some() {
+        let material = surface.material_of(first.triangle());
+        let mut sharing = lanes & primitives.of_instance(first.instance()).to_bitmask();
+        if let Some(materials) = &surface.face_materials {
             let of_other_triangles = !primitives.equal(PrimitiveIds::splat(l, first)).to_bitmask();
-            for lane in Bits(matching & of_other_triangles) {
-                let differs = self.shading.binding_id(primitives.lane(in_bounds::<L>(lane))) != id;
-                matching &= !(u64::from(differs) << lane);
+            for lane in Bits(sharing & of_other_triangles) {
+                let differs = materials[primitives.lane(lane % L::N).triangle()] as usize != material;
+                sharing &= !(u64::from(differs) << lane);
             }
         }
-        if matching.count_ones() <= self.max_stragglers {
-            return 0;
+        let bin = self.find_bin(BindingId::new(first.instance(), material));
+        self.last_bin = surface.face_materials.is_none().then_some((bin, first.instance()));
+        (bin, sharing)
+    }
+
+    /// The index of a binding's bin, which is made now if need be.
+    #[inline(never)]
+    fn find_bin(&mut self, id: BindingId) -> u32 {
+        *self.memory.bin_of.entry(id).or_insert_with(|| {
+            let binding = MaterialBinding::new(self.shading, id, self.bins.last().map(|bin| &bin.binding));
+            self.bins.push(Bin { binding, count: 0, end: 0 });
+            self.bins.len() as u32 - 1
+        })
+    }
+
+    /// Shades the queued fragments.
+    pub(crate) fn shade(&mut self) {
+        checkpoint();
+        if self.count > 0 {
+            dispatch(ShadeBatch(self));
         }
-        // The other lanes are given a triangle that this mesh has, so that fetching it is safe.
-        let filler = l.int(first.triangle() as i32);
-        let triangles = L::M::from_bitmask(l, matching).select(samples.primitives.triangles, filler);
-        self.push(id, samples.position, samples.keys, triangles, self.count);
-        matching
     }
 
-    /// Shades any samples, binding by binding, and gives the results in the samples' order.
-    fn shade_list(&mut self, samples: &[ShadeSample]) -> Vec<[f32; 4]> {
-        let ids = samples.iter().map(|sample| self.shading.binding_id(sample.source));
-        let mut sorted: Vec<(BindingId, usize)> = ids.zip(0..).collect();
-        sorted.sort_by_key(|&(id, _)| id);
-        let vectors: Vec<_> = sorted.chunk_by(|a, b| a.0 == b.0).flat_map(|group| group.chunks(L::N)).collect();
-        let mut results = vec![[0.0; 4]; samples.len()];
-        self.l.apart(
-            #[inline(always)]
-            || {
-                // The packed vectors' results go after those of the vectors that wait to be taken.
-                let first = self.count;
-                let mut pace = Pace::default();
-                for batch in vectors.chunks(BATCH) {
-                    pace.count(batch.len());
-                    for (destination, entries) in (first..).zip(batch) {
-                        self.push_packed(samples, entries, destination);
-                    }
-                    self.flush();
-                    for (entries, shaded) in batch.iter().zip(&self.results[first..]) {
-                        for (lane, &(_, sample)) in entries.iter().enumerate() {
-                            results[sample] = four!(i => shaded[i][in_bounds::<L>(lane)]);
-                        }
-                    }
-                }
-            },
-        );
-        results
-    }
-
-    /// Pushes the samples that `entries` index as one vector. They share a binding, and spare lanes repeat the last.
+    /// Sorts the packed list by bin, with a vector's room after each bin.
     #[inline(always)]
-    fn push_packed(&mut self, samples: &[ShadeSample], entries: &[(BindingId, usize)], destination: usize) {
-        let [x, y, keys, triangles] = self.l.gather(
-            #[inline(always)]
-            |lane| {
-                let (_, sample) = entries[lane.min(entries.len() - 1)];
-                let ShadeSample { position: [x, y], key, source } = samples[sample];
-                [x, y, key, f32::from_bits(source.triangle() as u32)]
-            },
-        );
-        self.push(entries[0].0, [x, y], keys, triangles.bitcast(), destination);
+    fn sort_by_bin<L: Lanes>(&mut self, l: L) {
+        let Memory { packed, spare, parts, used_bins, .. } = &mut self.memory;
+        if let [only] = used_bins[..] {
+            self.bins[only as usize].end = self.count;
+            return;
+        }
+        let mut start = 0;
+        for &bin in &*used_bins {
+            let bin = &mut self.bins[bin as usize];
+            bin.end = start;
+            start += (bin.count + L::N).next_multiple_of(L::N);
+        }
+        for part in parts {
+            let end = &mut self.bins[part.bin as usize].end;
+            spare.store::<L>(*end, packed.load(l, part.start as usize));
+            part.start = *end as u32;
+            *end += part.lanes.count_ones() as usize;
+        }
+        std::mem::swap(packed, spare);
     }
 
-    /// Adds a vector to the wave, which is shaded first if it holds another binding, and afterwards if it is full.
+    /// The output at index `output` of a vector that has been shaded. Lanes that were not active get zeros.
     #[inline(always)]
-    fn push(&mut self, id: BindingId, position: [L::F; 2], keys: L::F, triangles: L::I, destination: usize) {
-        if self.binding.as_ref().is_none_or(|binding| binding.id != id) {
-            self.flush();
-            self.binding = Some(MaterialBinding::new(self.shading, id, self.binding.as_ref()));
-            self.wave.forget_binding(self.l);
+    pub(crate) fn result<L: Lanes>(&self, l: L, ticket: Ticket, output: usize) -> [L::F; 4] {
+        let mut result = [l.float(0.0); 4];
+        for part in &self.memory.parts[ticket.first_part as usize..ticket.end_part as usize] {
+            let lanes = L::M::from_bitmask(l, part.lanes.into());
+            let expanding = l.ramp().expand(lanes);
+            let values = self.memory.results.load(l, output, part.start as usize);
+            result = four!(i => lanes.select(l.permute(values[i], expanding), result[i]));
         }
-        if self.wave.push(position, keys, triangles, destination) {
-            self.flush();
+        result
+    }
+
+    /// Empties the queue, after which no ticket is valid.
+    pub(crate) fn clear(&mut self) {
+        for bin in self.memory.used_bins.drain(..) {
+            self.bins[bin as usize].count = 0;
+        }
+        self.memory.parts.clear();
+        self.count = 0;
+        if self.bins.len() > MOST_BINDINGS {
+            self.bins.clear();
+            self.memory.bin_of.clear();
+            self.last_bin = None;
         }
     }
 
-    /// Shades whatever the wave holds.
+    /// Shades a list of samples, and hands `take` each one with its first output, in their order.
+    pub(crate) fn shade_list(&mut self, samples: &[ShadeSample], take: &mut dyn FnMut(&ShadeSample, [f32; 4])) {
+        dispatch(ShadeList { shader: self, samples, take });
+    }
+}
+
+/// The kernel of [`Shader::shade`].
+struct ShadeBatch<'a, 'b>(&'a mut Shader<'b>);
+
+impl Kernel for ShadeBatch<'_, '_> {
+    type Output = ();
+
     #[inline(always)]
-    fn flush(&mut self) {
-        if self.results.len() < self.count + BATCH {
-            self.results.resize(self.count + 2 * BATCH, self.l.spread([0.0; 4]));
+    fn run<L: Lanes>(self, l: L) {
+        let shader = self.0;
+        shader.sort_by_bin(l);
+        let Memory { packed, results, used_bins, table, pages, .. } = &mut shader.memory;
+        results.make_room(shader.shading.outputs.len(), shader.count + 2 * MAX_LANES * (used_bins.len() + 1));
+        let mut wave = Wave::new(l);
+        for &bin in &*used_bins {
+            let Bin { binding, count, end } = &shader.bins[bin as usize];
+            packed.repeat_last(l, *end);
+            let mut unshaded: Range<usize> = end - count..*end;
+            while !unshaded.is_empty() {
+                let vectors = table.set_up(l, binding, packed, unshaded.clone());
+                wave.shade(l, binding, table, (packed, unshaded.start), results, pages);
+                unshaded.start += vectors * L::N;
+            }
         }
-        if let Some(binding) = &self.binding {
-            self.wave.shade(self.l, binding, &mut self.results);
+    }
+}
+
+/// The kernel of [`Shader::shade_list`].
+struct ShadeList<'a, 'b> {
+    shader: &'a mut Shader<'b>,
+    samples: &'a [ShadeSample],
+    take: &'a mut dyn FnMut(&ShadeSample, [f32; 4]),
+}
+
+impl Kernel for ShadeList<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, l: L) {
+        let Self { shader, samples, take } = self;
+        let mut tickets = Vec::new();
+        for vector in samples.chunks(L::N) {
+            let [x, y, keys, owners, triangles] = l.gather(
+                #[inline(always)]
+                |lane| {
+                    let ShadeSample { position: [x, y], key, source } = vector[lane.min(vector.len() - 1)];
+                    [x, y, key, f32::from_bits(source.owner), f32::from_bits(source.triangle as u32)]
+                },
+            );
+            let primitives = PrimitiveIds { owners: owners.bitcast(), triangles: triangles.bitcast() };
+            let active = (1 << vector.len()) - 1;
+            tickets.push(shader.queue(l, SampleVector { position: [x, y], keys, primitives, active }));
         }
+        shader.shade();
+        for (vector, ticket) in samples.chunks(L::N).zip(tickets) {
+            let result = shader.result(l, ticket, 0);
+            for (lane, sample) in vector.iter().enumerate() {
+                take(sample, four!(i => result[i][lane]));
+            }
+        }
+        shader.clear();
     }
 }

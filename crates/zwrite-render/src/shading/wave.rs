@@ -1,34 +1,57 @@
-//! The fragment shader, run on a wave: a few SIMD vectors of samples that share one material binding.
+//! The fragment shader, run on a wave: a few SIMD vectors of fragments that share one material binding. The wave's
+//! points are its G-buffer, in linear floats, which lighting and every output read.
 //!
 //! Shading one vector is a single long chain of results that wait for each other. So each step is a short loop over the
 //! whole wave, which lets the processor work on several chains at once, and asks what the material has once a wave.
 
 use fearless_simd::prelude::*;
 use glam::{Mat3, Vec3};
-use zwrite_core::simd::{Lanes, saturate};
+use zwrite_core::simd::{Lanes, at_least, saturate};
 use zwrite_core::{four, three};
 use zwrite_scene::Slot;
 
-use super::attributes::TriangleAttributes;
+use super::attributes::{Spans, TriangleTable};
 use super::brdf::SurfacePoint;
-use super::material_binding::MaterialBinding;
+use super::material_binding::{LightingModel, MaterialBinding};
+use super::packed::{Packed, Results};
 use super::texture::{Lookup, TextureCoordinates};
-use super::{ShadeOutput, lights, texture};
+use super::{ShadeOutput, VECTORS, lights, texture};
 use crate::lighting::Illumination;
+use crate::lighting::shadow::pages::HeldPages;
 use crate::vector::V3;
-
-/// The vectors in a wave. At 16 lanes, eight vectors' points, coordinates and lookups take some 36 kB, which is about
-/// the size of an L1 data cache.
-const VECTORS: usize = 8;
 
 /// An interpolated vertex tangent with a smaller squared length than this is taken as missing. It is an empirical
 /// margin, for tangents that are zero or that nearly cancel between two corners.
 const MIN_TANGENT_LENGTH_SQUARED: f32 = 0.01;
 
+/// Radiance is clamped to this, so that a pixel's weighted sum of fragments stays finite.
+const MOST_RADIANCE: f32 = 1e38;
+
+/// Where a wave's fragments and their triangles are.
+struct Fragments<'a> {
+    packed: &'a Packed,
+    /// The index in `packed` of the wave's first fragment.
+    first: usize,
+    table: &'a TriangleTable,
+    /// The index in `table` of the wave's first vector.
+    first_vector: usize,
+}
+
+impl Fragments<'_> {
+    /// Gives `point` the position and the depth keys of the wave's vector `at`, and returns that vector's spans.
+    #[inline(always)]
+    fn load<L: Lanes>(&self, l: L, at: usize, point: &mut SurfacePoint<L>) -> Spans<L> {
+        let [x, y, keys, _] = self.packed.load(l, self.first + at * L::N);
+        point.pixel = [x, y];
+        point.keys = keys;
+        self.table.spans(l, self.first_vector + at)
+    }
+}
+
 /// The two sources of the tangent space that a normal map is laid along.
 #[derive(Clone, Copy)]
 struct Tangents<L: Lanes> {
-    /// The axes that the uvs give: see [`TriangleAttributes::texture_axes`].
+    /// The axes that the uvs give: along u, and up the texture.
     texture_axes: [V3<L>; 2],
     /// The interpolated vertex tangent in the mesh's axes, with the bitangent's sign last.
     vertex_tangent: [L::F; 4],
@@ -36,16 +59,12 @@ struct Tangents<L: Lanes> {
 
 /// Up to [`VECTORS`] vectors of samples, with what each step of shading hands to the next.
 pub(super) struct Wave<L: Lanes> {
-    /// How many vectors have been pushed.
+    /// How many vectors are being shaded.
     count: usize,
-    /// The index in the results that each vector is written to.
-    destinations: [usize; VECTORS],
-    triangles: [L::I; VECTORS],
     points: [SurfacePoint<L>; VECTORS],
     tangents: [Tangents<L>; VECTORS],
     uvs: [[TextureCoordinates<L>; VECTORS]; 2],
     lookups: [Lookup<L>; VECTORS],
-    attributes: TriangleAttributes<L>,
     /// Whether all points already hold the binding's metallic, roughness, occlusion and emissive values, since nothing
     /// makes those vary.
     has_uniform_material: bool,
@@ -58,153 +77,160 @@ impl<L: Lanes> Wave<L> {
         let zero = l.float(0.0);
         Self {
             count: 0,
-            destinations: [0; VECTORS],
-            triangles: [l.int(0); VECTORS],
             points: [SurfacePoint::blank(l); VECTORS],
             tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], vertex_tangent: [zero; 4] }; VECTORS],
             uvs: [[TextureCoordinates::finest_level(l, [zero; 2]); VECTORS]; 2],
             lookups: [Lookup::blank(l); VECTORS],
-            attributes: TriangleAttributes::blank(l),
             has_uniform_material: false,
         }
     }
 
-    /// Drops what is cached from the last material binding. The wave must be empty.
+    /// Shades the vectors that `table` has been set up for. They start at the index `first` in `packed`, and their
+    /// results go to the same indices.
     #[inline(always)]
-    pub(super) fn forget_binding(&mut self, l: L) {
-        debug_assert_eq!(self.count, 0, "the waiting samples belong to the old binding");
-        self.attributes.invalidate(l);
+    pub(super) fn shade(
+        &mut self,
+        l: L,
+        binding: &MaterialBinding,
+        table: &TriangleTable,
+        (packed, first): (&Packed, usize),
+        results: &mut Results,
+        pages: &mut HeldPages,
+    ) {
         self.has_uniform_material = false;
-    }
-
-    /// Adds a vector whose result will go to `destination`, and says whether the wave is now full.
-    #[inline(always)]
-    pub(super) fn push(&mut self, pixel: [L::F; 2], keys: L::F, triangles: L::I, destination: usize) -> bool {
-        debug_assert!(self.count < VECTORS, "a full wave must be shaded first");
-        let at = self.count % VECTORS;
-        self.points[at].pixel = pixel;
-        self.points[at].keys = keys;
-        self.triangles[at] = triangles;
-        self.destinations[at] = destination;
-        self.count += 1;
-        self.count == VECTORS
-    }
-
-    /// Shades the wave's vectors into their places in `results`, and leaves the wave empty.
-    #[inline(always)]
-    pub(super) fn shade(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
-        debug_assert!(self.count <= VECTORS);
-        if self.count == 0 {
-            return;
+        for first_vector in (0..table.vector_count()).step_by(VECTORS) {
+            self.count = (table.vector_count() - first_vector).min(VECTORS);
+            let fragments = Fragments { packed, first: first + first_vector * L::N, table, first_vector };
+            if binding.shading.outputs == [ShadeOutput::AlphaTest] {
+                l.apart(
+                    #[inline(always)]
+                    || self.alpha_test(l, binding, &fragments, results),
+                );
+                continue;
+            }
+            l.apart(
+                #[inline(always)]
+                || self.fill_g_buffer(l, binding, &fragments),
+            );
+            l.apart(
+                #[inline(always)]
+                || {
+                    self.light(l, binding, pages);
+                    self.write_results(l, binding, fragments.first, results);
+                },
+            );
         }
-        l.apart(
-            #[inline(always)]
-            || self.run_steps(l, binding, results),
-        );
-        self.count = 0;
     }
 
+    /// Works out as much of each point as the binding's outputs need.
     #[inline(always)]
-    fn run_steps(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
-        if let ShadeOutput::AlphaTest = binding.shading.want {
-            return self.alpha_test(l, binding, results);
-        }
-        self.interpolate_attributes(l, binding);
+    fn fill_g_buffer(&mut self, l: L, binding: &MaterialBinding, fragments: &Fragments) {
+        self.interpolate_attributes(l, binding, fragments);
         self.set_base_color(l, binding);
         if binding.needs_normal {
             self.set_view_vectors(l, binding);
             self.set_shading_normals(l, binding);
         }
-        match binding.shading.want {
-            ShadeOutput::Normal => self.write_results(
-                results,
+    }
+
+    /// Sets each point's radiance by the binding's lighting model, if colour is wanted.
+    #[inline(always)]
+    fn light(&mut self, l: L, binding: &MaterialBinding, pages: &mut HeldPages) {
+        let Some(illumination) = binding.shading.illumination else { return };
+        match binding.model {
+            LightingModel::Unlit => self.points[..self.count].iter_mut().for_each(
                 #[inline(always)]
-                |point| point.normal,
+                |point| point.radiance = point.base_color,
             ),
-            ShadeOutput::Lit(illumination) if binding.needs_normal => {
+            LightingModel::MetallicRoughness => {
                 self.set_material_parameters(l, binding, illumination);
-                lights::illuminate(l, illumination, binding.shading.tile_view, &mut self.points[..self.count]);
-                let exposure = illumination.exposure;
-                self.write_results(
-                    results,
-                    #[inline(always)]
-                    |point| V3(three!(i => saturate::<L>(point.radiance.0[i] * exposure))),
-                );
+                lights::illuminate(l, illumination, binding.shading.tile_view, &mut self.points[..self.count], pages);
             }
-            _ => self.write_results(
-                results,
-                #[inline(always)]
-                |point| point.base_color,
-            ),
         }
     }
 
-    /// Writes each point's result, with its alpha.
+    /// Writes every output of each point, with its alpha, from the index `first` on.
     #[inline(always)]
-    fn write_results(&self, results: &mut [[L::F; 4]], result: impl Fn(&SurfacePoint<L>) -> V3<L>) {
-        for (point, &destination) in self.points[..self.count].iter().zip(&self.destinations) {
-            let V3([x, y, z]) = result(point);
-            results[destination] = [x, y, z, point.alpha];
+    fn write_results(&self, l: L, binding: &MaterialBinding, first: usize, results: &mut Results) {
+        let exposure = match (binding.model, binding.shading.illumination) {
+            (LightingModel::MetallicRoughness, Some(illumination)) => illumination.exposure,
+            _ => 1.0,
+        };
+        for (index, output) in binding.shading.outputs.iter().enumerate() {
+            for (point, at) in self.points[..self.count].iter().zip((first..).step_by(L::N)) {
+                let [x, y, z] = match output {
+                    ShadeOutput::Albedo | ShadeOutput::AlphaTest => point.base_color.0,
+                    ShadeOutput::Normal => point.normal.0,
+                    ShadeOutput::Lit => {
+                        three!(i => at_least::<L>(point.radiance.0[i] * exposure, l.float(0.0)).min(MOST_RADIANCE))
+                    }
+                };
+                results.store::<L>(index, at, [x, y, z, point.alpha]);
+            }
         }
     }
 
     /// Writes alpha minus the cutoff. Alpha is read from a texture's finest level, so that holes stay where they are at
     /// any distance.
     #[inline(always)]
-    fn alpha_test(&mut self, l: L, binding: &MaterialBinding, results: &mut [[L::F; 4]]) {
+    fn alpha_test(&mut self, l: L, binding: &MaterialBinding, fragments: &Fragments, results: &mut Results) {
         let count = self.count.min(VECTORS);
+        let attributes = &*fragments.table.attributes;
         let texture = binding.texture(Slot::Color);
         for at in 0..count {
-            let attributes = &mut self.attributes;
             let point = &mut self.points[at];
-            attributes.fetch(l, binding, self.triangles[at]);
-            let (weights, _) = attributes.barycentrics.with_derivatives(point.pixel);
+            let spans = fragments.load(l, at, point);
+            let (weights, _) = attributes.barycentrics(l, spans).with_derivatives(point.pixel);
             point.alpha = l.float(binding.finish.color[3]);
             if binding.colors.is_some() {
-                point.alpha *= attributes.colors.at(weights)[3];
+                point.alpha *= attributes.colors.get(l, spans).at(weights)[3];
             }
             if let Some(texture) = texture {
-                let uv = attributes.uvs[texture.uv_set].at(weights);
-                self.lookups[at].locate_in_finest_level(l, texture.mipmaps, texture.mapping, uv);
+                self.uvs[0][at].uv = attributes.uvs[texture.uv_set].get(l, spans).at(weights);
+            }
+        }
+        if let Some(texture) = texture {
+            // The compiler can tell that no store changes a local copy.
+            let mapping = *texture.mapping;
+            for at in 0..count {
+                let uv = self.uvs[0][at].uv;
+                self.points[at].alpha *= self.lookups[at].finest_alpha(l, texture.mipmaps, &mapping, uv);
             }
         }
         for at in 0..count {
-            let texture_alpha = match texture {
-                Some(texture) => self.lookups[at].alpha(l, texture.mipmaps),
-                None => l.float(1.0),
-            };
-            results[self.destinations[at]][3] = self.points[at].alpha * texture_alpha - binding.finish.alpha_cutoff;
+            let above_cutoff = self.points[at].alpha - binding.finish.alpha_cutoff;
+            results.store::<L>(0, fragments.first + at * L::N, [above_cutoff; 4]);
         }
     }
 
-    /// Interpolates the vertex attributes at each sample, and the uvs' screen-space derivatives.
+    /// Interpolates the vertex attributes at each fragment, and the uvs' screen-space derivatives.
     #[inline(always)]
-    fn interpolate_attributes(&mut self, l: L, binding: &MaterialBinding) {
+    fn interpolate_attributes(&mut self, l: L, binding: &MaterialBinding, fragments: &Fragments) {
+        let attributes = &*fragments.table.attributes;
         for at in 0..self.count.min(VECTORS) {
-            let attributes = &mut self.attributes;
             let point = &mut self.points[at];
-            attributes.fetch(l, binding, self.triangles[at]);
-            let (weights, derivatives) = attributes.barycentrics.with_derivatives(point.pixel);
+            let spans = fragments.load(l, at, point);
+            let (weights, derivatives) = attributes.barycentrics(l, spans).with_derivatives(point.pixel);
             if binding.colors.is_some() {
-                let vertex_color = attributes.colors.at(weights);
+                let vertex_color = attributes.colors.get(l, spans).at(weights);
                 point.base_color = V3::first_three(vertex_color);
                 point.alpha = vertex_color[3];
             }
             for uv_set in 0..2 {
                 if binding.uvs[uv_set].is_some() {
-                    let uvs = &attributes.uvs[uv_set];
+                    let uvs = attributes.uvs[uv_set].get(l, spans);
                     let uv = uvs.at(weights);
                     let slopes = [uvs.change(derivatives[0]), uvs.change(derivatives[1])];
                     self.uvs[uv_set][at] = TextureCoordinates { uv, slopes };
                 }
             }
-            point.face_normal = attributes.face_normal;
+            point.face_normal = attributes.face_normal(l, spans);
             if binding.normals.is_some() {
-                point.normal = V3(attributes.normals.at(weights));
+                point.normal = V3(attributes.normals.get(l, spans).at(weights));
             }
             if binding.texture(Slot::Normal).is_some() {
-                let vertex_tangent = attributes.tangents.at(weights);
-                self.tangents[at] = Tangents { texture_axes: attributes.texture_axes, vertex_tangent };
+                let vertex_tangent = attributes.tangents.get(l, spans).at(weights);
+                self.tangents[at] = Tangents { texture_axes: attributes.texture_axes(l, spans), vertex_tangent };
             }
         }
     }
@@ -249,8 +275,7 @@ impl<L: Lanes> Wave<L> {
         let tile_view = binding.shading.tile_view;
         let pixel_to_ray = tile_view.pixel_to_ray;
         let orthographic = tile_view.projection.orthographic;
-        let needs_positions =
-            matches!(binding.shading.want, ShadeOutput::Lit(illumination) if illumination.needs_positions);
+        let needs_positions = binding.shading.illumination.is_some_and(|illumination| illumination.needs_positions);
         for point in &mut self.points[..self.count] {
             let ray = V3::<L>::of_pixel(point.pixel, &pixel_to_ray);
             if orthographic {

@@ -1,9 +1,9 @@
 //! A BVH over instances, which ray tracers call the top level. It is a mesh's BVH, in which each object is a triangle
 //! that spans its box.
 
-use glam::{DAffine3, DVec3};
+use glam::{DAffine3, DVec3, DVec4};
 use zwrite_core::geometry::Primitives;
-use zwrite_core::memory;
+use zwrite_core::{Projection, memory};
 use zwrite_raster::{Bvh, Order};
 
 use crate::request::frame::Stats;
@@ -11,13 +11,15 @@ use crate::request::frame::Stats;
 /// Each box is grown by this share of its diagonal. That gives a flat object's triangle an area, and is far more than the
 /// rounding of a pose.
 const PADDING: f64 = 1e-3;
+/// How far beyond its outermost pixels' centres a frustum reaches. Samples lie within half a pixel of those.
+const MARGIN_PIXELS: f64 = 2.0;
 
 #[derive(Debug)]
 pub(crate) struct InstanceBvh {
     /// The first two corners of each triangle are the least and the greatest corner of an object's box.
     spans: Primitives,
     bvh: Bvh,
-    /// The objects that have no finite box. Point clouds are among them, since their points have a size.
+    /// The objects that have no finite box. Points and lines are among them, since they have a size in pixels.
     unbounded: Vec<usize>,
     /// The counts of all the objects' triangles.
     pub counts: Stats,
@@ -57,6 +59,17 @@ impl InstanceBvh {
     /// Whether `hit` is true of any object with bounds that the segment between two points may pass through.
     pub(crate) fn any_along(&self, from: DVec3, to: DVec3, hit: impl FnMut(usize) -> bool) -> bool {
         self.bvh.any_along(from, to, hit)
+    }
+
+    /// The objects that a projection may see from a rigid `pose` in the BVH's axes, unless there are more than `most`.
+    pub(crate) fn in_frustum(&self, projection: &Projection, pose: &DAffine3, most: usize) -> Option<Vec<usize>> {
+        let turned = |plane: DVec4| (pose.matrix3 * plane.truncate(), plane.w);
+        let planes: Vec<_> = projection.frustum_planes(MARGIN_PIXELS).map(turned).collect();
+        let may_touch = |centre: DVec3, half_sides: DVec3| {
+            let from_eye = centre - pose.translation;
+            planes.iter().all(|(normal, offset)| normal.dot(from_eye) + normal.abs().dot(half_sides) + offset >= 0.0)
+        };
+        self.within(may_touch, most)
     }
 
     /// The objects that may lie in a region, in no order, unless there are more than `most`. `may_touch` is given the

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use glam::DAffine3;
 use strum::VariantArray;
+use zwrite_core::geometry::Style;
 use zwrite_core::parallel;
 use zwrite_raster::{Bvh, Groups, PrimitiveId};
 use zwrite_scene::{AlphaMode, Attribute, Finish, Material, Mipmaps, Shape, Slot, Texture};
@@ -29,6 +30,8 @@ pub(crate) mod group {
     pub(crate) const STATEFUL: u8 = 8;
     pub(crate) const STATEFUL_BLENDED: u8 = 16;
     pub(crate) const ALL: u8 = 31;
+    /// The groups that the geometry outputs and depth peeling treat as opaque.
+    pub(crate) const SOLID_OR_BLENDED: u8 = SOLID | BLENDED;
 }
 
 fn group_of(material: &Material, options: &Options) -> u8 {
@@ -84,7 +87,7 @@ struct Needs {
 
 impl Needs {
     fn new(outputs: &[Output], options: &Options) -> Self {
-        let color = outputs.contains(&Output::Color);
+        let color = outputs.iter().any(|output| output.is_lit());
         let lighting = color && !options.unlit;
         Self {
             color,
@@ -159,10 +162,9 @@ impl<'a> Prepared<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, views: usize, outputs: &[Output], options: &Options) -> Self {
         let needs = Needs::new(outputs, options);
         let shapes = &snapshot.objects.shapes;
-        let draws = views * if needs.color { options.samples() } else { 1 };
         let cache = &snapshot.resources.cache;
         let cached: Vec<_> =
-            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * draws)).collect();
+            shapes.iter().map(|(shape, uses)| MeshBvh::find(cache, shape.geometry(), uses * views)).collect();
         let bvhs = ready_or_built(&cached, MeshBvh::ready, MeshBvh::get);
         let normals = ready_or_built(
             shapes,
@@ -174,7 +176,7 @@ impl<'a> Prepared<'a> {
         let mut counts = Stats::default();
         let mut meshes = Vec::with_capacity(shapes.len());
         for (((shape, uses), bvh), normals) in shapes.iter().zip(bvhs).zip(normals) {
-            counts.triangles += (shape.faces().len() * uses) as u64;
+            counts.triangles += (shape.triangle_count() * uses) as u64;
             counts.skipped += (bvh.skipped() * uses) as u64;
             meshes.push(PreparedMesh::new(shape, bvh, normals, needs, options));
         }
@@ -205,7 +207,7 @@ impl<'a> Prepared<'a> {
     pub(crate) fn instance_bvh(&self, placement: impl Fn(usize) -> DAffine3 + Sync) -> InstanceBvh {
         InstanceBvh::new(self.snapshot.objects.len(), self.counts.clone(), |object| {
             let mesh = self.mesh_of(object);
-            mesh.shape.splat_size().is_none().then(|| (&*mesh.bvh, placement(object)))
+            (mesh.shape.style() == Style::Triangles).then(|| (&*mesh.bvh, placement(object)))
         })
     }
 

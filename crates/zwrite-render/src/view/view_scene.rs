@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use glam::DAffine3;
 use zwrite_core::cache::Latest;
 use zwrite_core::memory;
 use zwrite_raster::{Instance, Pass};
 use zwrite_scene::{Arrangement, Camera, Pose, Shape};
 
 use super::prepared::{Prepared, group};
-use crate::request::options::Options;
+use crate::request::options::{Options, PLAIN};
 use crate::request::shot::Shot;
 
 pub(crate) struct ViewScene<'a> {
@@ -54,28 +55,30 @@ impl<'a> ViewScene<'a> {
         ViewScene { groups: view_scene.groups & (group::SOLID | group::CUT_OUT), ..view_scene }
     }
 
+    /// The objects that cast shadows, moved by `to_light` from the camera's axes to a light's. No option of the render
+    /// reaches them, and they must be drawn through projections of the light's own.
+    pub(crate) fn shadow_casters(&self, to_light: DAffine3) -> ViewScene<'_> {
+        let moved = |instance: &Instance<'a>| Instance { to_camera: to_light * instance.to_camera, ..*instance };
+        ViewScene {
+            options: &PLAIN,
+            poses: Cow::from(&*self.poses),
+            instances: memory::mapped(&self.instances, moved),
+            groups: self.groups & (group::SOLID | group::CUT_OUT),
+            ..*self
+        }
+    }
+
     /// Each object's shape, and its pose in this view.
     pub(crate) fn posed_shapes(&self) -> impl Iterator<Item = (&Arc<Shape>, Pose)> {
         self.poses.iter().enumerate().map(|(object, pose)| (self.prepared.snapshot.objects.shape(object), *pose))
     }
 
-    /// What `build` works out from where the objects stand and from `settings`. It is kept in the scene's slot with this
-    /// number until either changes. `bytes` gives its memory.
-    pub(crate) fn cached<S, T>(
-        &self,
-        slot: usize,
-        settings: S,
-        build: impl FnOnce() -> T,
-        bytes: fn(&T) -> usize,
-    ) -> Arc<T>
-    where
-        S: PartialEq + Send + Sync + 'static,
-        T: Send + Sync + 'static,
-    {
+    /// What `build` works out from where the objects stand. It is kept with the scene until any moves. `bytes` gives its
+    /// memory.
+    pub(crate) fn cached<T: Send + Sync + 'static>(&self, build: impl FnOnce() -> T, bytes: fn(&T) -> usize) -> Arc<T> {
         let snapshot = self.prepared.snapshot;
-        let kept =
-            snapshot.resources.cache.owned(&snapshot.scene, &[slot as u64], Latest::<(S, Arrangement), T>::default);
-        let value = kept.get_or_build((settings, Arrangement::new(self.posed_shapes())), build);
+        let kept = snapshot.resources.cache.owned(&snapshot.scene, &[], Latest::<Arrangement, T>::default);
+        let value = kept.get_or_build(Arrangement::new(self.posed_shapes()), build);
         kept.set_bytes(bytes(&value));
         value
     }
@@ -87,6 +90,7 @@ impl<'a> ViewScene<'a> {
             cull: self.options.cull,
             hidden_too: false,
             draw_everything: self.options.draw_everything,
+            scissor: None,
         }
     }
 }

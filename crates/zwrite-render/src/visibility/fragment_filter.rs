@@ -2,68 +2,83 @@
 //! test of cut-out materials.
 
 use fearless_simd::prelude::*;
-use zwrite_core::simd::{Kernel, Lanes};
+use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_raster::{PrimitiveIds, Run};
 use zwrite_scene::AlphaMode;
 
 use super::limits::DepthLimits;
 use super::peel::Peel;
 use crate::camera::optics::TileView;
-use crate::shading::shader::Shader;
-use crate::shading::{SampleVector, ShadeOutput, Shading};
-use crate::view::view_scene::ViewScene;
+use crate::shading::SampleVector;
+use crate::shading::shader::{Shader, Ticket};
+use crate::view::prepared::Prepared;
 
-/// The kernel that clears the lanes of `runs` whose fragments are discarded.
+/// The filter of one pass.
 pub(super) struct FragmentFilter<'a, 'b> {
-    /// The instances that the fragments belong to.
-    pub view_scene: &'a ViewScene<'a>,
-    /// The grid of samples that the fragments lie on.
+    /// The materials that the fragments have.
+    pub prepared: &'a Prepared<'a>,
+    /// The tile that the fragments lie in.
     pub tile_view: &'a TileView<'a>,
+    /// The offset of each grid of samples.
+    pub offsets: &'a [[f32; 2]],
     /// How near and how far each sample may see.
     pub limits: &'a DepthLimits<'a>,
-    /// The layer that fragments must lie behind, when peeling.
-    pub peel: Option<&'a mut Peel<'b>>,
-    /// Whether any run may be of a cut-out material.
-    pub may_have_cut_outs: bool,
-    /// The fragments, a vector at a time.
-    pub runs: &'a mut [Run],
+    /// When peeling, each grid's layer that fragments must lie behind.
+    pub peels: &'a mut [Peel<'b>],
+    /// The shader of the alpha test, if any run may be of a cut-out material.
+    pub alpha_test: Option<Shader<'a>>,
+    /// Whether all runs are of cut-out materials.
+    pub is_all_cut_out: bool,
+    /// The index of each run that has been queued for the alpha test, with its ticket.
+    pub queued: Vec<(usize, Ticket)>,
 }
 
-impl Kernel for FragmentFilter<'_, '_> {
+impl FragmentFilter<'_, '_> {
+    /// Clears the lanes of `runs` whose fragments are discarded.
+    pub(super) fn apply(&mut self, runs: &mut [Run]) {
+        dispatch(Apply { filter: self, runs });
+    }
+}
+
+/// The kernel of [`FragmentFilter::apply`].
+struct Apply<'a, 'b, 'c> {
+    filter: &'a mut FragmentFilter<'b, 'c>,
+    runs: &'a mut [Run],
+}
+
+impl Kernel for Apply<'_, '_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn run<L: Lanes>(self, l: L) {
-        let Self { view_scene, tile_view, limits, mut peel, may_have_cut_outs, runs } = self;
-        for run in &mut *runs {
-            run.lanes = limits.allowed(l, run.place as usize, l.floats(&run.keys, 0), run.lanes);
-            if let Some(peel) = &mut peel {
-                peel.keep_behind(l, tile_view, run);
+        let Self { filter, runs } = self;
+        let tile_view = filter.tile_view;
+        for (index, run) in runs.iter_mut().enumerate() {
+            let place = run.place as usize;
+            let keys = l.floats(&run.keys, 0);
+            let offset = filter.offsets[run.grid as usize];
+            run.lanes = filter.limits.allowed(l, place, keys, run.lanes);
+            if let Some(peel) = filter.peels.get_mut(run.grid as usize) {
+                peel.keep_behind(l, tile_view, offset, run);
+            }
+            if let Some(shader) = &mut filter.alpha_test
+                && run.lanes != 0
+                && (filter.is_all_cut_out || filter.prepared.finish(run.source).alpha_mode == AlphaMode::Mask)
+            {
+                let [x, y] = tile_view.positions(l, place);
+                let position = [x + offset[0], y + offset[1]];
+                let primitives = PrimitiveIds::splat(l, run.source);
+                let ticket = shader.queue(l, SampleVector { position, keys, primitives, active: run.lanes });
+                filter.queued.push((index, ticket));
             }
         }
-        if may_have_cut_outs {
-            alpha_test(l, view_scene, tile_view, runs);
+        if let Some(shader) = &mut filter.alpha_test {
+            shader.shade();
+            for (index, ticket) in filter.queued.drain(..) {
+                let [.., above_cutoff] = shader.result(l, ticket, 0);
+                runs[index].lanes &= above_cutoff.simd_ge(0.0).to_bitmask();
+            }
+            shader.clear();
         }
-    }
-}
-
-/// Clears the lanes of cut-out materials whose alpha is below the cutoff.
-#[inline(always)]
-fn alpha_test<L: Lanes>(l: L, view_scene: &ViewScene, tile_view: &TileView, runs: &mut [Run]) {
-    let is_cut_out =
-        |run: &&mut Run| run.lanes != 0 && matches!(view_scene.prepared.finish(run.source).alpha_mode, AlphaMode::Mask);
-    let cut_outs: Vec<_> = runs.iter_mut().filter(is_cut_out).collect();
-    let mut shader = Shader::new(l, Shading { view_scene, tile_view, want: ShadeOutput::AlphaTest });
-    for run in &cut_outs {
-        shader.add(SampleVector {
-            position: tile_view.positions(l, run.place as usize),
-            keys: l.floats(&run.keys, 0),
-            primitives: PrimitiveIds::splat(l, run.source),
-            active: run.lanes,
-            valid: u64::MAX,
-        });
-    }
-    for (run, [.., above_cutoff]) in cut_outs.into_iter().zip(shader.take()) {
-        run.lanes &= above_cutoff.simd_ge(0.0).to_bitmask();
     }
 }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use zwrite_core::Projection;
 use zwrite_core::simd::{Bits, Lanes};
-use zwrite_raster::{STRIDE, Tile};
+use zwrite_raster::{Rect, STRIDE, Tile};
 
 use crate::camera::optics::TileView;
 use crate::request::options::Backdrop;
@@ -144,11 +144,11 @@ impl<'a> DepthLimits<'a> {
         (0..rect.height).any(|y| is_doubtful(y) && (y * STRIDE..y * STRIDE + rect.width).any(is_wrong))
     }
 
-    /// Empties the samples that still hold their far limit, since nothing was drawn there.
-    pub(super) fn empty_undrawn(&self, tile: &mut Tile) {
+    /// Empties the samples of `part` of a tile that still hold their far limit, since nothing was drawn there.
+    pub(super) fn empty_undrawn(&self, tile: &mut Tile, part: Rect) {
         let empty_key = tile.empty_key();
-        for (y, far_keys) in self.far_keys.chunks(STRIDE).enumerate() {
-            for (key, &far_key) in tile.keys_mut(y).iter_mut().zip(far_keys) {
+        for (y, far_keys) in self.far_keys.chunks(STRIDE).enumerate().skip(part.y).take(part.height) {
+            for (key, &far_key) in tile.keys_mut(y)[part.columns()].iter_mut().zip(&far_keys[part.x..]) {
                 *key = if *key > far_key { *key } else { empty_key };
             }
         }

@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 use zwrite_core::simd::{Bits, Lanes};
-use zwrite_raster::{PrimitiveId, Run, STRIDE, TieBreaker, Tile, tie_reach};
+use zwrite_raster::{PrimitiveId, Rect, Run, STRIDE, TieBreaker, Tile, tie_reach};
 
 use crate::camera::optics::TileView;
 
@@ -41,10 +41,23 @@ impl<'a> Peel<'a> {
         sees_anything
     }
 
-    /// Clears the lanes of a run that are not behind the last layer. When peeling from the back, it first negates the
+    /// Whether layers are counted from the back.
+    pub(super) fn is_from_back(&self) -> bool {
+        self.from_back
+    }
+
+    /// Makes `tile` hold the last layer's keys, negated.
+    pub(super) fn write_negated(&self, tile: &mut Tile, rect: Rect) {
+        tile.clear(rect, f32::NEG_INFINITY);
+        for (y, keys) in self.keys.chunks(STRIDE).enumerate() {
+            tile.keys_mut(y).iter_mut().zip(keys).for_each(|(negated, key)| *negated = -key);
+        }
+    }
+
+    /// Clears the lanes of a run that are not behind the last layer. Its grid lies at `offset`. When peeling from the back, it first negates the
     /// run's keys.
     #[inline(always)]
-    pub(super) fn keep_behind<L: Lanes>(&mut self, l: L, tile_view: &TileView, run: &mut Run) {
+    pub(super) fn keep_behind<L: Lanes>(&mut self, l: L, tile_view: &TileView, offset: [f32; 2], run: &mut Run) {
         let place = run.place as usize;
         let keys = if self.from_back { -l.floats(&run.keys, 0) } else { l.floats(&run.keys, 0) };
         keys.store_slice(&mut run.keys[..L::N]);
@@ -54,7 +67,8 @@ impl<'a> Peel<'a> {
         // A fragment that is behind by no more than rounding may lie on the surface that was peeled off.
         let near_ties = tie_reach::<L>(keys, run.grazing_key).simd_ge(peeled).to_bitmask();
         for lane in Bits(run.lanes & near_ties) {
-            if self.tie_breaker.coincide(tile_view.position(place + lane), run.source, self.primitives[place + lane]) {
+            let position = tile_view.position_on(offset, place + lane);
+            if self.tie_breaker.coincide(position, run.source, self.primitives[place + lane]) {
                 run.lanes &= !(1 << lane);
             }
         }

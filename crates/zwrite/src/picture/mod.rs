@@ -4,6 +4,8 @@ mod board;
 
 use colorous::Gradient;
 
+use zwrite_scene::srgb;
+
 use crate::{Frame, Output};
 
 pub use board::Board;
@@ -100,6 +102,13 @@ pub fn of(frame: &Frame, output: Output) -> Option<Vec<[u8; 4]>> {
             let ranges =
                 [0, 1, 2].map(|axis| (along(axis).fold(f32::MAX, f32::min), along(axis).fold(f32::MIN, f32::max)));
             vectors(&|point| [0, 1, 2].map(|axis| (point[axis] - ranges[axis].0) / (ranges[axis].1 - ranges[axis].0)))
+        }
+        Output::Radiance => {
+            let encode = |&[r, g, b, alpha]: &[f32; 4]| {
+                let shares = [srgb::from_linear(r), srgb::from_linear(g), srgb::from_linear(b), alpha];
+                shares.map(|share| (share * 255.0 + 0.5) as u8)
+            };
+            Some(frame.radiance()?.iter().map(encode).collect())
         }
         _ => Some(frame.bytes(output)?.as_chunks().0.to_vec()),
     }

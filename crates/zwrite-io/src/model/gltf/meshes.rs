@@ -13,19 +13,20 @@ use super::primitive::{Topology, Vertices};
 use super::schema::{Node, Primitive, Root, entry};
 use crate::error::Parsed;
 
+/// The width of a file's lines, in pixels, as glTF recommends.
+const LINE_WIDTH: f32 = 1.0;
+
 pub(super) struct Meshes<'a> {
     pub root: &'a Root,
     pub buffers: &'a Buffers<'a>,
     pub materials: Vec<MaterialUvs>,
     pub placed: &'a [Placed],
     pub splat_size: SplatSize,
-    /// Whether a primitive of lines has been passed over.
-    pub has_lines: bool,
 }
 
 impl Meshes<'_> {
-    /// Mesh `index` as `node` shows it: one mesh of its triangles and then one of its points, if it has any.
-    pub(super) fn read(&mut self, node: &Node, index: usize) -> Parsed<Vec<Mesh>> {
+    /// Mesh `index` as `node` shows it: one mesh each of its triangles, its points and its lines, if it has any.
+    pub(super) fn read(&self, node: &Node, index: usize) -> Parsed<Vec<Mesh>> {
         let given = entry(&self.root.meshes, index, "mesh")?;
         let weights = node.weights.as_ref().unwrap_or(&given.weights);
         let joints = node.skin.map(|skin| self.joints(skin)).transpose()?;
@@ -34,8 +35,9 @@ impl Meshes<'_> {
             let part = self.primitive(primitive, weights, joints.as_deref());
             parts.extend(part.map_err(|fault| fault.within(format!("primitive {i} of mesh {index}")))?);
         }
-        let (clouds, surfaces) = parts.into_iter().partition(|part| part.shape().splat_size().is_some());
-        Ok([joined(surfaces)?, joined(clouds)?].into_iter().flatten().collect())
+        let (surfaces, others): (_, Vec<_>) = parts.into_iter().partition(|part| part.shape().style().has_planes());
+        let (clouds, lines) = others.into_iter().partition(|part| part.shape().splat_size().is_some());
+        Ok([joined(surfaces)?, joined(clouds)?, joined(lines)?].into_iter().flatten().collect())
     }
 
     /// Each joint's map from the mesh's coordinates to the world.
@@ -50,18 +52,16 @@ impl Meshes<'_> {
             .collect()
     }
 
-    fn primitive(&mut self, given: &Primitive, weights: &[f64], joints: Option<&[DMat4]>) -> Parsed<Option<Mesh>> {
+    fn primitive(&self, given: &Primitive, weights: &[f64], joints: Option<&[DMat4]>) -> Parsed<Option<Mesh>> {
         let mut vertices = Vertices::read(self.buffers, given)?;
         let Some(mut positions) = vertices.attribute::<3>("POSITION")? else { return Ok(None) };
         let count = positions.len();
-        let (faces, listed_points) = match vertices.topology(count)? {
+        let topology = vertices.topology(count)?;
+        let listed_points = match &topology {
             Topology::Triangles(faces) if faces.is_empty() => return Ok(None),
-            Topology::Triangles(faces) => (Some(faces), None),
-            Topology::Points(listed) => (None, listed),
-            Topology::Lines => {
-                self.has_lines = true;
-                return Ok(None);
-            }
+            Topology::Lines(segments) if segments.is_empty() => return Ok(None),
+            Topology::Points(listed) => listed.as_ref(),
+            _ => None,
         };
         let mut normals = vertices.for_each(count, "NORMAL")?;
         let mut tangents = vertices.for_each(count, "TANGENT")?;
@@ -93,20 +93,21 @@ impl Meshes<'_> {
         let [uvs, second_uvs] = uv_sets.map(|set| vertices.for_each(count, &format!("TEXCOORD_{set}")));
         let smoothing = if normals.is_some() { Smoothing::default() } else { Smoothing::Flat };
         let mut surface = Surface { materials: vec![material.clone()], smoothing, ..Surface::default() };
-        if let Some(points) = &listed_points {
+        if let Some(points) = listed_points {
             positions = picked(&positions, points)?;
         }
         let all_values = [normals, tangents, colors, uvs?, second_uvs?];
         for (attribute, values) in surface.attributes_mut().into_iter().zip(all_values) {
-            let values = match &listed_points {
+            let values = match listed_points {
                 Some(points) => values.map(|values| picked(&values, points)).transpose()?,
                 None => values,
             };
             *attribute = values.map(|values| Arc::new(Attribute { values, corners: None }));
         }
-        Ok(Some(match faces {
-            Some(faces) => Mesh::with_surface(&positions, faces, surface)?,
-            None => Mesh::point_cloud(&positions, self.splat_size, surface)?,
+        Ok(Some(match topology {
+            Topology::Triangles(faces) => Mesh::with_surface(&positions, faces, surface)?,
+            Topology::Lines(segments) => Mesh::lines(&positions, &segments, LINE_WIDTH, surface)?,
+            Topology::Points(_) => Mesh::point_cloud(&positions, self.splat_size, surface)?,
         }))
     }
 

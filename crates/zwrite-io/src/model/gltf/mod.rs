@@ -49,9 +49,10 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> 
     let placed = root.placed_nodes()?;
     let buffers = Buffers::read(&container, bytes.len(), assets)?;
     let materials = materials::read(root, &buffers, assets)?;
-    let meshes = Meshes { root, buffers: &buffers, materials, placed: &placed, splat_size, has_lines: false };
+    let meshes = Meshes { root, buffers: &buffers, materials, placed: &placed, splat_size };
 
-    let mut builder = Builder { meshes, shared: HashMap::new(), scene: Scene::new(), clouds: Vec::new() };
+    let mut builder =
+        Builder { meshes, shared: HashMap::new(), scene: Scene::new(), companions: Vec::new(), only_lines: Vec::new() };
     for (index, (node, placed)) in root.nodes.iter().zip(&placed).enumerate() {
         if placed.shown && !placed.world.is_finite() {
             assets.warn(format!("node {index} is left out: its transform is not finite"));
@@ -59,12 +60,12 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> 
             builder.add(node, placed).map_err(|fault| fault.within(format!("node {index}")))?;
         }
     }
-    if builder.meshes.has_lines {
-        assets.warn("its lines are left out: only triangles and points are drawn".into());
-    }
     // These come last, so that the IDs count the nodes.
-    for cloud in builder.clouds {
-        builder.scene.add(cloud);
+    for companion in builder.companions {
+        builder.scene.add(companion);
+    }
+    for lines in builder.only_lines {
+        builder.scene.add(lines);
     }
     Ok(builder.scene)
 }
@@ -74,8 +75,10 @@ struct Builder<'a> {
     /// The meshes that nodes with no skin or weights of their own have asked for.
     shared: HashMap<usize, Vec<Mesh>>,
     scene: Scene,
-    /// The points of nodes that have triangles too. Each has the ID of its node's object.
-    clouds: Vec<Object>,
+    /// The points and lines of nodes that have another object. Each has that object's ID.
+    companions: Vec<Object>,
+    /// The nodes that have nothing but lines. They are numbered last, so that guides do not shift the IDs of solid things.
+    only_lines: Vec<Object>,
 }
 
 impl Builder<'_> {
@@ -84,10 +87,10 @@ impl Builder<'_> {
         self.scene.lighting.lights.extend(light(root, node, placed.world)?.filter(|_| !placed.is_hidden));
         let Some(index) = node.mesh else { return Ok(()) };
         let meshes = self.meshes_of(node, index)?;
-        let Some((mesh, cloud)) = meshes.split_first() else { return Ok(()) };
+        let Some((mesh, companions)) = meshes.split_first() else { return Ok(()) };
         let name = if node.name.is_empty() { &root.meshes[index].name } else { &node.name };
         for instance in instances(self.meshes.buffers, node)? {
-            if self.scene.objects().len() + self.clouds.len() >= MOST_OBJECTS {
+            if self.scene.objects().len() + self.companions.len() + self.only_lines.len() >= MOST_OBJECTS {
                 return Err(fault!("it makes more than {MOST_OBJECTS} objects"));
             }
             // A skinned mesh is placed by its joints alone.
@@ -101,9 +104,13 @@ impl Builder<'_> {
                 object.visible = !placed.is_hidden;
                 Parsed::Ok(object.with_name(name))
             };
+            if mesh.shape().style().line_width().is_some() {
+                self.only_lines.push(place(mesh)?);
+                continue;
+            }
             self.scene.add(place(mesh)?);
-            if let [cloud] = cloud {
-                self.clouds.push(place(cloud)?.with_id(self.scene.objects().len() as u32)?);
+            for companion in companions {
+                self.companions.push(place(companion)?.with_id(self.scene.objects().len() as u32)?);
             }
         }
         Ok(())

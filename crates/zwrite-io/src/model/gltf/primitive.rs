@@ -11,6 +11,7 @@ use crate::error::{Parsed, fault};
 // OpenGL's numbers for the modes.
 const POINTS: usize = 0;
 const LINES: usize = 1;
+const LINE_LOOP: usize = 2;
 const LINE_STRIP: usize = 3;
 const TRIANGLES: usize = 4;
 const TRIANGLE_STRIP: usize = 5;
@@ -21,7 +22,7 @@ pub(super) enum Topology {
     Triangles(Vec<[u32; 3]>),
     /// The vertices that are drawn, unless all are.
     Points(Option<Vec<u32>>),
-    Lines,
+    Lines(Vec<[u32; 2]>),
 }
 
 /// A primitive whose attributes can be read, wherever they are stored.
@@ -83,7 +84,13 @@ impl<'a> Vertices<'a> {
         let corners = |listed: Option<Vec<u32>>| listed.unwrap_or_else(|| (0..count as u32).collect());
         Ok(match self.given.mode.unwrap_or(TRIANGLES) {
             POINTS => Topology::Points(listed),
-            LINES..=LINE_STRIP => Topology::Lines,
+            // As in OpenGL, an end that has no partner is passed over.
+            LINES => Topology::Lines(corners(listed).as_chunks().0.to_vec()),
+            mode @ (LINE_LOOP | LINE_STRIP) => {
+                let mut ends = corners(listed);
+                ends.extend(ends.first().copied().filter(|_| mode == LINE_LOOP && ends.len() > 2));
+                Topology::Lines(ends.windows(2).map(|two| [two[0], two[1]]).collect())
+            }
             TRIANGLES => triangle_list(corners(listed))?,
             TRIANGLE_STRIP => {
                 let triangle = |(i, three): (usize, &[u32])| [three[0], three[1 + i % 2], three[2 - i % 2]];

@@ -9,7 +9,8 @@ use zwrite_core::simd::{Bits, Lanes};
 use zwrite_core::{ExactTriangle, Point};
 
 use crate::bvh::WIDTH;
-use crate::coverage::{Sink, splats, wide};
+use crate::coverage::wide::wide;
+use crate::coverage::{Sink, splats};
 use crate::screen::batch::Batch;
 use crate::screen::cull::Cull;
 use crate::screen::fragment::{FragmentSource, PrimitiveId};
@@ -186,8 +187,18 @@ struct Recorder<'a, const ORDERED: bool> {
 
 impl<const ORDERED: bool> Sink for Recorder<'_, ORDERED> {
     const ORDERED: bool = ORDERED;
+    const MULTISAMPLES: bool = false;
 
     fn tile(&mut self) -> &mut Tile {
+        self.tile
+    }
+
+    fn select(&mut self, grid: usize) {
+        assert_eq!(grid, 0);
+    }
+
+    fn tile_of(&mut self, grid: usize) -> &mut Tile {
+        self.select(grid);
         self.tile
     }
 

@@ -136,7 +136,12 @@ fn micro_culling_keeps_every_triangle_that_covers_a_sample() {
         let packet = bounded.packet.and_then(|index| object.bvh.packets.get(index));
         let Some(packet) = packet.filter(|_| is_tiny && bounded.margin < MOST_MICRO_MARGIN) else { return };
         let rows = Transform::new(projection, &object.instance()).weak_perspective(l, bounded.first, bounded.key);
-        let passed = may_cover(l, &MicroPacket { rows, margin: bounded.margin, index: 0, contents: 0 }, packet);
+        let passed = may_cover(
+            l,
+            &MicroPacket { rows, margin: bounded.margin, index: 0, grids: 1, contents: 0 },
+            packet,
+            &[[0.0; 2]],
+        );
         for &(lane, triangle) in &bounded.triangles {
             let covers = object.covered_samples(projection, triangle).into_iter().any(|at| is_in(rect, at));
             let is_kept = passed >> lane & 1 != 0;

@@ -9,31 +9,43 @@ use zwrite_core::simd::Kernel;
 use super::{Object, Quality, SIZE, log_uniform, random_camera};
 use crate::depth::nearest::Nearest;
 use crate::traverse::view::DrawTile;
-use crate::{Bins, Cull, Frustum, Instance, Layout, Pass, PrimitiveId, Rect, STRIDE};
+use crate::{Bins, Cull, Frustum, Grids, Instance, Layout, Pass, PrimitiveId, Rect, STRIDE};
 use crate::{TieBreaker, Tile, Tiling, Triangles, View};
 
 const TILING: Tiling = Tiling { image: SIZE, tile: [32, 32] };
 
-/// The key and the primitive ID of every sample that sees something, tile by tile.
-fn draw(projection: &Projection, instances: &[Instance], draw_everything: bool) -> Vec<Option<(f32, PrimitiveId)>> {
-    let view = View::new(projection, instances, Layout { draw_everything, ..TILING.into() });
+/// Four samples a pixel, and then the pixel's centre.
+const GRIDS: [[f32; 2]; 5] = [[-0.125, -0.375], [0.375, -0.125], [-0.5, 0.125], [0.125, 0.4375], [0.0; 2]];
+
+/// For each grid, the key and the primitive ID of every sample that sees something, tile by tile.
+fn draw(
+    projection: &Projection,
+    instances: &[Instance],
+    offsets: &[[f32; 2]],
+    draw_everything: bool,
+) -> Vec<Vec<Option<(f32, PrimitiveId)>>> {
+    let view = View::new(projection, instances, Layout { offsets, draw_everything, ..TILING.into() });
     let pass = Pass { groups: 1, draw_everything, ..Pass::default() };
     let empty = projection.empty_key();
-    let mut samples = Vec::new();
+    let mut grids = vec![Vec::new(); offsets.len()];
     for index in 0..TILING.count() {
-        Tile::with(|tile| {
+        Tile::with_grids(offsets, |tiles| {
             let rect = TILING.rect(index);
-            tile.clear(rect, empty);
-            DrawTile { view: &view, index, pass, sink: &mut Nearest::<true>(tile) }.run(Fallback::new());
-            let position = |place| [(rect.x + place % STRIDE) as f32, (rect.y + place / STRIDE) as f32];
-            TieBreaker::new(projection, instances).settle(tile, position, |_| empty, false);
-            for y in 0..rect.height {
-                let row = tile.keys(y).iter().zip(tile.row_ids(y, 0..rect.width));
-                samples.extend(row.map(|(&key, id)| id.map(|id| (key, id))));
+            tiles.iter_mut().for_each(|tile| tile.clear(rect, empty));
+            let sink = &mut Nearest::<true>(Grids::new(tiles));
+            DrawTile { view: &view, index, pass, offsets, sink }.run(Fallback::new());
+            for ((tile, samples), [right, down]) in tiles.iter_mut().zip(&mut grids).zip(offsets) {
+                let position =
+                    |place| [(rect.x + place % STRIDE) as f32 + right, (rect.y + place / STRIDE) as f32 + down];
+                TieBreaker::new(projection, instances).settle(tile, position, |_| empty, false);
+                for y in 0..rect.height {
+                    let row = tile.keys(y).iter().zip(tile.row_ids(y, 0..rect.width));
+                    samples.extend(row.map(|(&key, id)| id.map(|id| (key, id))));
+                }
             }
         });
     }
-    samples
+    grids
 }
 
 #[test]
@@ -55,10 +67,14 @@ fn culling_changes_no_key_and_no_id() {
         });
         // Every object is there twice, so every sample is a tie that the first copy must win.
         let instances: Vec<_> = objects.iter().chain(&objects).map(Object::instance).collect();
-        let culled = draw(&projection, &instances, false);
-        assert!(culled == draw(&projection, &instances, true), "seed {seed}");
-        assert!(culled.iter().flatten().all(|(_, id)| id.instance() < objects.len()), "seed {seed}");
-        hits += culled.iter().flatten().count();
+        let culled = draw(&projection, &instances, &GRIDS, false);
+        assert!(culled == draw(&projection, &instances, &GRIDS, true), "seed {seed}");
+        assert!(culled.iter().flatten().flatten().all(|(_, id)| id.instance() < objects.len()), "seed {seed}");
+        // A grid gets the same bits whichever others are drawn with it.
+        for grid in [seed as usize % 4, 4] {
+            assert!(culled[grid] == draw(&projection, &instances, &GRIDS[grid..=grid], false)[0], "seed {seed}");
+        }
+        hits += culled[4].iter().flatten().count();
     }
     assert!(hits > 5000, "{hits} hits");
 }

@@ -10,7 +10,7 @@ mod exact;
 mod vertices;
 
 use glam::{DAffine3, DVec3, Vec3};
-use zwrite_core::geometry::SplatSize;
+use zwrite_core::geometry::{SplatSize, Style};
 use zwrite_core::{Projection, three};
 
 use crate::bvh::Bvh;
@@ -84,7 +84,7 @@ impl Transform {
         let min_fast_w = if needs_f64 { LEAST_W } else { anchor_distance.max(LEAST_W) };
 
         let map = AnchoredMap { eye, anchor, exact, needs_f64, cancellation: conditioning.cancellation };
-        let splat = Splat::new(geometry.splat_size(), projection, &exact);
+        let splat = Splat::new(geometry.style(), projection, &exact);
         Self {
             anchor: anchor.as_vec3().into(),
             rows: map.rows_with(exact.translation),
@@ -160,7 +160,8 @@ impl AnchoredMap {
     }
 }
 
-/// The size of the squares that a point cloud is drawn with. It is zero for a mesh.
+/// The size of the squares that a point cloud is drawn with, or the width of lines. It is zero for filled
+/// triangles.
 struct Splat {
     /// Half a side, in pixels, is the greater of `half_side[0]` and `half_side[1] / w`.
     half_side: [f32; 2],
@@ -170,11 +171,14 @@ struct Splat {
 
 impl Splat {
     #[inline(always)]
-    fn new(size: Option<SplatSize>, projection: &Projection, map: &DAffine3) -> Self {
-        match size {
-            None => Self { half_side: [0.0; 2], reach_in_mesh: 0.0 },
-            Some(SplatSize::Pixels(side)) => Self { half_side: [side.max(1.0) / 2.0, 0.0], reach_in_mesh: 0.0 },
-            Some(SplatSize::World(side)) => {
+    fn new(style: Style, projection: &Projection, map: &DAffine3) -> Self {
+        match style {
+            Style::Triangles => Self { half_side: [0.0; 2], reach_in_mesh: 0.0 },
+            Style::Lines(width) | Style::Wireframe(width) => Self { half_side: [width / 2.0, 0.0], reach_in_mesh: 0.0 },
+            Style::Points(SplatSize::Pixels(side)) => {
+                Self { half_side: [side.max(1.0) / 2.0, 0.0], reach_in_mesh: 0.0 }
+            }
+            Style::Points(SplatSize::World(side)) => {
                 let half = f64::from(side) / 2.0 * projection.focal();
                 let reach = map.matrix3.inverse().abs() * DVec3::new(half, half, 0.0);
                 Self { half_side: [0.5, half as f32], reach_in_mesh: reach.max_element() as f32 }

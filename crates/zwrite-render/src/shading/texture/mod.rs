@@ -13,7 +13,7 @@ use zwrite_scene::{Mapping, Mipmaps};
 
 use address::address;
 pub(crate) use address::transform_direction;
-use bilinear::{Footprint, Sampler, WEIGHT_ONE, filter_alpha, filter_rgba, round_weight};
+use bilinear::{Footprint, Sampler, WEIGHT_ONE, filter_alpha, filter_color, round_weight};
 
 /// Texture coordinates with their screen-space derivatives, for one sample a lane.
 #[derive(Clone, Copy)]
@@ -56,31 +56,30 @@ impl<L: Lanes> Lookup<L> {
         Self { uv: [zero; 2], lod: zero, footprints, is_between_levels: false, texels: [zero; 4] }
     }
 
-    /// Finds the texels round `uv` in the finest level, for [`alpha`](Self::alpha) to read.
+    /// The filtered alpha of the finest level at `uv`, from 0 to 1.
     #[inline(always)]
-    pub(crate) fn locate_in_finest_level(&mut self, l: L, mipmaps: &Mipmaps, mapping: &Mapping, uv: [L::F; 2]) {
-        self.uv = address::<L>(mapping, uv, mapping.transform != Mapping::IDENTITY);
-        self.lod = l.float(0.0);
-        let sampler = Sampler::new(l, mipmaps, mapping);
-        self.footprints[0] = sampler.footprint(l, self.uv, self.lod, l.int(0), l.float(WEIGHT_ONE));
-    }
-
-    /// The filtered alpha, from 0 to 1, after [`locate_in_finest_level`](Self::locate_in_finest_level).
-    #[inline(always)]
-    pub(crate) fn alpha(&self, l: L, mipmaps: &Mipmaps) -> L::F {
-        if mipmaps.alphas.is_empty() { l.float(1.0) } else { filter_alpha(l, &mipmaps.alphas, &self.footprints[0]) }
+    pub(crate) fn finest_alpha(&mut self, l: L, mipmaps: &Mipmaps, mapping: &Mapping, uv: [L::F; 2]) -> L::F {
+        let Some(blocks) = &mipmaps.alpha_blocks else { return l.float(1.0) };
+        let uv = address::<L>(mapping, uv, mapping.transform != Mapping::IDENTITY);
+        Sampler::new(l, mipmaps, mapping).finest_alpha(l, blocks, uv, &mut self.footprints[0])
     }
 
     /// Shares the weight between the two levels round the level of detail, and finds the footprint in each.
     #[inline(always)]
-    fn locate(&mut self, l: L, sampler: &Sampler<L>) {
+    fn locate(&mut self, l: L, sampler: &Sampler<L>, coarsest: i32) {
         let finer = self.lod.to_int::<L::I>();
         let coarser_weight = round_weight::<L>((self.lod - finer.to_float::<L::F>()) * WEIGHT_ONE);
         self.is_between_levels = coarser_weight.simd_gt(0.0).any_true();
-        self.footprints[0] = sampler.footprint(l, self.uv, self.lod, finer, l.float(WEIGHT_ONE) - coarser_weight);
+        self.footprints[0].locate(l, sampler, self.uv, self.lod, finer, l.float(WEIGHT_ONE) - coarser_weight);
         if self.is_between_levels {
-            self.footprints[1] = sampler.footprint(l, self.uv, self.lod, finer + 1, coarser_weight);
+            self.footprints[1].locate(l, sampler, self.uv, self.lod, (finer + 1).min(coarsest), coarser_weight);
         }
+    }
+
+    /// The footprints that have any weight.
+    #[inline(always)]
+    fn footprints_in_use(&mut self) -> &mut [Footprint<L>] {
+        &mut self.footprints[..1 + usize::from(self.is_between_levels)]
     }
 }
 
@@ -111,7 +110,7 @@ pub(crate) fn sample<L: Lanes>(
             let mapping = *mapping;
             let sampler = Sampler::new(l, mipmaps, &mapping);
             let is_transformed = mapping.transform != Mapping::IDENTITY;
-            let coarsest = if mapping.unfiltered { 0.0 } else { (mipmaps.levels - 1) as i32 as f32 };
+            let coarsest = if mapping.unfiltered { 0 } else { (mipmaps.levels - 1) as i32 };
             for (lookup, &TextureCoordinates { uv, mut slopes }) in lookups.iter_mut().zip(at) {
                 if is_transformed {
                     slopes =
@@ -122,19 +121,24 @@ pub(crate) fn sample<L: Lanes>(
                 lookup.lod = lod::longest_step_squared::<L>(slopes, sampler.size);
             }
             for lookup in &mut *lookups {
-                lookup.lod = lod::level_of_detail::<L>(lookup.lod).min(coarsest);
+                lookup.lod = lod::level_of_detail::<L>(lookup.lod).min(coarsest as f32);
             }
             for lookup in &mut *lookups {
-                lookup.locate(l, &sampler);
+                lookup.locate(l, &sampler, coarsest);
+                for footprint in lookup.footprints_in_use() {
+                    footprint.prefetch(mipmaps);
+                }
             }
-            let texels = &mipmaps.texels[..];
-            for lookup in lookups {
-                // Two calls, so that each is compiled for its own number of levels.
-                lookup.texels = if lookup.is_between_levels {
-                    filter_rgba(l, texels, &lookup.footprints)
-                } else {
-                    filter_rgba(l, texels, &lookup.footprints[..1])
-                };
+            // Each vector's texels are read a step before they are filtered, so that neither waits for the other.
+            for step in 0..lookups.len() + 1 {
+                for footprint in lookups.get_mut(step).map_or(&mut [][..], Lookup::footprints_in_use) {
+                    footprint.fetch(l, mipmaps);
+                }
+                let Some(lookup) = lookups.get_mut(step.wrapping_sub(1)) else { continue };
+                let footprints = lookup.footprints_in_use();
+                let [red, green, blue] = filter_color(l, footprints, mipmaps.is_srgb);
+                let alpha = if mipmaps.alpha_blocks.is_none() { l.float(1.0) } else { filter_alpha(l, footprints) };
+                lookup.texels = [red, green, blue, alpha];
             }
         },
     );

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use fearless_simd::{Fallback, f32x4};
 use glam::DVec4;
-use zwrite_scene::{Picture, Texture, Wrap};
+use zwrite_scene::{Picture, Texels, Texture, Wrap};
 
 use super::*;
 
@@ -46,10 +46,10 @@ fn rgba(lookup: &Lookup<Fallback>, lane: usize) -> DVec4 {
 }
 
 fn level_size(mipmaps: &Mipmaps, level: usize) -> [i64; 2] {
-    [mipmaps.width, mipmaps.height].map(|side| (side >> level).max(1) as i64)
+    [mipmaps.finest.width(), mipmaps.finest.height()].map(|side| (side >> level).max(1) as i64)
 }
 
-/// A texel at any whole coordinates, wrapped as OpenGL wraps them. It never reads the border.
+/// A texel at any whole coordinates, wrapped as OpenGL wraps them.
 fn texel(mipmaps: &Mipmaps, mapping: &Mapping, level: usize, at: [i64; 2]) -> DVec4 {
     let size = level_size(mipmaps, level);
     let [x, y] = [0, 1].map(|axis| match mapping.wrap[axis] {
@@ -57,8 +57,8 @@ fn texel(mipmaps: &Mipmaps, mapping: &Mapping, level: usize, at: [i64; 2]) -> DV
         Wrap::Clamp => at[axis].clamp(0, size[axis] - 1),
         Wrap::Mirror => at[axis].rem_euclid(2 * size[axis]).min((-1 - at[axis]).rem_euclid(2 * size[axis])),
     });
-    let index = i64::from(mipmaps.starts[level]) + (y + 1) * (size[0] + 2) + x + 1;
-    DVec4::from(mipmaps.texels[index as usize].map(f64::from)) / f64::from(Mipmaps::ONE)
+    let index = i64::from(mipmaps.starts[level]) + y * (size[0] + Texels::PADDING as i64) + x;
+    DVec4::from(mipmaps.texels_of(level as i32)[index as usize].map(f64::from)) / 255.0
 }
 
 fn bilinear(mipmaps: &Mipmaps, mapping: &Mapping, level: usize, uv: [f32; 2]) -> DVec4 {
@@ -78,14 +78,26 @@ fn magnification_is_bilinear_in_every_wrap_mode() {
         let mapping = random_wraps(rng);
         let uv = random_coordinates(rng).uv;
         let lookup = look_up(&mipmaps, &mapping, TextureCoordinates::finest_level(Fallback::new(), uv));
-        let mut alpha_lookup = Lookup::blank(Fallback::new());
-        alpha_lookup.locate_in_finest_level(Fallback::new(), &mipmaps, &mapping, uv);
-        let alphas = alpha_lookup.alpha(Fallback::new(), &mipmaps);
+        let alphas = Lookup::blank(Fallback::new()).finest_alpha(Fallback::new(), &mipmaps, &mapping, uv);
         for lane in 0..4 {
             let expected = bilinear(&mipmaps, &mapping, 0, uv.map(|axis| axis[lane]));
             assert!(rgba(&lookup, lane).abs_diff_eq(expected, TOLERANCE), "{mapping:?} at {uv:?}");
             assert!((f64::from(alphas[lane]) - expected.w).abs() <= TOLERANCE);
         }
+    }
+}
+
+#[test]
+fn the_alpha_test_reads_the_same_bits_as_filtering_where_blocks_are_plain() {
+    let rng = &mut Rng::with_seed(6);
+    let l = Fallback::new();
+    for _ in 0..300 {
+        let bands = rng.u32(..).to_le_bytes();
+        let mipmaps = mipmaps(23, 30, |index| [0, 0, 0, bands[index % 23 / 12 + index / 23 / 15 * 2]]);
+        let mapping = random_wraps(rng);
+        let uv = random_coordinates(rng).uv;
+        let filtered = look_up(&mipmaps, &mapping, TextureCoordinates::finest_level(l, uv)).texels[3];
+        assert_eq!(Lookup::blank(l).finest_alpha(l, &mipmaps, &mapping, uv).to_array(), filtered.to_array());
     }
 }
 
@@ -101,7 +113,8 @@ fn minification_picks_and_blends_the_two_nearest_levels() {
         let coarsest = mipmaps.levels - 1;
         for lane in 0..4 {
             let [across, down] = at.slopes.map(|[du, dv]| {
-                (f64::from(du[lane]) * mipmaps.width as f64).hypot(f64::from(dv[lane]) * mipmaps.height as f64)
+                (f64::from(du[lane]) * mipmaps.finest.width() as f64)
+                    .hypot(f64::from(dv[lane]) * mipmaps.finest.height() as f64)
             });
             let lod = f64::from(lookup.lod[lane]);
             assert!((lod - across.max(down).log2().clamp(0.0, coarsest as f64)).abs() <= 0.004);
