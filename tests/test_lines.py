@@ -66,7 +66,7 @@ def test_a_wireframe_covers_what_opengls_does(cull):
 
 
 def test_a_wireframe_lies_whole_on_its_own_faces():
-    tilted = zw.Mesh(corners() + [[0, 0, 0], [0, 0, 1], [0, 0, 1.4], [0, 0, 0.4]], QUAD)
+    tilted = zw.Mesh(np.add(corners(), [[0, 0, 0], [0, 0, 1], [0, 0, 1.4], [0, 0, 0.4]]), QUAD)
     wires = scene_of(tilted.wireframe(3)).render(CAMERA, "mask").mask
     assert wires.sum() > 500
     assert np.array_equal(scene_of(tilted.wireframe(3), tilted).render(CAMERA, "object_id").object_id == 1, wires)

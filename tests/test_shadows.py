@@ -37,7 +37,7 @@ def assert_sharp(share, chosen, in_shadow, pixels):
         assert (share[inside] == expected).all()
 
 
-@pytest.mark.parametrize("side", [100, 400])
+@pytest.mark.parametrize("side", [150, 600])
 @pytest.mark.parametrize("far_away", [0, 5e6])
 def test_a_suns_shadows_are_as_sharp_as_the_pixels_in_a_vast_scene(side, far_away):
     # The floor is 2 km wide, and the balls are as small as 2 cm.
@@ -48,7 +48,8 @@ def test_a_suns_shadows_are_as_sharp_as_the_pixels_in_a_vast_scene(side, far_awa
     scene.add(zw.Mesh(*shapes.box([2000, 1, 2000])), shapes.pose(middle - [0, 0.5, 0]))
     for centre, radius in zip(centres, radii, strict=True):
         scene.add(BALL, shapes.pose(centre, scale=radius))
-    camera = zw.Camera.perspective(side, side, 40, cam_to_world=zw.look_at(middle + [0.2, 1.3, 0.8], middle))
+    eye = np.add(middle, [0.2, 1.3, 0.8])
+    camera = zw.Camera.perspective(side, side, 40, cam_to_world=zw.look_at(eye, middle))
     direction = np.array([0.6, -1, 0.2]) / np.linalg.norm([0.6, -1, 0.2])
     share, floor, points = share_of_light(scene, camera, lambda on: zw.DirectionalLight(direction, shadows=on))
     assert_sharp(share, floor, blocked(points, -direction, np.inf, centres, radii), pixels=4)

@@ -10,11 +10,11 @@
 //! | `snapshot` | A scene at one moment, and the BVH over its objects |
 //! | `view` | What the views of a call share, and one view's objects in camera axes |
 //! | `camera` | Each tile's rays, through a pinhole or a lens |
-//! | `lighting`, `shading` | Lights and shadow maps as data; materials, textures and the BRDF |
-//! | `visibility` | Which triangle each sample sees |
+//! | `lighting`, `shading` | Lights and the lookup of shadows; materials, textures and the BRDF |
+//! | `visibility` | Which triangle each sample sees, and the blended ones in front of it |
 //! | `gbuffer`, `color` | The geometry outputs; colour, with blending and the MSAA resolve |
 //! | `deferred` | One view, tile by tile, through all of those |
-//! | `prepass` | Shadow maps and ambient occlusion, which are views themselves |
+//! | `prepass` | The pages of shadow maps and ambient occlusion, which are views themselves |
 //! | `classic`, `query` | The painter's algorithm, BSP trees and scanlines; questions about points, boxes and masks |
 //! | `renderer` | Whole calls |
 

@@ -41,7 +41,7 @@ pub struct Scene {
     pub warnings: Vec<String>,
 }
 
-/// Which shapes stand where. Whatever is worked out from that alone, such as a shadow map, holds while this is equal.
+/// Which shapes stand where. Whatever is worked out from that alone, such as a BSP tree, holds while this is equal.
 #[derive(Debug, PartialEq)]
 pub struct Arrangement(Vec<(u64, Pose)>);
 

@@ -111,23 +111,27 @@ impl Viewer {
         }
     }
 
-    /// Renders the view. While it moves, anti-aliasing is left out.
+    /// Renders the view. While it moves, anti-aliasing is left out, and so is what lies under the pointer.
     pub(super) fn render(&mut self, moving: bool) {
         let start = Instant::now();
         let mut options = self.options.clone();
-        options.outputs = Options::new([self.output, Output::Depth, Output::ObjectId, Output::TriangleId]).outputs;
+        let under_pointer: &[Output] =
+            if moving { &[] } else { &[Output::Depth, Output::ObjectId, Output::TriangleId] };
+        options.outputs = Options::new(under_pointer.iter().copied().chain([self.output])).outputs;
         options.solid = options.method != Method::Deferred;
         options.antialias = if moving || options.solid { Some(1) } else { options.antialias };
-        self.picture = Board::new(self.controls.size);
         let camera = self.controls.camera().map_err(Into::into);
         match camera.and_then(|camera| self.scene.render_into(camera, options, &mut self.frame)) {
             Ok(()) => {
                 self.outcome = format!("{:.1} ms", start.elapsed().as_secs_f64() * 1e3);
                 report::warn(&self.frame.stats.warnings);
                 let pixels = picture::of(&self.frame, self.output).unwrap_or_default();
-                self.picture.paste([0, 0], self.frame.width(), &pixels);
+                self.picture = Board::showing(self.controls.size, pixels);
             }
-            Err(error) => self.outcome = error.to_string(),
+            Err(error) => {
+                self.outcome = error.to_string();
+                self.picture = Board::new(self.controls.size);
+            }
         }
     }
 

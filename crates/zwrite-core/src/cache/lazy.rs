@@ -89,7 +89,7 @@ impl<T> Lazy<T> {
     }
 }
 
-/// The value for the key that was last asked for, such as a light's shadow maps for where everything now is.
+/// The value for the key that was last asked for, such as a BSP tree for where everything now is.
 #[derive(Debug)]
 pub struct Latest<K, T>(ArcSwapOption<(K, Lazy<T>)>);
 

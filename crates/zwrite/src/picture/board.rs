@@ -28,6 +28,15 @@ impl Board {
         Self { size, pixels: vec![NOTHING; size[0] * size[1]] }
     }
 
+    /// A dark one under a picture of its own size.
+    pub fn showing(size: [usize; 2], mut pixels: Vec<[u8; 4]>) -> Self {
+        pixels.resize(size[0] * size[1], NOTHING);
+        for pixel in pixels.iter_mut().filter(|pixel| pixel[3] != 255) {
+            *pixel = blend(*pixel, NOTHING);
+        }
+        Self { size, pixels }
+    }
+
     /// Lays a picture of this width over it, with its top-left corner at a pixel. What does not fit is cut off.
     pub fn paste(&mut self, [x, y]: [usize; 2], width: usize, picture: &[[u8; 4]]) {
         for (row, from) in self.pixels.chunks_mut(self.size[0]).skip(y).zip(picture.chunks(width)) {
