@@ -61,14 +61,20 @@ def test_a_point_light_casts_shadows_all_round_with_no_seams(axis, lens):
     rng = np.random.default_rng(1)
     ways = rng.normal(size=(40, 3))
     centres, radii = 1.5 * ways / np.linalg.norm(ways, axis=1, keepdims=True), np.full(40, 0.25)
-    scene = scene_of(zw.Mesh(*shapes.box([8, 8, 8])))
+    # The room is turned, so that the seams of the light's cube cross its walls.
+    room = shapes.pose(turn=[0.3, 0.5, 0.2])
+    scene = scene_of(zw.Mesh(*shapes.moved(shapes.box([8, 8, 8]), room)))
     for centre in centres:
         scene.add(BALL, shapes.pose(centre, scale=0.25))
     pose = zw.look_at(axis * 1.9 + 0.05, axis * 4 + [0.3, 0.2, 0.4])
     camera = zw.Camera.perspective(200, 200, 130, cam_to_world=pose, lens=lens)
     share, walls, points = share_of_light(scene, camera, lambda on: zw.PointLight([0, 0, 0], 9, shadows=on))
     distances = np.linalg.norm(points, axis=-1, keepdims=True)
-    assert_sharp(share, walls, blocked(points, -points / distances, distances, centres, radii), pixels=5)
+    in_shadow = blocked(points, -points / distances, distances, centres, radii)
+    # The filter may reach across a crease, from up to a tenth of a unit away.
+    is_in_crease = np.sort(np.abs(points @ room[:3, :3]))[..., 1] > 3.9
+    assert_sharp(share, walls & ~is_in_crease, in_shadow, pixels=5)
+    assert share[binary_erosion(walls & ~in_shadow, iterations=5)].min() >= 0.5
 
 
 def test_shadows_stand_still_as_the_camera_pans():

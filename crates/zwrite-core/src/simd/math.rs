@@ -30,6 +30,15 @@ pub fn saturate<L: Lanes>(value: L::F) -> L::F {
     at_least::<L>(value, zero).min(1.0)
 }
 
+/// The reciprocal of the greatest power of two that does not exceed `value`, which must be from 0 to 2¹²⁷. It is exact,
+/// and far quicker than a division. Zero and subnormal values give 2¹²⁷.
+#[inline(always)]
+pub fn inverse_power_of_two<L: Lanes>(value: L::F) -> L::F {
+    const EXPONENT_BITS: i32 = 0x7f80_0000;
+    const TWICE_THE_BIAS: i32 = 254 << 23;
+    (L::I::splat(value.token(), TWICE_THE_BIAS) - (value.bitcast::<L::I>() & EXPONENT_BITS)).bitcast()
+}
+
 /// Rounds four values from 0 to 255, ties to even, and packs them as the bytes of each lane, the first lowest.
 #[inline(always)]
 pub fn pack_bytes<L: Lanes>(values: [L::F; 4]) -> L::I {

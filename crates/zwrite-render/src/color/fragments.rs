@@ -67,6 +67,12 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         if SAMPLES == MAX_SAMPLES { self.tiles.len().min(MAX_SAMPLES) } else { SAMPLES }
     }
 
+    /// The share of a pixel that one sample stands for.
+    #[inline(always)]
+    fn sample_share(&self) -> f32 {
+        1.0 / self.samples() as f32
+    }
+
     /// Queues the fragments of the vector of pixels from `place` on, and appends them to `found` from the front.
     #[inline(always)]
     pub(super) fn queue(&mut self, l: L, place: usize, shader: &mut Shader, found: &mut Vec<Fragments<L>>) {
@@ -80,6 +86,14 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         }
         if !any_hit.any_true() {
             return;
+        }
+        if !has_edges(l, tiles, place) {
+            let mut key_sum = l.float(0.0);
+            for tile in tiles.iter().rev() {
+                key_sum += tile.run(l, place);
+            }
+            let keys = any_hit.select(key_sum * self.sample_share(), l.float(NO_FRAGMENT));
+            return found.push(self.take_whole_pixels(l, place, (keys, tiles[0].sources(l, place)), shader, false));
         }
         for (next, tile) in self.next.iter_mut().zip(tiles) {
             next.keys = tile.hits(l, place).select(tile.run(l, place), l.float(NO_FRAGMENT));
@@ -101,6 +115,16 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         found: &mut Vec<Fragments<L>>,
     ) {
         let samples = self.samples();
+        if samples == 1 {
+            for layer in stacks.layers(0, place) {
+                let (keys, primitives) = layer.load(l, place);
+                if !keys.simd_gt(NO_FRAGMENT).any_true() {
+                    break;
+                }
+                found.push(self.take_whole_pixels(l, place, (keys, primitives), shader, true));
+            }
+            return;
+        }
         for (grid, next) in self.next[..samples].iter_mut().enumerate() {
             next.keys = l.float(NO_FRAGMENT);
             next.layer = l.int(0);
@@ -141,6 +165,24 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         nearest.simd_gt(NO_FRAGMENT)
     }
 
+    /// Queues fragments that cover all their pixels' samples, where `keys` is not [`NO_FRAGMENT`]. This is a short cut
+    /// to what [`take_nearest`](Self::take_nearest) would give.
+    #[inline(always)]
+    fn take_whole_pixels(
+        &self,
+        l: L,
+        place: usize,
+        (keys, primitives): (L::F, PrimitiveIds<L>),
+        shader: &mut Shader,
+        are_blended: bool,
+    ) -> Fragments<L> {
+        let is_covered = keys.simd_gt(NO_FRAGMENT);
+        let position = self.tile_view.positions(l, place);
+        let ticket = shader.queue(l, SampleVector { position, keys, primitives, active: is_covered.to_bitmask() });
+        let coverage = is_covered.to_vector() & ((1 << self.samples()) - 1);
+        Fragments { coverage, share: is_covered.select(l.float(1.0), l.float(0.0)), ticket, are_blended }
+    }
+
     /// Takes each pixel's nearest surface from all the samples that have it next, and queues it for shading.
     ///
     /// As in centroid sampling, a fragment is shaded at the pixel's centre if it covers every sample, and otherwise at
@@ -157,7 +199,7 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         let active = keys.simd_gt(NO_FRAGMENT).to_bitmask();
 
         let zero = l.float(0.0);
-        let sample_share = 1.0 / samples as f32;
+        let sample_share = self.sample_share();
         let mut coverage = l.int(0);
         let mut share = zero;
         let mut key_sum = zero;
@@ -181,4 +223,16 @@ impl<'a, L: Lanes, const SAMPLES: usize> FragmentFinder<'a, L, SAMPLES> {
         let ticket = shader.queue(l, SampleVector { position, keys, primitives, active });
         Fragments { coverage, share, ticket, are_blended }
     }
+}
+
+/// Whether the samples of any pixel, in the vector from `place` on, see different things.
+#[inline(always)]
+fn has_edges<L: Lanes>(l: L, tiles: &[Tile], place: usize) -> bool {
+    let hits = tiles[0].hits(l, place);
+    let primitives = tiles[0].sources(l, place);
+    let mut differs = L::M::splat(l, false);
+    for tile in &tiles[1..] {
+        differs |= (tile.hits(l, place) ^ hits) | (hits & !tile.sources(l, place).equal(primitives));
+    }
+    differs.any_true()
 }

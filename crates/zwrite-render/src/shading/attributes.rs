@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use fearless_simd::prelude::*;
 use zwrite_core::geometry::Style;
-use zwrite_core::simd::{Lanes, MAX_LANES, gather_four, gather_rows};
+use zwrite_core::simd::{Lanes, MAX_LANES, gather_four, gather_rows, inverse_power_of_two};
 use zwrite_core::{memory, three};
 use zwrite_raster::{Barycentrics, EdgeDeltas, Projected};
 use zwrite_scene::{Attribute, Slot};
@@ -37,12 +37,25 @@ impl<const K: usize> Columns<K> {
         }
     }
 
+    /// The values of the vector of spans from `first` on.
+    #[inline(always)]
+    fn load<L: Lanes>(&self, l: L, first: usize) -> [L::F; K] {
+        let mut values = [l.float(0.0); K];
+        for k in 0..K {
+            values[k] = l.floats(&self.0[k], first);
+        }
+        values
+    }
+
     /// The values of each fragment's span.
     #[inline(always)]
     fn get<L: Lanes>(&self, l: L, spans: Spans<L>) -> [L::F; K] {
         let mut values = [l.float(0.0); K];
         for k in 0..K {
-            values[k] = l.permute(l.floats(&self.0[k], spans.first), spans.offsets);
+            values[k] = match spans.offsets {
+                Some(offsets) => l.permute(l.floats(&self.0[k], spans.first), offsets),
+                None => l.float(self.0[k][spans.first]),
+            };
         }
         values
     }
@@ -72,8 +85,8 @@ impl<const K: usize> AttributeColumns<K> {
 pub(super) struct Spans<L: Lanes> {
     /// The first fragment's span.
     first: usize,
-    /// How many spans after that each fragment's is.
-    offsets: L::I,
+    /// How many spans after that each fragment's is, unless all are in the first.
+    offsets: Option<L::I>,
 }
 
 /// The attributes of each span's triangle. Those that the material binding leaves out hold stale values.
@@ -86,6 +99,8 @@ pub(super) struct TriangleAttributes {
     vertices: [[i32; ROWS]; 3],
     /// The planes of the barycentric coordinates.
     barycentrics: AttributeColumns<3>,
+    /// The edges that leave the first corner, in the mesh's axes.
+    edges: [Columns<3>; 2],
     face_normal: Columns<3>,
     /// The vertex normals, in the mesh's axes.
     pub normals: AttributeColumns<3>,
@@ -147,8 +162,9 @@ impl TriangleTable {
             let previous_lanes = (l.ramp() + (L::N as i32 - 1)) & (L::N as i32 - 1);
             let carried = l.ramp().simd_eq(L::N as i32 - 1).select(last_vector, triangles);
             let starts_span = triangles.simd_ne(l.permute(carried.bitcast(), previous_lanes).bitcast::<L::I>());
-            triangles.compress(starts_span).store_slice(&mut listed[count..][..L::N]);
             let starts = starts_span.to_bitmask() as usize;
+            let starting = l.permute(triangles.bitcast(), l.set_lanes(starts as u64));
+            starting.bitcast::<L::I>().store_slice(&mut listed[count..][..L::N]);
             self.vectors.push(((count + (starts & 1) - 1) as u16, (starts & !1) as u16));
             count += starts.count_ones() as usize;
             last_vector = triangles;
@@ -164,13 +180,19 @@ impl TriangleTable {
         self.vectors.len()
     }
 
-    /// The spans of one of the vectors that have been set up.
+    /// Calls `work`, which must be `#[inline(always)]`, with the spans of one of the vectors that have been set up. It is
+    /// compiled twice, so that a vector within one triangle needs no permutation.
     #[inline(always)]
-    pub(super) fn spans<L: Lanes>(&self, l: L, vector: usize) -> Spans<L> {
+    pub(super) fn with_spans<L: Lanes>(&self, l: L, vector: usize, work: impl FnOnce(Spans<L>)) {
         let (first, starts) = self.vectors[vector];
         // The remainder changes nothing, and spares the bounds checks.
         debug_assert!(usize::from(first) < MOST_SPANS);
-        Spans { first: usize::from(first) % MOST_SPANS, offsets: l.running_count(starts.into()) }
+        let first = usize::from(first) % MOST_SPANS;
+        if starts == 0 {
+            work(Spans { first, offsets: None });
+        } else {
+            work(Spans { first, offsets: Some(l.running_count(starts.into())) });
+        }
     }
 }
 
@@ -225,8 +247,13 @@ impl TriangleAttributes {
                 [&mut self.colors, &mut self.tangents][index].store(first, values);
             }
         }
-        for first in vectors {
+        for first in vectors.clone() {
             self.project(l, binding, first);
+        }
+        if binding.needs_normal {
+            for first in vectors {
+                self.set_tangent_frame(l, binding, first);
+            }
         }
     }
 
@@ -236,7 +263,7 @@ impl TriangleAttributes {
         Indices { triangles: l.ints(&self.triangles, first), vertices: three!(i => l.ints(&self.vertices[i], first)) }
     }
 
-    /// Sets up the barycentric coordinates and the tangent frame of the vector of listed triangles from `first` on.
+    /// Sets up the barycentric coordinates and the edges of the vector of listed triangles from `first` on.
     #[inline(always)]
     fn project<L: Lanes>(&mut self, l: L, binding: &MaterialBinding, first: usize) {
         let indices = self.indices(l, first);
@@ -252,18 +279,18 @@ impl TriangleAttributes {
             _ => Barycentrics::new(corners),
         };
         self.barycentrics.store(first, EdgeDeltas::<L, 3>(barycentrics.planes));
-
-        if binding.needs_normal {
-            self.set_tangent_frame(l, binding, [V3(edges[0]), V3(edges[1])], first);
-        }
+        self.edges[0].store::<L>(first, edges[0]);
+        self.edges[1].store::<L>(first, edges[1]);
     }
 
-    /// Sets the face normal and the texture axes from the edges that leave the first corner, in the mesh's axes.
+    /// Sets the face normal and the texture axes of the vector of listed triangles from `first` on.
     #[inline(always)]
-    fn set_tangent_frame<L: Lanes>(&mut self, l: L, binding: &MaterialBinding, [ab, ac]: [V3<L>; 2], first: usize) {
+    fn set_tangent_frame<L: Lanes>(&mut self, l: L, binding: &MaterialBinding, first: usize) {
+        let ab = V3::<L>(self.edges[0].load(l, first));
+        let ac = V3::<L>(self.edges[1].load(l, first));
         // The edges are scaled to about unit length, which keeps their products within `f32`'s range.
         let extents = three!(axis => ab.0[axis].abs() + ac.0[axis].abs());
-        let scale = l.float(1.0) / (extents[0] + extents[1] + (extents[2] + f32::MIN_POSITIVE));
+        let scale = inverse_power_of_two::<L>(extents[0] + extents[1] + extents[2]);
         let ab = ab.scaled(scale);
         let ac = ac.scaled(scale);
         self.face_normal.store::<L>(first, ab.cross(ac).mapped(&binding.placement.normal_matrix).unit().0);
@@ -271,7 +298,8 @@ impl TriangleAttributes {
         if let Some(BoundTexture { mapping, uv_set, .. }) = binding.texture(Slot::Normal) {
             // Solves ab = u1·∂p/∂u + v1·∂p/∂v and ac = u2·∂p/∂u + v2·∂p/∂v by Cramer's rule. Only directions are
             // wanted, so the determinant's sign stands in for the determinant.
-            let EdgeDeltas([_, along_ab, along_ac]) = self.uvs[uv_set].get(l, Spans { first, offsets: l.ramp() });
+            let along_ab = self.uvs[uv_set].0[1].load(l, first);
+            let along_ac = self.uvs[uv_set].0[2].load(l, first);
             let [u1, v1] = transform_direction::<L>(mapping, along_ab);
             let [u2, v2] = transform_direction::<L>(mapping, along_ac);
             let sign = l.float(1.0).copysign(u1 * v2 - u2 * v1);

@@ -8,7 +8,8 @@ use zwrite_core::simd::Lanes;
 #[derive(Default)]
 struct Columns {
     values: Vec<f32>,
-    length: usize,
+    /// The length of each. Its type tells the compiler that multiples of it cannot overflow.
+    length: u32,
 }
 
 impl Columns {
@@ -19,25 +20,31 @@ impl Columns {
         let length = length.next_power_of_two() + 16;
         let mut values = vec![0.0; 4 * length];
         for i in 0..4 {
-            values[i * length..][..self.length].copy_from_slice(&self.values[i * self.length..][..self.length]);
+            values[i * length..][..self.len()].copy_from_slice(&self.values[i * self.len()..][..self.len()]);
         }
-        *self = Self { values, length };
+        *self = Self { values, length: length.try_into().expect("a batch has fewer than 2³¹ fragments") };
+    }
+
+    #[inline(always)]
+    fn len(&self) -> usize {
+        self.length as usize
     }
 
     #[inline(always)]
     fn load<L: Lanes>(&self, l: L, at: usize) -> [L::F; 4] {
-        four!(i => l.floats(&self.values, i * self.length + at))
+        let values = &self.values[at..][..3 * self.len() + L::N];
+        four!(i => l.floats(values, i * self.len()))
     }
 
     #[inline(always)]
     fn store<L: Lanes>(&mut self, at: usize, vectors: [L::F; 4]) {
-        if at + L::N > self.length {
+        if at + L::N > self.len() {
             self.grow(at + L::N);
         }
-        let length = self.length;
-        let values = &mut self.values[..];
+        let length = self.len();
+        let values = &mut self.values[at..][..3 * length + L::N];
         for i in 0..4 {
-            vectors[i].store_slice(&mut values[i * length + at..][..L::N]);
+            vectors[i].store_slice(&mut values[i * length..][..L::N]);
         }
     }
 }
@@ -56,7 +63,7 @@ impl Packed {
     /// The triangles of the vector of fragments from index `at` on.
     #[inline(always)]
     pub(super) fn triangles<L: Lanes>(&self, l: L, at: usize) -> L::I {
-        l.floats(&self.0.values, 3 * self.0.length + at).bitcast()
+        l.floats(&self.0.values, 3 * self.0.len() + at).bitcast()
     }
 
     /// Writes a vector of fragments from index `at` on. The list grows as needed.
@@ -68,7 +75,7 @@ impl Packed {
     /// Fills a vector from index `end` on with the fragment before it, so that spare lanes are safe to shade.
     #[inline(always)]
     pub(super) fn repeat_last<L: Lanes>(&mut self, l: L, end: usize) {
-        let last = four!(i => self.0.values[i * self.0.length + end - 1]);
+        let last = four!(i => self.0.values[i * self.0.len() + end - 1]);
         self.store::<L>(end, l.spread(last));
     }
 }
@@ -83,7 +90,7 @@ impl Results {
         self.0.resize_with(self.0.len().max(outputs), Columns::default);
         self.0[..outputs]
             .iter_mut()
-            .filter(|output| output.length < fragments)
+            .filter(|output| output.len() < fragments)
             .for_each(|output| output.grow(fragments));
     }
 

@@ -4,6 +4,7 @@
 //! active lanes are compacted into one list, binding by binding. That is stream compaction, and is done by permuting
 //! whole vectors, with no loop over lanes.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -66,6 +67,8 @@ struct Memory {
     used_bins: Vec<u32>,
     bin_of: FxHashMap<BindingId, u32>,
     table: TriangleTable,
+    /// The [`Wave`] of the instruction set that was used last. It is too large to make anew for each batch.
+    wave: Option<Box<dyn Any>>,
     /// The pages of shadow maps that have been read.
     pages: HeldPages,
 }
@@ -143,7 +146,7 @@ impl<'a> Shader<'a> {
     #[inline(always)]
     fn push_part<L: Lanes>(&mut self, l: L, values: [L::F; 4], bin: u32, lanes: u64) {
         let count = lanes.count_ones() as usize;
-        let compacting = l.ramp().compress(L::M::from_bitmask(l, lanes));
+        let compacting = l.set_lanes(lanes);
         self.memory.packed.store::<L>(self.count, four!(i => l.permute(values[i], compacting)));
         self.memory.parts.push(Part { start: self.count as u32, bin, lanes: lanes as u16 });
         self.count += count;
@@ -214,17 +217,29 @@ impl<'a> Shader<'a> {
         std::mem::swap(packed, spare);
     }
 
-    /// The output at index `output` of a vector that has been shaded. Lanes that were not active get zeros.
+    /// The output at index `output` of a vector that has been shaded. Lanes that were not active get an active one's.
     #[inline(always)]
     pub(crate) fn result<L: Lanes>(&self, l: L, ticket: Ticket, output: usize) -> [L::F; 4] {
-        let mut result = [l.float(0.0); 4];
-        for part in &self.memory.parts[ticket.first_part as usize..ticket.end_part as usize] {
+        let parts = &self.memory.parts;
+        let mut result = self.unpack(l, parts[ticket.first_part as usize], output);
+        for index in ticket.first_part + 1..ticket.end_part {
+            let part = parts[index as usize];
             let lanes = L::M::from_bitmask(l, part.lanes.into());
-            let expanding = l.ramp().expand(lanes);
-            let values = self.memory.results.load(l, output, part.start as usize);
-            result = four!(i => lanes.select(l.permute(values[i], expanding), result[i]));
+            let values = self.unpack(l, part, output);
+            result = four!(i => lanes.select(values[i], result[i]));
         }
         result
+    }
+
+    /// Moves a part's results back to their lanes.
+    #[inline(always)]
+    fn unpack<L: Lanes>(&self, l: L, part: Part, output: usize) -> [L::F; 4] {
+        let values = self.memory.results.load(l, output, part.start as usize);
+        if part.lanes == u16::MAX >> (MAX_LANES - L::N) {
+            return values;
+        }
+        let expanding = (l.running_count(part.lanes.into()) - 1).max(0);
+        four!(i => l.permute(values[i], expanding))
     }
 
     /// Empties the queue, after which no ticket is valid.
@@ -257,9 +272,12 @@ impl Kernel for ShadeBatch<'_, '_> {
     fn run<L: Lanes>(self, l: L) {
         let shader = self.0;
         shader.sort_by_bin(l);
-        let Memory { packed, results, used_bins, table, pages, .. } = &mut shader.memory;
+        let Memory { packed, results, used_bins, table, wave, pages, .. } = &mut shader.memory;
         results.make_room(shader.shading.outputs.len(), shader.count + 2 * MAX_LANES * (used_bins.len() + 1));
-        let mut wave = Wave::new(l);
+        let wave = match wave.as_mut().and_then(|wave| wave.downcast_mut::<Wave<L>>()) {
+            Some(wave) => wave,
+            None => wave.insert(Box::new(Wave::new(l))).downcast_mut().expect("it has just been made"),
+        };
         for &bin in &*used_bins {
             let Bin { binding, count, end } = &shader.bins[bin as usize];
             packed.repeat_last(l, *end);

@@ -10,7 +10,7 @@ use zwrite_core::simd::{Lanes, at_least, saturate};
 use zwrite_core::{four, three};
 use zwrite_scene::Slot;
 
-use super::attributes::{Spans, TriangleTable};
+use super::attributes::{Spans, TriangleAttributes, TriangleTable};
 use super::brdf::SurfacePoint;
 use super::material_binding::{LightingModel, MaterialBinding};
 use super::packed::{Packed, Results};
@@ -38,14 +38,20 @@ struct Fragments<'a> {
 }
 
 impl Fragments<'_> {
-    /// Gives `point` the position and the depth keys of the wave's vector `at`, and returns that vector's spans.
+    /// Calls `work`, which must be `#[inline(always)]`, with the spans of the wave's vector `at`.
     #[inline(always)]
-    fn load<L: Lanes>(&self, l: L, at: usize, point: &mut SurfacePoint<L>) -> Spans<L> {
-        let [x, y, keys, _] = self.packed.load(l, self.first + at * L::N);
-        point.pixel = [x, y];
-        point.keys = keys;
-        self.table.spans(l, self.first_vector + at)
+    fn with_spans<L: Lanes>(&self, l: L, at: usize, work: impl FnOnce(Spans<L>)) {
+        self.table.with_spans(l, self.first_vector + at, work);
     }
+}
+
+/// Where in its triangle each fragment of a vector lies.
+#[derive(Clone, Copy)]
+struct Place<L: Lanes> {
+    /// The barycentric weights of the second and the third corner.
+    weights: [L::F; 2],
+    /// What a step of one pixel to the right, and one down, adds to those.
+    derivatives: [[L::F; 2]; 2],
 }
 
 /// The two sources of the tangent space that a normal map is laid along.
@@ -62,6 +68,7 @@ pub(super) struct Wave<L: Lanes> {
     /// How many vectors are being shaded.
     count: usize,
     points: [SurfacePoint<L>; VECTORS],
+    places: [Place<L>; VECTORS],
     tangents: [Tangents<L>; VECTORS],
     uvs: [[TextureCoordinates<L>; VECTORS]; 2],
     lookups: [Lookup<L>; VECTORS],
@@ -78,6 +85,7 @@ impl<L: Lanes> Wave<L> {
         Self {
             count: 0,
             points: [SurfacePoint::blank(l); VECTORS],
+            places: [Place { weights: [zero; 2], derivatives: [[zero; 2]; 2] }; VECTORS],
             tangents: [Tangents { texture_axes: [V3([zero; 3]); 2], vertex_tangent: [zero; 4] }; VECTORS],
             uvs: [[TextureCoordinates::finest_level(l, [zero; 2]); VECTORS]; 2],
             lookups: [Lookup::blank(l); VECTORS],
@@ -125,6 +133,7 @@ impl<L: Lanes> Wave<L> {
     /// Works out as much of each point as the binding's outputs need.
     #[inline(always)]
     fn fill_g_buffer(&mut self, l: L, binding: &MaterialBinding, fragments: &Fragments) {
+        self.find_places(l, fragments);
         self.interpolate_attributes(l, binding, fragments);
         self.set_base_color(l, binding);
         if binding.needs_normal {
@@ -179,15 +188,23 @@ impl<L: Lanes> Wave<L> {
         let texture = binding.texture(Slot::Color);
         for at in 0..count {
             let point = &mut self.points[at];
-            let spans = fragments.load(l, at, point);
-            let (weights, _) = attributes.barycentrics(l, spans).with_derivatives(point.pixel);
-            point.alpha = l.float(binding.finish.color[3]);
-            if binding.colors.is_some() {
-                point.alpha *= attributes.colors.get(l, spans).at(weights)[3];
-            }
-            if let Some(texture) = texture {
-                self.uvs[0][at].uv = attributes.uvs[texture.uv_set].get(l, spans).at(weights);
-            }
+            let uv = &mut self.uvs[0][at].uv;
+            let [x, y, ..] = fragments.packed.load(l, fragments.first + at * L::N);
+            fragments.with_spans(
+                l,
+                at,
+                #[inline(always)]
+                |spans| {
+                    let (weights, _) = attributes.barycentrics(l, spans).with_derivatives([x, y]);
+                    point.alpha = l.float(binding.finish.color[3]);
+                    if binding.colors.is_some() {
+                        point.alpha *= attributes.colors.get(l, spans).at(weights)[3];
+                    }
+                    if let Some(texture) = texture {
+                        *uv = attributes.uvs[texture.uv_set].get(l, spans).at(weights);
+                    }
+                },
+            );
         }
         if let Some(texture) = texture {
             // The compiler can tell that no store changes a local copy.
@@ -203,35 +220,71 @@ impl<L: Lanes> Wave<L> {
         }
     }
 
+    /// Sets each fragment's position on the image, its depth key and its place in its triangle.
+    #[inline(always)]
+    fn find_places(&mut self, l: L, fragments: &Fragments) {
+        let attributes = &*fragments.table.attributes;
+        for at in 0..self.count.min(VECTORS) {
+            let [x, y, keys, _] = fragments.packed.load(l, fragments.first + at * L::N);
+            self.points[at].pixel = [x, y];
+            self.points[at].keys = keys;
+            fragments.with_spans(
+                l,
+                at,
+                #[inline(always)]
+                |spans| {
+                    let (weights, derivatives) = attributes.barycentrics(l, spans).with_derivatives([x, y]);
+                    self.places[at] = Place { weights, derivatives };
+                },
+            );
+        }
+    }
+
     /// Interpolates the vertex attributes at each fragment, and the uvs' screen-space derivatives.
     #[inline(always)]
     fn interpolate_attributes(&mut self, l: L, binding: &MaterialBinding, fragments: &Fragments) {
         let attributes = &*fragments.table.attributes;
         for at in 0..self.count.min(VECTORS) {
-            let point = &mut self.points[at];
-            let spans = fragments.load(l, at, point);
-            let (weights, derivatives) = attributes.barycentrics(l, spans).with_derivatives(point.pixel);
-            if binding.colors.is_some() {
-                let vertex_color = attributes.colors.get(l, spans).at(weights);
-                point.base_color = V3::first_three(vertex_color);
-                point.alpha = vertex_color[3];
+            fragments.with_spans(
+                l,
+                at,
+                #[inline(always)]
+                |spans| self.interpolate_vector(l, binding, attributes, at, spans),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn interpolate_vector(
+        &mut self,
+        l: L,
+        binding: &MaterialBinding,
+        attributes: &TriangleAttributes,
+        at: usize,
+        spans: Spans<L>,
+    ) {
+        let point = &mut self.points[at];
+        let Place { weights, ref derivatives } = self.places[at];
+        if binding.colors.is_some() {
+            let vertex_color = attributes.colors.get(l, spans).at(weights);
+            point.base_color = V3::first_three(vertex_color);
+            point.alpha = vertex_color[3];
+        }
+        for uv_set in 0..2 {
+            if binding.uvs[uv_set].is_some() {
+                let uvs = attributes.uvs[uv_set].get(l, spans);
+                let uv = uvs.at(weights);
+                let slopes = [uvs.change(derivatives[0]), uvs.change(derivatives[1])];
+                self.uvs[uv_set][at] = TextureCoordinates { uv, slopes };
             }
-            for uv_set in 0..2 {
-                if binding.uvs[uv_set].is_some() {
-                    let uvs = attributes.uvs[uv_set].get(l, spans);
-                    let uv = uvs.at(weights);
-                    let slopes = [uvs.change(derivatives[0]), uvs.change(derivatives[1])];
-                    self.uvs[uv_set][at] = TextureCoordinates { uv, slopes };
-                }
-            }
-            point.face_normal = attributes.face_normal(l, spans);
-            if binding.normals.is_some() {
-                point.normal = V3(attributes.normals.get(l, spans).at(weights));
-            }
-            if binding.texture(Slot::Normal).is_some() {
-                let vertex_tangent = attributes.tangents.get(l, spans).at(weights);
-                self.tangents[at] = Tangents { texture_axes: attributes.texture_axes(l, spans), vertex_tangent };
-            }
+        }
+        point.face_normal = attributes.face_normal(l, spans);
+        if binding.normals.is_some() {
+            point.normal = V3(attributes.normals.get(l, spans).at(weights));
+        }
+        if binding.texture(Slot::Normal).is_some() {
+            let vertex_tangent = attributes.tangents.get(l, spans).at(weights);
+            self.tangents[at] = Tangents { texture_axes: attributes.texture_axes(l, spans), vertex_tangent };
         }
     }
 

@@ -18,7 +18,7 @@ use std::f32::consts::SQRT_2;
 use fearless_simd::prelude::*;
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 use pages::{HeldPages, PageId, PageSource, Taps, page_side};
-use zwrite_core::simd::{Bits, Lanes, at_least};
+use zwrite_core::simd::{Bits, Lanes, at_least, inverse_power_of_two};
 use zwrite_core::{Projection, three, unrolled};
 use zwrite_scene::Camera;
 
@@ -170,7 +170,7 @@ impl<'a> Shadows<'a> {
             towards_light = -facing.dot(point) * key;
         }
 
-        let inverse_texel = (l.int(EXPONENT_BITS - (1 << 23)) - texel.bitcast::<L::I>()).bitcast::<L::F>();
+        let inverse_texel = inverse_power_of_two::<L>(texel);
         let at = unrolled!(0 1, axis => on_map[axis] * inverse_texel);
         let middle = unrolled!(0 1, axis => at[axis].round_ties_even());
         // Page 0 is centred on the light's axis, so that a coarse face of a cube needs no other.

@@ -121,17 +121,12 @@ impl<'a, L: Lanes> Sampler<'a, L> {
     fn level_starts(&self, l: L, level: L::I) -> L::I {
         debug_assert!(level.as_slice().iter().all(|&level| (level as usize) < self.mipmaps.levels));
         let starts = &self.mipmaps.starts;
-        if L::N == Mipmaps::MAX_LEVELS {
-            l.permute(l.ints(starts, 0).bitcast(), level).bitcast()
-        } else if level.simd_eq(level[0]).all_true() {
-            l.int(starts[level[0] as usize % Mipmaps::MAX_LEVELS])
-        } else {
-            L::I::from_fn(
-                l,
-                #[inline(always)]
-                |lane| starts[level[lane] as usize % Mipmaps::MAX_LEVELS],
-            )
+        let lane = level & (L::N as i32 - 1);
+        let mut found = l.permute(l.ints(starts, 0).bitcast(), lane);
+        for first in (L::N..Mipmaps::MAX_LEVELS).step_by(L::N) {
+            found = level.simd_ge(first as i32).select(l.permute(l.ints(starts, first).bitcast(), lane), found);
         }
+        found.bitcast()
     }
 }
 

@@ -2,10 +2,14 @@
 //!
 //! The vectors are those of `fearless_simd`. By convention, a kernel calls its [`Lanes`] token `l`.
 
+mod mask_tables;
+
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Fallback, f32x4, i32x4, mask32x4};
+
+use mask_tables::{RUNNING_COUNTS, SET_LANES, TABLE_LANES};
 
 /// The most lanes that any vector has.
 pub const MAX_LANES: usize = 16;
@@ -70,8 +74,7 @@ pub trait Lanes: Simd {
             for lane in 0..Self::N {
                 block[lane].copy_from_slice(&rows[lane][k..k + 4]);
             }
-            let quarters = crate::four!(i => self.floats(block.as_flattened(), i * Self::N));
-            vectors[k..k + 4].copy_from_slice(&deinterleave_four(quarters));
+            vectors[k..k + 4].copy_from_slice(&self.transpose(&block));
         }
         for k in blocked_columns..K {
             vectors[k] = Self::F::from_fn(
@@ -81,6 +84,17 @@ pub trait Lanes: Simd {
             );
         }
         vectors
+    }
+
+    /// Turns the first `N` rows of x, y, z and w into one vector each of x, y, z and w.
+    #[inline(always)]
+    fn transpose(self, rows: &[[f32; 4]; MAX_LANES]) -> [Self::F; 4] {
+        let [a, b, c, d] = crate::four!(i => self.floats(rows.as_flattened(), i * Self::N));
+        let (first_xz, first_yw) = a.deinterleave(b);
+        let (second_xz, second_yw) = c.deinterleave(d);
+        let (x, z) = first_xz.deinterleave(second_xz);
+        let (y, w) = first_yw.deinterleave(second_yw);
+        [x, y, z, w]
     }
 
     /// Stores the `chosen` lanes of `values` at the start of `held`, which must be at least a vector long.
@@ -124,7 +138,19 @@ pub trait Lanes: Simd {
     fn running_count(self, mask: u64) -> Self::I {
         const UP_TO: [i32; MAX_LANES] =
             [1, 3, 7, 0xf, 0x1f, 0x3f, 0x7f, 0xff, 0x1ff, 0x3ff, 0x7ff, 0xfff, 0x1fff, 0x3fff, 0x7fff, 0xffff];
+        if Self::N <= TABLE_LANES {
+            return self.ints(&RUNNING_COUNTS[mask as u8 as usize].0, 0);
+        }
         (self.ints(&UP_TO, 0) & mask as i32).count_ones()
+    }
+
+    /// The lanes whose bits are set in `mask`, in order, and then zeros. Permuting by these compacts a vector.
+    #[inline(always)]
+    fn set_lanes(self, mask: u64) -> Self::I {
+        if Self::N <= TABLE_LANES {
+            return self.ints(&SET_LANES[mask as u8 as usize].0, 0);
+        }
+        self.ramp().compress(Self::M::from_bitmask(self, mask))
     }
 
     /// One vector for each of `values`, with that value in every lane.
@@ -144,10 +170,10 @@ pub trait Lanes: Simd {
     }
 }
 
-/// Implements [`Lanes`] for an instruction set's token, given its lane count, its vector types, and the functions that
-/// take the place of some of the portable methods.
+/// Implements [`Lanes`] for an instruction set's token, given its lane count, its vector types, and the methods that take
+/// the place of portable ones.
 macro_rules! lanes {
-    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $pairs:ident, $bytes:ident $(, mul_pairs: $mul_pairs:ident $(, permute: $permute:ident)?)?) => {
+    ($token:ty, $n:literal, $f:ident, $i:ident, $m:ident, $pairs:ident, $bytes:ident $(, $method:item)*) => {
         impl Lanes for $token {
             const N: usize = $n;
             type F = $f<Self>;
@@ -155,18 +181,7 @@ macro_rules! lanes {
             type M = $m<Self>;
             type Pairs = fearless_simd::$pairs<Self>;
             type Bytes = fearless_simd::$bytes<Self>;
-            $(
-                #[inline(always)]
-                fn mul_pairs(self, a: Self::I, b: Self::I) -> Self::I {
-                    $mul_pairs(self, a.into(), b.into()).simd_into(self)
-                }
-                $(
-                    #[inline(always)]
-                    fn permute(self, values: Self::F, lanes: Self::I) -> Self::F {
-                        $permute(self, values.into(), lanes.into()).simd_into(self)
-                    }
-                )?
-            )?
+            $(#[inline(always)] $method)*
         }
     };
 }
@@ -174,38 +189,7 @@ macro_rules! lanes {
 lanes!(Fallback, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
 
 #[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-
-    use fearless_simd::{f32x8, f32x16, i32x8, i32x16, kernel, mask32x8, mask32x16};
-
-    use super::*;
-
-    kernel! {
-        #[inline(always)]
-        fn mul_pairs_512(simd: Avx512, a: __m512i, b: __m512i) -> __m512i { _mm512_mulhrs_epi16(a, b) }
-    }
-    kernel! {
-        #[inline(always)]
-        fn mul_pairs_256(simd: Avx2, a: __m256i, b: __m256i) -> __m256i { _mm256_mulhrs_epi16(a, b) }
-    }
-    kernel! {
-        #[inline(always)]
-        fn mul_pairs_128(simd: Sse4_2, a: __m128i, b: __m128i) -> __m128i { _mm_mulhrs_epi16(a, b) }
-    }
-    kernel! {
-        #[inline(always)]
-        fn permute_512(simd: Avx512, values: __m512, lanes: __m512i) -> __m512 { _mm512_permutexvar_ps(lanes, values) }
-    }
-    kernel! {
-        #[inline(always)]
-        fn permute_256(simd: Avx2, values: __m256, lanes: __m256i) -> __m256 { _mm256_permutevar8x32_ps(values, lanes) }
-    }
-
-    lanes!(fearless_simd::Avx512, 16, f32x16, i32x16, mask32x16, i16x32, u8x64, mul_pairs: mul_pairs_512, permute: permute_512);
-    lanes!(fearless_simd::Avx2, 8, f32x8, i32x8, mask32x8, i16x16, u8x32, mul_pairs: mul_pairs_256, permute: permute_256);
-    lanes!(fearless_simd::Sse4_2, 4, f32x4, i32x4, mask32x4, i16x8, u8x16, mul_pairs: mul_pairs_128);
-}
+mod x86;
 
 #[cfg(target_arch = "aarch64")]
 lanes!(fearless_simd::Neon, 4, f32x4, i32x4, mask32x4, i16x8, u8x16);
@@ -226,16 +210,6 @@ pub trait Kernel {
 #[inline(always)]
 pub fn park<T>(value: &T) {
     std::hint::black_box(value);
-}
-
-/// Turns four vectors that hold x, y, z, w, x, y, … into one vector each of x, y, z and w.
-#[inline(always)]
-fn deinterleave_four<S: Simd, V: SimdBase<S>>([a, b, c, d]: [V; 4]) -> [V; 4] {
-    let (first_xz, first_yw) = a.deinterleave(b);
-    let (second_xz, second_yw) = c.deinterleave(d);
-    let (x, z) = first_xz.deinterleave(second_xz);
-    let (y, w) = first_yw.deinterleave(second_yw);
-    [x, y, z, w]
 }
 
 #[cfg(test)]
@@ -279,7 +253,11 @@ mod tests {
                 let values = L::F::from_fn(l, |_| random.f32());
                 let lanes = L::I::from_fn(l, |_| random.i32(0..L::N as i32));
                 let mask = random.u64(..1 << L::N);
+                let set_lanes = (0..L::N as i32).filter(|lane| mask >> lane & 1 == 1).chain([0; MAX_LANES]);
+                assert!(l.set_lanes(mask).as_slice().iter().copied().eq(set_lanes.take(L::N)));
+                let rows = [(); MAX_LANES].map(|()| [(); 4].map(|()| random.f32()));
                 for i in 0..L::N {
+                    assert_eq!(l.transpose(&rows).map(|column| column[i]), rows[i]);
                     assert_eq!(l.permute(values, lanes)[i], values[lanes[i] as usize]);
                     assert_eq!(l.running_count(mask)[i] as u32, (mask << (63 - i)).count_ones());
                 }
