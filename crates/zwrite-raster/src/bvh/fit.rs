@@ -20,7 +20,7 @@ const CHUNK: usize = 32;
 /// Smaller meshes have few nodes to orient, and the least have only the root, which keeps the mesh's own axes.
 const WORTH_ORIENTING: usize = 4096;
 /// Larger meshes are often drawn with packets as small as a pixel, so oriented boxes and micro-culling pay even if their
-/// vertices move or are `f64`.
+/// vertices move.
 const LARGE: usize = 500_000;
 
 /// A BVH that is being fitted. Every step must be given the same primitives.
@@ -56,18 +56,20 @@ impl Fitter {
     pub fn new(primitives: &Primitives, order: Order, spare: Option<Bvh>) -> Self {
         let is_f64 = primitives.vertices().are_f64();
         let is_cloud = primitives.splat_size().is_some();
-        let is_large = primitives.faces().len() > LARGE;
-        // Ready-made packets pay when they are drawn again and again.
-        let keeps_packets = order.is_refined() && (is_large || !is_f64) && !is_cloud;
         // Vertices that have moved once are likely to again, before oriented boxes have paid.
         let has_moved = order.first_looseness.is_some();
+        let triangles = primitives.faces().len();
+        let is_worth_orienting = triangles > LARGE || !has_moved && triangles > WORTH_ORIENTING;
+        // Ready-made packets pay when they are drawn again and again. Those of `f64` vertices are rounded, and serve only
+        // for oriented boxes and micro-culling.
+        let keeps_packets = order.is_refined() && (is_worth_orienting || !is_f64) && !is_cloud;
         let packet_count = if keeps_packets { order.packets.len() } else { 0 };
         let spare_packets = spare.map(|bvh| bvh.packets).filter(|packets| packets.len() == packet_count);
         Self {
             origin: if is_f64 { order.inner_point } else { DVec3::ZERO },
             points: is_cloud.then(|| primitives.vertices().reordered(order.packets.as_flattened())),
             keeps_packets,
-            orients: keeps_packets && (is_large || !has_moved && primitives.faces().len() > WORTH_ORIENTING),
+            orients: keeps_packets && is_worth_orienting,
             nodes: memory::reserve(order.packets.len().div_ceil(WIDTH)),
             packets: spare_packets.unwrap_or_else(|| memory::reserve(packet_count)),
             upper_levels: Vec::new(),

@@ -8,11 +8,12 @@
 //!
 //! | Routine | Triangles | Method |
 //! |---|---|---|
+//! | [`tiny`] | [`short`], and smaller than a pixel, under MSAA | Edge functions, one triangle a lane |
 //! | [`small`] | [`short`], with a box of up to 4×4 samples | Edge functions, one triangle a lane |
 //! | [`narrow`] | [`short`], with a box of up to 16 columns | Edge functions, one sample a lane |
 //! | [`mod@wide`] | Any | Scanline spans, with Hi-Z on blocks |
 //!
-//! [`warped`] has the three routines' counterparts for samples that a lens has moved off the grid, and [`splat`] covers
+//! [`warped`] has the last three routines' counterparts for samples that a lens has moved off the grid, and [`splat`] covers
 //! the squares of a point cloud. Every routine hands its fragments to a [`Sink`].
 
 pub(crate) mod boxes;
@@ -24,6 +25,7 @@ mod sink;
 mod small;
 mod spans;
 pub(crate) mod splat;
+pub(crate) mod tiny;
 mod warped;
 pub(crate) mod wide;
 

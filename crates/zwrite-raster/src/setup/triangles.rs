@@ -17,6 +17,7 @@ use crate::coverage::Sink;
 use crate::coverage::boxes::{SampleBoxes, in_range};
 use crate::coverage::edges::EdgeFunctions;
 use crate::coverage::short::{DeferredFragments, ShortTriangles, SizeClasses};
+use crate::coverage::tiny::{TINY_EXTENT, tiny};
 use crate::screen::batch::Batch;
 use crate::screen::depth_plane::DepthPlane;
 use crate::screen::frustum::{Frustum, separated_from_window};
@@ -66,7 +67,7 @@ impl<L: Lanes> TriangleSetup<L> {
             vector.screen.needs_clipper = 0;
             if present != 0 {
                 vector.screen = ScreenTriangles::divide(l, batch.corners(l, offset), present, batch, (frustum, window));
-                vector.find_boxes(window);
+                vector.find_boxes(window, S::is_multisampled(window));
             }
         }
         for vector in vectors.iter_mut().filter(|vector| vector.live != 0) {
@@ -121,6 +122,8 @@ struct TriangleVector<L: Lanes> {
     live: u64,
     /// The mask of short triangles. `back` and `edges` have a meaning only for these.
     short: u64,
+    /// The mask of tiny triangles, under MSAA.
+    tiny: u64,
     /// The mask of back faces.
     back: u64,
     /// The last column and row of each box.
@@ -149,6 +152,7 @@ impl<L: Lanes> TriangleVector<L> {
             },
             live: 0,
             short: 0,
+            tiny: 0,
             back: 0,
             last: [floats; 2],
             box_area: floats,
@@ -160,7 +164,7 @@ impl<L: Lanes> TriangleVector<L> {
 
     /// Finds each triangle's bounding box, and drops the triangles whose box holds no sample of the window.
     #[inline(always)]
-    fn find_boxes(&mut self, window: &Window) {
+    fn find_boxes(&mut self, window: &Window, is_multisampled: bool) {
         let ScreenTriangles { x, y, fast, .. } = self.screen;
         let least = [min3(x), min3(y)];
         let most = [max3(x), max3(y)];
@@ -174,6 +178,9 @@ impl<L: Lanes> TriangleVector<L> {
         self.box_area = width * height;
         self.live = has_samples & fast[0] & fast[1] & fast[2];
         self.short = width.max(height).simd_lt(SHORT_EXTENT - 2.0 * window.reach).to_bitmask();
+        if is_multisampled {
+            self.tiny = width.max(height).simd_lt(TINY_EXTENT).to_bitmask();
+        }
     }
 
     /// Snaps the short triangles, forms their edge functions, and drops the ones that are culled or cover nothing.
@@ -282,6 +289,10 @@ impl<L: Lanes> TriangleVector<L> {
         }
         if at_most_narrow == 0 {
             return;
+        }
+        if S::is_multisampled(window) && window.warp.is_none() && at_most_narrow & !self.tiny == 0 {
+            let least = [min3(self.screen.x), min3(self.screen.y)];
+            return tiny(l, &self.short_triangles(batch, window), at_most_narrow, least, window, sink);
         }
         let all_grids = if S::is_multisampled(window) { Some(self.on_all_grids()) } else { None };
         for (grid, &offset) in S::offsets(window).iter().enumerate().rev() {
