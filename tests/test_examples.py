@@ -114,7 +114,7 @@ def test_the_packages_docstring_is_right():
 def test_each_output_in_the_manual_is_a_frames_attribute_with_that_type():
     table = (ROOT / "docs/conventions.md").read_text("utf-8")
     types = dict(re.findall(r"^\| `(\w+)` \| (\w+) \(H, W", table, re.M))
-    assert len(types) == 12
+    assert len(types) == 13
     for name, element in types.items():
         assert getattr(zw.Scene().render(zw.Camera.perspective(4, 4), name), name).dtype == element
 

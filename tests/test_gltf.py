@@ -209,7 +209,7 @@ def test_lines_change_neither_the_ids_nor_the_one_mesh_of_a_files_triangles(gltf
     path.write_text(json.dumps(content))
     scene = zw.load(path)
     found = [(thing.id, isinstance(thing.mesh, zw.Lines)) for thing in scene.objects]
-    assert found == [(1, False), (2, False), (1, True), (2, True), (3, True)]
+    assert found == [(1, False), (2, False), (3, True), (1, True), (2, True)]
     assert scene.triangle_count == len(zw.load_mesh(path).faces) == 4
 
 

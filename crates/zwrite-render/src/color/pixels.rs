@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use zwrite_core::four;
-use zwrite_core::simd::Lanes;
+use zwrite_core::simd::{Lanes, saturate};
 use zwrite_raster::{Rect, STRIDE};
 
 use super::background::ViewBackground;
@@ -65,7 +65,7 @@ impl<'a> PixelWriter<'a> {
     }
 
     /// Writes the vector of pixels from `[x, y]` on to the lit output at `index`, over the background. `color` is
-    /// linear and premultiplied by its alpha. For [`Output::Color`], no channel may exceed that alpha.
+    /// linear and premultiplied by its alpha.
     #[inline(always)]
     pub(crate) fn write_lit<L: Lanes>(&mut self, l: L, index: usize, [x, y]: [usize; 2], mut color: [L::F; 4]) {
         let is_covered = color[3].simd_gt(0.0);
@@ -78,7 +78,7 @@ impl<'a> PixelWriter<'a> {
         }
         let (output, rows) = &mut self.images[index];
         if *output == Output::Color {
-            let encoded = encode_srgb::<L>(color);
+            let encoded = encode_srgb::<L>(four!(i => saturate::<L>(color[i])));
             write_words::<L>(is_covered.select(encoded, encoded_background), &mut rows[y][4 * x..]);
         } else {
             write_floats::<L, 4>([color[0], color[1], color[2], color[3].min(1.0)], &mut rows[y][16 * x..]);

@@ -60,12 +60,12 @@ pub(super) fn read(bytes: &[u8], assets: &mut Assets, splat_size: SplatSize) -> 
             builder.add(node, placed).map_err(|fault| fault.within(format!("node {index}")))?;
         }
     }
+    for lines in builder.only_lines {
+        builder.scene.add(lines);
+    }
     // These come last, so that the IDs count the nodes.
     for companion in builder.companions {
         builder.scene.add(companion);
-    }
-    for lines in builder.only_lines {
-        builder.scene.add(lines);
     }
     Ok(builder.scene)
 }

@@ -46,8 +46,9 @@ const MOST_TEXELS_A_PIXEL: f32 = 2.0;
 pub(crate) const MOST_GROWTH: f32 = 4.0;
 /// A texel is at least this share of its position on the map, so that `f32` can place a point within it.
 const FINEST_TEXEL: f32 = 1.0 / (1 << 20) as f32;
-/// The largest texel of a cube's face, which spans 2.
-const COARSEST_CUBE_TEXEL: f32 = 1.0 / 16.0;
+/// The largest texel of a cube's face, which spans nearly 2. Coarser maps would serve few pixels, and each would draw all
+/// that the face sees once more. The figure is empirical.
+const COARSEST_CUBE_TEXEL: f32 = 1.0 / 64.0;
 /// The least and the greatest texel of all, whose reciprocals and multiples stay far within `f32`'s range.
 const TEXEL_RANGE: [f32; 2] = [1e-25, 1e25];
 /// The exponent's bits in an `f32`.
@@ -143,9 +144,11 @@ impl<'a> Shadows<'a> {
         let mut point = lifted.mapped(rotation) + V3::splat(l, *translation);
         let mut facing = facing.mapped(rotation);
 
-        // `on_map` and `texel` are lengths for a directional light, and tangents of angles for any other.
+        // `on_map` and `texel` are lengths for a directional light. For any other they are scaled tangents of angles, and
+        // the texels are counted from the corner of a cube's face.
         let mut face = l.int(0);
         let on_map;
+        let mut first_centre = 0.0;
         let texel;
         let key;
         let key_a_texel;
@@ -162,24 +165,24 @@ impl<'a> Shadows<'a> {
         } else {
             (face, [point, facing]) = onto_cube_face(l, [point, facing]);
             key = l.float(1.0) / point.0[2];
-            on_map = [point.0[0] * key, point.0[1] * key];
+            let scale = cube_scale(self.page_side);
+            on_map = unrolled!(0 1, axis => (point.0[axis] * key + 1.0) * scale);
+            first_centre = 0.5;
             texel = nearest_power_of_two::<L>(
                 at_least::<L>(wanted_texel * key, l.float(FINEST_TEXEL)).min(COARSEST_CUBE_TEXEL),
             );
-            key_a_texel = texel * key;
+            key_a_texel = texel * (1.0 / scale) * key;
             towards_light = -facing.dot(point) * key;
         }
 
         let inverse_texel = inverse_power_of_two::<L>(texel);
-        let at = unrolled!(0 1, axis => on_map[axis] * inverse_texel);
+        let at = unrolled!(0 1, axis => on_map[axis] * inverse_texel - first_centre);
         let middle = unrolled!(0 1, axis => at[axis].round_ties_even());
-        // Page 0 is centred on the light's axis, so that a coarse face of a cube needs no other.
         let step = (self.page_side - 2) as f32;
-        let from_corner = unrolled!(0 1, axis => middle[axis] + step / 2.0);
         // The half keeps the quotient half a texel from any whole number, and at 2²¹ texels it errs by a quarter.
-        let page = unrolled!(0 1, axis => ((from_corner[axis] + 0.5) * (1.0 / step)).floor());
-        let in_page = unrolled!(0 1, axis => from_corner[axis] - page[axis] * step);
-        let is_on_map = (at[0].abs() + at[1].abs()).simd_le(3.0 / FINEST_TEXEL);
+        let page = unrolled!(0 1, axis => ((middle[axis] + 0.5) * (1.0 / step)).floor());
+        let in_page = unrolled!(0 1, axis => middle[axis] - page[axis] * step);
+        let is_on_map = (at[0].abs() + at[1].abs()).simd_le(4.0 / FINEST_TEXEL);
         let steepness = l.float(1.0) / at_least::<L>(towards_light, l.float(0.02));
         ShadowLookup {
             lanes: receivers.lanes & is_on_map.to_bitmask(),
@@ -251,6 +254,12 @@ impl<L: Lanes> ShadowLookup<L> {
     }
 }
 
+/// What tangents on a cube's face are multiplied by, so that a whole number of pages, less their borders, covers the face.
+#[inline(always)]
+fn cube_scale(page_side: usize) -> f32 {
+    (page_side - 2) as f32 / page_side as f32
+}
+
 /// The power of two that is within a factor of √2 of a positive value.
 #[inline(always)]
 fn nearest_power_of_two<L: Lanes>(value: L::F) -> L::F {
@@ -284,8 +293,11 @@ fn cube_face_axes(face: usize) -> DMat3 {
 pub(crate) fn page_projection(id: PageId, side: usize, is_directional: bool) -> Projection {
     /// A light's near plane, which is a camera's default one.
     const NEAR: f64 = 1e-9;
-    let focal = 1.0 / f64::from(f32::from_bits((id.map & EXPONENT_BITS) as u32));
-    let [x, y] = id.at.map(|page| (side / 2) as f64 - f64::from(page) * (side - 2) as f64);
+    let texel = f64::from(f32::from_bits((id.map & EXPONENT_BITS) as u32));
+    let focal = if is_directional { 1.0 } else { cube_scale(side).into() } / texel;
+    let axis_on_map = if is_directional { 0.0 } else { focal - 0.5 };
+    // A page starts with a border of one texel.
+    let [x, y] = id.at.map(|page| axis_on_map + 1.0 - f64::from(page) * (side - 2) as f64);
     let intrinsics = DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, DVec3::new(x, y, 1.0));
     Projection {
         size: [side; 2],
@@ -346,8 +358,9 @@ mod tests {
                 // Coordinates reach 2¹³ texels, where `f32` has steps of 2⁻¹⁰.
                 assert!((projected[axis] / projected.z - expected).abs() < 2e-3, "round {round}");
             }
-            let texel = projected.z / projection.focal();
-            let is_coarsest = !is_directional && projection.focal() < 17.0;
+            let scale = if is_directional { 1.0 } else { cube_scale(32).into() };
+            let texel = projected.z / projection.focal() * scale;
+            let is_coarsest = !is_directional && projection.focal() == 60.0;
             assert!(is_coarsest || (texel / f64::from(pixel_width)).log2().abs() < 0.501, "round {round}");
             faces[(id.map & 7) as usize] += 1;
 
