@@ -88,3 +88,34 @@ def test_shadows_stand_still_as_the_camera_pans():
 
     assert np.ptp(picture(0)[..., 0]) > 200
     assert (np.abs(picture(0)[:, 7:] - picture(7)[:, :-7]) > 2).mean() < 0.001
+
+
+def test_a_view_has_the_same_bytes_whatever_was_drawn_before():
+    def new_scene(height, lights):
+        scene = scene_of(zw.Mesh(*shapes.box([9, 0.1, 9])))
+        scene.add(zw.Mesh(*shapes.knot()), shapes.pose([0, height, 0]))
+        scene.lights = lights
+        return scene
+
+    sun, low_sun = (zw.DirectionalLight([0.3, y, 0.2], shadows=True) for y in (-1, -0.4))
+    lamp, other_lamp = (zw.PointLight([x, 4, 0], 9, shadows=True) for x in (0, 1))
+    spot = zw.SpotLight([0, 4, 0], [0, -1, 0.1], 9, shadows=True)
+    rng = np.random.default_rng(0)
+    used = new_scene(1, [])
+    for height, lights in (1, [sun, lamp]), (1, [other_lamp, low_sun]), (1, [spot, sun]), (2, [spot, sun]):
+        used.objects[1].pose, used.lights = shapes.pose([0, height, 0]), lights
+        for side in 90, 90, 300, 90, 300, 300:
+            pose = zw.look_at(rng.uniform([-1, 3, 3], [1, 4, 4]), [0, 0, 0])
+            camera = zw.Camera.perspective(side, side, cam_to_world=pose)
+            alone = new_scene(height, lights).render(camera, "radiance").radiance
+            assert np.array_equal(used.render(camera, "radiance").radiance, alone)
+
+
+def test_shadows_stand_still_as_another_object_moves():
+    scene = scene_of(zw.Mesh(*shapes.box([9, 0.1, 9])), zw.Mesh(*shapes.moved(shapes.knot(), shapes.pose([0, 2, 0]))))
+    scene.add_light(zw.DirectionalLight([0.3, -1, 0.2], shadows=True))
+    unseen = scene.add(BALL)
+    camera = zw.Camera.perspective(200, 200, cam_to_world=zw.look_at([0, 4, 3], [0, 0, 0]))
+    poses = np.stack([shapes.pose([x, 0, 0]) for x in (11, 12.345, 77.7)])
+    pictures = scene.render(camera, "color", poses={unseen: poses}).color.astype(int)
+    assert (np.ptp(pictures, axis=0) > 2).mean() < 0.001

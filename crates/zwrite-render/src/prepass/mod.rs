@@ -40,7 +40,12 @@ fn illumination<'a>(view_scene: &'a ViewScene) -> Illumination<'a> {
         ..ViewLight::default()
     });
     let own = lighting.lights.iter().zip(&view_scene.prepared.light_textures).enumerate().filter(|_| is_lit);
-    let own = own.map(|(number, (light, texture))| view_light(view_scene, number, light, texture));
+    let has_shadows = is_lit && lighting.lights.iter().any(Light::shadows);
+    let kept_pages = if has_shadows { shadows::kept_pages(view_scene) } else { None };
+    let own = own.map(|(number, (light, texture))| ViewLight {
+        shadows: light.shadows().then(|| shadows::of_light(view_scene, number, light.emitter(), kept_pages.clone())),
+        ..view_light(view_scene, light, texture)
+    });
     let lights: Vec<_> = defaults.chain(own).collect();
     let occlusion = (view_scene.options.ssao && is_lit).then(|| occlusion::compute(view_scene));
     let needs_positions =
@@ -49,19 +54,13 @@ fn illumination<'a>(view_scene: &'a ViewScene) -> Illumination<'a> {
     Illumination { lights, ambient, sky, exposure: lighting.exposure(), occlusion, needs_positions }
 }
 
-/// The scene's light with this number, which projects `texture` if there is one.
-fn view_light<'a>(
-    view_scene: &'a ViewScene,
-    number: usize,
-    light: &Light,
-    texture: &Option<Arc<Mipmaps>>,
-) -> ViewLight<'a> {
+/// A light without its shadows, which projects `texture` if there is one.
+fn view_light<'a>(view_scene: &'a ViewScene, light: &Light, texture: &Option<Arc<Mipmaps>>) -> ViewLight<'a> {
     let camera = view_scene.camera.cam_to_world().affine();
     let in_camera_axes = |vector: DVec3| (camera.matrix3.transpose() * vector).as_vec3();
     let mut placed = ViewLight {
         color: Vec3::from(light.color()) * light.intensity(),
         inverse_range: light.range().map_or(0.0, f32::recip),
-        shadows: light.shadows().then(|| shadows::of_light(view_scene, number, light.emitter())),
         ..ViewLight::default()
     };
     if let Emitter::Point { position } | Emitter::Spot { position, .. } = light.emitter() {

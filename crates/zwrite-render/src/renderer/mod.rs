@@ -46,7 +46,7 @@ impl RendererSettings {
     }
 }
 
-/// Threads, and caches of BVHs and lens maps. Neither changes a byte of any image.
+/// Threads, and caches of BVHs, shadow maps and lens maps. Neither changes a byte of any image.
 ///
 /// Any number of threads may call a renderer at once, and its clones are the same renderer. The calls of
 /// [`Render`](crate::Render) use the [default](Self::default) one.

@@ -21,7 +21,7 @@ pub(crate) const MANY_OBJECTS: usize = 2048;
 pub struct Snapshot {
     pub(crate) objects: Arc<Objects>,
     pub(crate) lighting: Lighting,
-    /// The scene's identity, which its BSP tree is kept for.
+    /// The scene's identity, which its shadow maps and its BSP tree are kept for.
     pub(crate) scene: Identity,
     pub(crate) resources: Arc<Resources>,
 }

@@ -55,14 +55,14 @@ impl<'a> ViewScene<'a> {
         ViewScene { groups: view_scene.groups & (group::SOLID | group::CUT_OUT), ..view_scene }
     }
 
-    /// The objects that cast shadows, moved by `to_light` from the camera's axes to a light's. No option of the render
+    /// The objects that cast shadows, which `to_light` takes from their poses to a light's axes. No option of the render
     /// reaches them, and they must be drawn through projections of the light's own.
-    pub(crate) fn shadow_casters(&self, to_light: DAffine3) -> ViewScene<'_> {
-        let moved = |instance: &Instance<'a>| Instance { to_camera: to_light * instance.to_camera, ..*instance };
+    pub(crate) fn shadow_casters(&self, to_light: impl Fn(&Pose) -> DAffine3 + Sync) -> ViewScene<'_> {
+        let moved = |object: usize| Instance { to_camera: to_light(&self.poses[object]), ..self.instances[object] };
         ViewScene {
             options: &PLAIN,
             poses: Cow::from(&*self.poses),
-            instances: memory::mapped(&self.instances, moved),
+            instances: memory::made(self.instances.len(), moved),
             groups: self.groups & (group::SOLID | group::CUT_OUT),
             ..*self
         }

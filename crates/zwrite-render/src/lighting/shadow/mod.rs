@@ -11,15 +11,17 @@
 //! can be small. Those are empirical. Where the plane falls away from the light it is mirrored, since the wall across a
 //! crease rises there.
 
+pub(crate) mod layout;
 pub(crate) mod pages;
 
 use std::f32::consts::SQRT_2;
 
 use fearless_simd::prelude::*;
-use glam::{DAffine3, DMat3, DVec3, Vec3};
-use pages::{HeldPages, PageId, PageSource, Taps, page_side};
+use glam::{DAffine3, Vec3};
+use layout::{EXPONENT_BITS, MapLayout};
+use pages::{HeldPages, PageId, PageSource, Taps};
 use zwrite_core::simd::{Bits, Lanes, at_least, inverse_power_of_two};
-use zwrite_core::{Projection, three, unrolled};
+use zwrite_core::{three, unrolled};
 use zwrite_scene::Camera;
 
 use crate::vector::{V3, rows};
@@ -51,8 +53,6 @@ const FINEST_TEXEL: f32 = 1.0 / (1 << 20) as f32;
 const COARSEST_CUBE_TEXEL: f32 = 1.0 / 64.0;
 /// The least and the greatest texel of all, whose reciprocals and multiples stay far within `f32`'s range.
 const TEXEL_RANGE: [f32; 2] = [1e-25, 1e25];
-/// The exponent's bits in an `f32`.
-const EXPONENT_BITS: i32 = 0x7f80_0000;
 
 /// The shadows of one light in one view.
 pub(crate) struct Shadows<'a> {
@@ -60,13 +60,10 @@ pub(crate) struct Shadows<'a> {
     number: u32,
     /// The rotation from the view's camera axes to the light's, and then the translation.
     to_light: ([[f32; 3]; 3], Vec3),
-    /// Whether the light's rays are parallel, along its z axis. If not, they leave its origin through a cube's faces.
-    is_directional: bool,
+    layout: MapLayout,
     /// The share of a point's depth by which that may be off.
     depth_rounding: f32,
     slant_lift: f32,
-    /// The texels along a side of a page.
-    page_side: usize,
     source: Box<dyn PageSource + 'a>,
 }
 
@@ -108,21 +105,21 @@ pub(crate) struct ShadowLookup<L: Lanes> {
 }
 
 impl<'a> Shadows<'a> {
-    /// The shadows of the light with this `number`. `to_light` maps the axes of `camera` to the light's.
+    /// The shadows of the light with this `number`. `to_light` maps the axes of `camera` to the light's, from the
+    /// layout's origin.
     pub(crate) fn new(
         number: usize,
         camera: &Camera,
         to_light: DAffine3,
-        is_directional: bool,
+        layout: MapLayout,
         source: Box<dyn PageSource + 'a>,
     ) -> Self {
         Self {
             number: number as u32,
             to_light: (rows(to_light.matrix3), to_light.translation.as_vec3()),
-            is_directional,
+            layout,
             depth_rounding: if camera.is_orthographic() { ORTHOGRAPHIC_DEPTH_ROUNDING } else { ROUNDING },
             slant_lift: SLANT_LIFT + camera.width().max(camera.height()) as f32 / PIXELS_A_SLANT_LIFT,
-            page_side: page_side(camera.width() * camera.height()),
             source,
         }
     }
@@ -149,23 +146,25 @@ impl<'a> Shadows<'a> {
         let mut face = l.int(0);
         let on_map;
         let mut first_centre = 0.0;
+        let mut shift = [l.float(0.0); 2];
         let texel;
         let key;
         let key_a_texel;
         let towards_light;
-        if self.is_directional {
+        if self.layout.is_parallel() {
             on_map = [point.0[0], point.0[1]];
             let finest = on_map[0].abs().max(on_map[1].abs()) * FINEST_TEXEL;
             texel = nearest_power_of_two::<L>(
                 at_least::<L>(wanted_texel.max(finest), l.float(TEXEL_RANGE[0])).min(TEXEL_RANGE[1]),
             );
+            shift = self.layout.shifts(l, texel);
             key = -point.0[2];
             key_a_texel = texel;
             towards_light = -facing.0[2];
         } else {
             (face, [point, facing]) = onto_cube_face(l, [point, facing]);
             key = l.float(1.0) / point.0[2];
-            let scale = cube_scale(self.page_side);
+            let scale = self.layout.cube_scale();
             on_map = unrolled!(0 1, axis => (point.0[axis] * key + 1.0) * scale);
             first_centre = 0.5;
             texel = nearest_power_of_two::<L>(
@@ -178,17 +177,18 @@ impl<'a> Shadows<'a> {
         let inverse_texel = inverse_power_of_two::<L>(texel);
         let at = unrolled!(0 1, axis => on_map[axis] * inverse_texel - first_centre);
         let middle = unrolled!(0 1, axis => at[axis].round_ties_even());
-        let step = (self.page_side - 2) as f32;
+        let step = (self.layout.side - 2) as f32;
+        let from_page_zero = unrolled!(0 1, axis => middle[axis] + shift[axis]);
         // The half keeps the quotient half a texel from any whole number, and at 2²¹ texels it errs by a quarter.
-        let page = unrolled!(0 1, axis => ((middle[axis] + 0.5) * (1.0 / step)).floor());
-        let in_page = unrolled!(0 1, axis => middle[axis] - page[axis] * step);
+        let page = unrolled!(0 1, axis => ((from_page_zero[axis] + 0.5) * (1.0 / step)).floor());
+        let in_page = unrolled!(0 1, axis => from_page_zero[axis] - page[axis] * step);
         let is_on_map = (at[0].abs() + at[1].abs()).simd_le(4.0 / FINEST_TEXEL);
         let steepness = l.float(1.0) / at_least::<L>(towards_light, l.float(0.02));
         ShadowLookup {
             lanes: receivers.lanes & is_on_map.to_bitmask(),
             map: texel.bitcast::<L::I>() | face,
             page: unrolled!(0 1, axis => page[axis].to_int()),
-            first_texel: (in_page[1] * self.page_side as f32 + in_page[0]).to_int(),
+            first_texel: (in_page[1] * self.layout.side as f32 + in_page[0]).to_int(),
             offset: unrolled!(0 1, axis => at[axis] - middle[axis]),
             key: key + (key_a_texel * 0.25 + key.abs() * KEY_ROUNDING),
             slope: unrolled!(0 1, axis => (facing.0[axis].abs() * steepness).min(STEEPEST_SLOPE) * key_a_texel),
@@ -214,7 +214,7 @@ impl<'a> Shadows<'a> {
             slots = on_page.select(l.int(held.slot_of(id, &*self.source) as i32), slots);
             waiting &= !on_page.to_bitmask();
         }
-        held.read_taps(self.page_side, slots.as_slice(), lookup.first_texel.as_slice(), taps);
+        held.read_taps(self.layout.side, slots.as_slice(), lookup.first_texel.as_slice(), taps);
     }
 }
 
@@ -254,20 +254,14 @@ impl<L: Lanes> ShadowLookup<L> {
     }
 }
 
-/// What tangents on a cube's face are multiplied by, so that a whole number of pages, less their borders, covers the face.
-#[inline(always)]
-fn cube_scale(page_side: usize) -> f32 {
-    (page_side - 2) as f32 / page_side as f32
-}
-
 /// The power of two that is within a factor of √2 of a positive value.
 #[inline(always)]
 fn nearest_power_of_two<L: Lanes>(value: L::F) -> L::F {
     ((value * SQRT_2).bitcast::<L::I>() & EXPONENT_BITS).bitcast()
 }
 
-/// The face of a cube that each lane of the first vector points through, and both vectors in that face's axes, which are
-/// those of [`cube_face_axes`].
+/// The face of a cube that each lane of the first vector points through, and both vectors in that face's axes, which
+/// are those of its pages' [projection](MapLayout::projection).
 #[inline(always)]
 fn onto_cube_face<L: Lanes>(l: L, vectors: [V3<L>; 2]) -> (L::I, [V3<L>; 2]) {
     let [x, y, z] = three!(axis => vectors[0].0[axis].abs());
@@ -282,35 +276,10 @@ fn onto_cube_face<L: Lanes>(l: L, vectors: [V3<L>; 2]) -> (L::I, [V3<L>; 2]) {
     (face, unrolled!(0 1, i => V3([rotated[i][0] * sign, rotated[i][1], rotated[i][2] * sign])))
 }
 
-/// The rotation from a light's axes to those of one of its cube's faces: +z, −z, +x, −x, +y or −y.
-fn cube_face_axes(face: usize) -> DMat3 {
-    let sign = if face.is_multiple_of(2) { 1.0 } else { -1.0 };
-    let [x, y, z] = [0, 1, 2].map(|k| DVec3::AXES[(k + face / 2) % 3]);
-    DMat3::from_cols(x * sign, y, z * sign).transpose()
-}
-
-/// The projection that a page is drawn with, from the light's axes.
-pub(crate) fn page_projection(id: PageId, side: usize, is_directional: bool) -> Projection {
-    /// A light's near plane, which is a camera's default one.
-    const NEAR: f64 = 1e-9;
-    let texel = f64::from(f32::from_bits((id.map & EXPONENT_BITS) as u32));
-    let focal = if is_directional { 1.0 } else { cube_scale(side).into() } / texel;
-    let axis_on_map = if is_directional { 0.0 } else { focal - 0.5 };
-    // A page starts with a border of one texel.
-    let [x, y] = id.at.map(|page| axis_on_map + 1.0 - f64::from(page) * (side - 2) as f64);
-    let intrinsics = DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, DVec3::new(x, y, 1.0));
-    Projection {
-        size: [side; 2],
-        intrinsics: intrinsics * cube_face_axes((id.map & !EXPONENT_BITS) as usize),
-        orthographic: is_directional,
-        near: NEAR,
-        far: f64::INFINITY,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use fearless_simd::Fallback;
+    use glam::DVec2;
     use pages::{Page, spare_keys};
 
     use super::*;
@@ -332,7 +301,9 @@ mod tests {
         let mut faces = [0; 6];
         for round in 0..3000 {
             let is_directional = round % 3 == 0;
-            let shadows = Shadows::new(0, &camera, DAffine3::IDENTITY, is_directional, Box::new(Empty));
+            let camera_at = DVec2::new(rng.f64() - 0.5, rng.f64() - 0.5) * 1e4;
+            let layout = if is_directional { MapLayout::parallel(32, camera_at, 1.0) } else { MapLayout::cube(32) };
+            let shadows = Shadows::new(0, &camera, DAffine3::IDENTITY, layout.clone(), Box::new(Empty));
             let position = Vec3::from([(); 3].map(|()| 20.0 * rng.f32() - 10.0));
             let pixel_width = 0.5f32.powf(1.0 + 7.0 * rng.f32());
             let facing = V3::splat(l, Vec3::Y);
@@ -348,9 +319,9 @@ mod tests {
             };
             let lookup = shadows.locate(l, &receivers);
             let id = PageId { light: 0, map: lookup.map[0], at: lookup.page.map(|page| page[0]) };
-            let projection = page_projection(id, 32, is_directional);
+            let projection = layout.projection(layout.place(id));
             let point = if is_directional { position.with_z(1.0) } else { position };
-            let projected = projection.intrinsics * point.as_dvec3();
+            let projected = projection.intrinsics * (point.as_dvec3() + layout.origin().extend(0.0));
             let first = [lookup.first_texel[0] % 32, lookup.first_texel[0] / 32];
             for axis in 0..2 {
                 assert!((0..30).contains(&first[axis]), "the filter lies within the page");
@@ -358,7 +329,7 @@ mod tests {
                 // Coordinates reach 2¹³ texels, where `f32` has steps of 2⁻¹⁰.
                 assert!((projected[axis] / projected.z - expected).abs() < 2e-3, "round {round}");
             }
-            let scale = if is_directional { 1.0 } else { cube_scale(32).into() };
+            let scale = if is_directional { 1.0 } else { layout.cube_scale().into() };
             let texel = projected.z / projection.focal() * scale;
             let is_coarsest = !is_directional && projection.focal() == 60.0;
             assert!(is_coarsest || (texel / f64::from(pixel_width)).log2().abs() < 0.501, "round {round}");
