@@ -1,7 +1,7 @@
 //! What the window shows, and what its keys do.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use strum::VariantArray;
 use zwrite::picture::{self, Board};
@@ -30,6 +30,9 @@ const OUTPUTS: [Output; 7] = [
     Output::TriangleId,
 ];
 
+/// While the view moves, frames that would take longer than this are drawn at half the width and height.
+const SLOW_FRAME: Duration = Duration::from_millis(20);
+
 pub(super) struct Viewer {
     scene: Scene,
     options: Options,
@@ -42,6 +45,8 @@ pub(super) struct Viewer {
     start: Controls,
     frame: Frame,
     picture: Board,
+    /// How many of the window's pixels wide a rendered one is while the view moves: 1 or 2.
+    zoom_while_moving: usize,
     /// The last frame's time, or why there is none.
     outcome: String,
 }
@@ -68,6 +73,7 @@ impl Viewer {
             start,
             frame,
             picture,
+            zoom_while_moving: 1,
             outcome: String::new(),
         };
         if shadows {
@@ -114,25 +120,42 @@ impl Viewer {
     /// Renders the view. While it moves, anti-aliasing is left out, and so is what lies under the pointer.
     pub(super) fn render(&mut self, moving: bool) {
         let start = Instant::now();
+        let zoom = if moving { self.zoom_while_moving } else { 1 };
+        match self.draw(moving, zoom) {
+            Ok(picture) => {
+                let time = start.elapsed();
+                self.picture = picture;
+                self.outcome = format!("{:.1} ms", time.as_secs_f64() * 1e3);
+                if moving {
+                    // A frame of full size takes at most this long.
+                    let at_full_size = time * (zoom * zoom) as u32;
+                    self.zoom_while_moving = if at_full_size > SLOW_FRAME { 2 } else { 1 };
+                }
+            }
+            Err(error) => {
+                self.picture = Board::new(self.controls.size);
+                self.outcome = error.to_string();
+            }
+        }
+    }
+
+    /// Renders a frame whose pixels are `zoom` times as wide as the window's, and gives its picture.
+    fn draw(&mut self, moving: bool, zoom: usize) -> anyhow::Result<Board> {
         let mut options = self.options.clone();
         let under_pointer: &[Output] =
             if moving { &[] } else { &[Output::Depth, Output::ObjectId, Output::TriangleId] };
         options.outputs = Options::new(under_pointer.iter().copied().chain([self.output])).outputs;
         options.solid = options.method != Method::Deferred;
         options.antialias = if moving || options.solid { Some(1) } else { options.antialias };
-        let camera = self.controls.camera().map_err(Into::into);
-        match camera.and_then(|camera| self.scene.render_into(camera, options, &mut self.frame)) {
-            Ok(()) => {
-                self.outcome = format!("{:.1} ms", start.elapsed().as_secs_f64() * 1e3);
-                report::warn(&self.frame.stats.warnings);
-                let pixels = picture::of(&self.frame, self.output).unwrap_or_default();
-                self.picture = Board::showing(self.controls.size, pixels);
-            }
-            Err(error) => {
-                self.outcome = error.to_string();
-                self.picture = Board::new(self.controls.size);
-            }
+        let size = self.controls.size.map(|side| side.div_ceil(zoom));
+        let mut camera = self.controls.camera()?;
+        if zoom > 1 {
+            camera = camera.resized(size[0], size[1])?;
         }
+        self.scene.render_into(camera, options, &mut self.frame)?;
+        report::warn(&self.frame.stats.warnings);
+        let picture = Board::showing(size, picture::of(&self.frame, self.output).unwrap_or_default());
+        Ok(if zoom > 1 { picture.doubled(self.controls.size) } else { picture })
     }
 
     /// What is shown, and what is under the pointer.

@@ -37,6 +37,17 @@ impl Board {
         Self { size, pixels }
     }
 
+    /// The board with each pixel twice as wide and high, cut to `size`, which must be no larger than that.
+    #[must_use]
+    pub fn doubled(&self, size: [usize; 2]) -> Self {
+        let mut pixels = Vec::with_capacity(size[0] * size[1] + 1);
+        for y in 0..size[1] {
+            pixels.extend(self.pixels[y / 2 * self.size[0]..][..self.size[0]].iter().flat_map(|&pixel| [pixel; 2]));
+            pixels.truncate((y + 1) * size[0]);
+        }
+        Self { size, pixels }
+    }
+
     /// Lays a picture of this width over it, with its top-left corner at a pixel. What does not fit is cut off.
     pub fn paste(&mut self, [x, y]: [usize; 2], width: usize, picture: &[[u8; 4]]) {
         for (row, from) in self.pixels.chunks_mut(self.size[0]).skip(y).zip(picture.chunks(width)) {
@@ -67,4 +78,16 @@ fn blend(over: [u8; 4], under: [u8; 4]) -> [u8; 4] {
     let alpha = u32::from(over[3]);
     let mix = |i: usize| ((u32::from(over[i]) * alpha + u32::from(under[i]) * (255 - alpha) + 127) / 255) as u8;
     [mix(0), mix(1), mix(2), 255]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn doubling_repeats_each_pixel_and_cuts_an_odd_size() {
+        let gray = |level: u8| [level, level, level, 255];
+        let doubled = Board::showing([2, 2], [1, 2, 3, 4].map(gray).into()).doubled([3, 3]);
+        assert_eq!(doubled.pixels, [1, 1, 2, 1, 1, 2, 3, 3, 4].map(gray));
+    }
 }
