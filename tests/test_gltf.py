@@ -210,7 +210,8 @@ def test_lines_change_neither_the_ids_nor_the_one_mesh_of_a_files_triangles(gltf
     scene = zw.load(path)
     found = [(thing.id, isinstance(thing.mesh, zw.Lines)) for thing in scene.objects]
     assert found == [(1, False), (2, False), (3, True), (1, True), (2, True)]
-    assert scene.triangle_count == len(zw.load_mesh(path).faces) == 4
+    with pytest.warns(zw.ZwriteWarning, match="lines are left out"):
+        assert scene.triangle_count == len(zw.load_mesh(path).faces) == 4
 
 
 def test_what_cannot_be_drawn_is_reported_and_costs_nothing_else(gltf):

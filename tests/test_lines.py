@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import shapes
+import trimesh
 import zwrite as zw
 from helpers import QUAD, corners, opengl, square
 from PIL import Image
@@ -72,6 +73,22 @@ def test_a_wireframe_lies_whole_on_its_own_faces():
     assert np.array_equal(scene_of(tilted.wireframe(3), tilted).render(CAMERA, "object_id").object_id == 1, wires)
 
 
+def test_a_wireframe_does_not_show_through_a_wall_just_in_front_of_it():
+    scene = scene_of(square(z=1.05, half=100), zw.Mesh(*shapes.box([2, 2, 2])).wireframe())
+    for eye in np.random.default_rng(0).uniform([-6, -4, 2], [6, 4, 6], (60, 3)):
+        camera = zw.Camera.perspective(400, 300, cam_to_world=zw.look_at(eye, [0, 0, 0]))
+        assert scene.render(camera, "object_id").object_id.max() == 1
+
+
+def test_a_trimesh_path_is_drawn_and_lines_that_cannot_be_are_reported():
+    path = trimesh.load_path(corners())
+    expected = scene_of(zw.Lines(corners())).render(CAMERA).depth
+    for given in path, trimesh.Scene([path]):
+        assert np.array_equal(scene_of(given).render(CAMERA).depth, expected)
+    with pytest.warns(zw.ZwriteWarning, match="lines are left out"):
+        scene_of(scene_of(KNOT, zw.Lines(corners())))
+
+
 def test_a_wireframe_is_lit_and_labelled_as_its_triangles_are():
     filled = square(half=0.7, color=(1, 0.5, 0))
     solid, wires = (
@@ -129,6 +146,8 @@ def test_lines_survive_pickling_merging_new_vertices_and_the_framebuffer(mesh):
         (lambda: KNOT.wireframe(np.nan), "width"),
         (lambda: zw.PointCloud(corners()).wireframe(), "only triangles"),
         (lambda: zw.Scene().add(scene_of(KNOT, KNOT.wireframe())), "wireframes and filled"),
+        (lambda: zw.Scene().add(scene_of(KNOT.wireframe(1), KNOT.wireframe(2))), "several widths"),
+        (lambda: zw.Scene().add(scene_of(zw.Lines(corners()), zw.Lines(corners(), width=9))), "several widths"),
         (lambda: scene_of(KNOT.wireframe()).render(CAMERA, method="painter"), "lines"),
     ],
 )

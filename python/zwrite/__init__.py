@@ -8,6 +8,7 @@
 (2.0, 1)
 """
 
+from ._stand_in import stand_in
 from ._zwrite import (
     Camera,
     DirectionalLight,
@@ -77,5 +78,6 @@ __all__ = [
     "read_cameras",
     "set_threads",
     "simd",
+    "stand_in",
     "threads",
 ]

@@ -1,13 +1,28 @@
 """The zwrite command."""
 
+import os
 import signal
+import subprocess
 import sys
+from typing import NoReturn
 
+from ._stand_in import NAMES, pass_to_children
 from ._zwrite import _command
+
+
+def run(arguments: list[str]) -> NoReturn:
+    """Become Python with these arguments, and with every stand-in."""
+    pass_to_children(NAMES)
+    command = [sys.executable, *arguments]
+    if sys.platform == "win32":
+        sys.exit(subprocess.call(command))
+    os.execv(sys.executable, command)
 
 
 def main() -> None:
     """Run the command with this process's arguments."""
+    if sys.argv[1:2] == ["run"] and sys.argv[2:3] not in ([], ["-h"], ["--help"]):
+        run(sys.argv[2:])
     # Python's own handler would wait for the command to end. Files are written atomically, so stopping at once is safe.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.exit(_command(["zwrite", *sys.argv[1:]]))

@@ -1,11 +1,11 @@
-"""trimesh's meshes, scenes and point clouds as zwrite's, without importing trimesh."""
+"""trimesh's meshes, scenes, paths and point clouds as zwrite's, without importing trimesh."""
 
 from typing import Any
 
 import numpy as np
 
 from ._trimesh_normals import given_normals
-from ._zwrite import Material, Mesh, PointCloud, Scene
+from ._zwrite import Lines, Material, Mesh, PointCloud, Scene
 
 _TEXTURES = {
     "metallicRoughnessTexture": "metallic_roughness_texture",
@@ -21,7 +21,7 @@ _Made = dict[int, Any]
 
 
 def convert(value: Any) -> Mesh | Scene | None:
-    """Give None for what is none of the three."""
+    """Give None for what is none of these."""
     if hasattr(value, "graph") and hasattr(value, "geometry"):
         return _scene(value)
     return _mesh(value, {})
@@ -48,8 +48,10 @@ def _scene(given: Any) -> Scene:
 
 
 def _mesh(given: Any, made: _Made) -> Mesh | None:
+    if hasattr(given, "entities"):
+        return _lines(given)
     visual = getattr(given, "visual", None)
-    if visual is None or not hasattr(given, "vertices") or hasattr(given, "entities"):
+    if visual is None or not hasattr(given, "vertices"):
         return None
     if not hasattr(given, "faces"):
         return PointCloud(given.vertices, given.colors if len(given.colors) else None)
@@ -76,6 +78,15 @@ def _mesh(given: Any, made: _Made) -> Mesh | None:
         if colors is not None:
             looks["colors"] = colors / np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else colors
     return Mesh(given.vertices, given.faces, **looks)
+
+
+def _lines(path: Any) -> Lines | None:
+    """Give a path's curves as the straight pieces that trimesh cuts them into. A flat path lies at z = 0."""
+    curves = [curve for entity in path.entities if len(curve := entity.discrete(path.vertices)) > 1]
+    if not curves:
+        return None
+    ends = np.concatenate([np.stack([curve[:-1], curve[1:]], 1).reshape(-1, curve.shape[1]) for curve in curves])
+    return Lines(np.pad(ends, [(0, 0), (0, 3 - ends.shape[1])]), np.arange(len(ends)).reshape(-1, 2))
 
 
 def _is_placeholder(material: Any) -> bool:

@@ -34,6 +34,12 @@ enum Command {
     Compare(Box<compare::Arguments>),
     /// Show a model in a window
     View(Box<view::Arguments>),
+    /// Run a Python program with zwrite in place of MuJoCo's OpenGL renderer
+    Run {
+        /// What Python takes: a program and its arguments, or -m and a module
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true, value_name = "PROGRAM")]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Describe this machine, and a model
     Info(info::Arguments),
     /// Print a shell's completions
@@ -52,6 +58,8 @@ impl Command {
             Self::Composite(arguments) => arguments.run(),
             Self::Compare(arguments) => arguments.run(),
             Self::View(arguments) => arguments.run(),
+            // The Python package's command takes this one itself.
+            Self::Run { .. } => anyhow::bail!("run needs the Python package: use `python -m zwrite run`"),
             Self::Info(arguments) => arguments.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();

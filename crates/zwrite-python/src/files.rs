@@ -50,6 +50,7 @@ pub(crate) fn load_mesh(
 ) -> PyResult<Any<'_>> {
     guarded(|| {
         let scene = load(py, path, asset_root, point_size, point_world_size)?.inner;
+        warn(py, scene.to_mesh_warning().as_slice())?;
         Mesh::wrap(py, py.detach(|| scene.to_mesh()).or_raise()?)
     })
 }

@@ -17,6 +17,7 @@ mod light;
 mod masks;
 mod material;
 mod mesh;
+mod mujoco;
 mod object;
 mod pickle;
 mod projection;
@@ -74,6 +75,7 @@ mod _zwrite {
         masks::InstanceMask,
         material::{Material, Texture},
         mesh::{Lines, Mesh, PointCloud},
+        mujoco::{MujocoAssets, MujocoView, render_mujoco},
         object::Object,
         projection::Projection,
         render::Stream,

@@ -11,7 +11,7 @@ use zwrite::{Background, Sensor, Snapshot, Surface};
 use crate::arguments::{self, whole};
 use crate::arrays::{self, ANY, Numbers};
 use crate::camera::Camera;
-use crate::errors::{OrRaise, bad_type, bad_value};
+use crate::errors::{OrRaise, bad_type, bad_value, warn};
 use crate::frame::Frame;
 use crate::guard::guarded;
 use crate::light::Light;
@@ -52,7 +52,9 @@ fn mesh_of(value: &Any) -> PyResult<zwrite::Mesh> {
         return Mesh::enrol(mesh);
     }
     if let Ok(scene) = value.cast::<Scene>() {
-        return Scene::copy_of(scene).to_mesh().or_raise();
+        let whole = Scene::copy_of(scene);
+        warn(value.py(), whole.to_mesh_warning().as_slice())?;
+        return whole.to_mesh().or_raise();
     }
     match value.py().import("zwrite._trimesh")?.call_method1("convert", (value,))? {
         converted if converted.is_none() => {

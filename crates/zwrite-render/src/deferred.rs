@@ -129,6 +129,7 @@ impl<'a> Plan<'a> {
             let tiles = &mut tiles[..self.samples];
             let is_written = |output: Output| output.is_lit() || is_shaded_together;
             let mut writer = PixelWriter::new(view_scene, tile_view.pixels, target, is_written);
+            writer.is_gamma_encoded = self.illumination.is_some_and(|illumination| illumination.fixed.is_none());
             if self.blends {
                 visibility::draw_for_blending(view_scene, tile_view, tiles, |part, tiles, stacks| {
                     let of_part = shade(Visible { part, tiles, stacks: Some(stacks) }, &mut writer);
@@ -136,6 +137,7 @@ impl<'a> Plan<'a> {
                     counts.shaded += of_part.shaded;
                 });
             } else {
+                visibility::add_sky(view_scene, tile_view, tiles);
                 counts = shade(Visible { part: whole, tiles, stacks: None }, &mut writer);
             }
         }

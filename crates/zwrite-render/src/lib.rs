@@ -15,6 +15,7 @@
 //! | `gbuffer`, `color` | The geometry outputs; colour, with blending and the MSAA resolve |
 //! | `deferred` | One view, tile by tile, through all of those |
 //! | `prepass` | The pages of shadow maps and ambient occlusion, which are views themselves |
+//! | `fixed_function` | A view with OpenGL's old lighting, a mirror and hard shadows, through the same stages |
 //! | `classic`, `query` | The painter's algorithm, BSP trees and scanlines; questions about points, boxes and masks |
 //! | `renderer` | Whole calls |
 
@@ -23,6 +24,7 @@ mod classic;
 mod color;
 mod composite;
 mod deferred;
+mod fixed_function;
 mod gbuffer;
 mod lighting;
 mod prepass;
@@ -38,6 +40,7 @@ mod visibility;
 
 pub use classic::Survey;
 pub use composite::composite;
+pub use fixed_function::{FixedView, render_fixed_function};
 pub use query::boxes::Occluders;
 pub use query::empty::explain_empty;
 pub use query::masks::{InstanceMask, Sensor};

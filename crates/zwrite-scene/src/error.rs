@@ -38,6 +38,8 @@ pub enum SceneError {
         "the scene has both wireframes and filled triangles, which cannot be one object: add its objects one by one"
     )]
     WireframeAmongTriangles,
+    #[error("the scene has lines of several widths, which cannot be one object: add its objects one by one")]
+    LineWidths,
     #[error("direction is zero")]
     ZeroDirection,
     #[error("only a spot light of under 85 degrees can project a texture")]

@@ -5,6 +5,7 @@
 mod alpha_blocks;
 mod camera;
 mod error;
+pub mod fixed_function;
 mod light;
 mod material;
 mod merge;

@@ -214,6 +214,14 @@ impl Scene {
         Ok(())
     }
 
+    /// What a user should be told if [`to_mesh`](Self::to_mesh) leaves lines out.
+    pub fn to_mesh_warning(&self) -> Option<String> {
+        let lines = self.visible().filter(|object| matches!(object.mesh.shape().style(), Style::Lines(_))).count();
+        (lines > 0 && lines < self.visible().count()).then(|| {
+            "lines are left out, since they cannot be one object with the rest: add the objects one by one".into()
+        })
+    }
+
     /// The visible objects as one new mesh in world coordinates, with their triangles in order. Lines are left
     /// out, unless there is nothing else.
     ///
@@ -235,6 +243,11 @@ impl Scene {
             } else {
                 SceneError::WireframeAmongTriangles
             });
+        }
+        let mut widths =
+            parts.iter().map(|(shape, _)| shape.style()).filter(|style| first.is_none() || style.has_planes());
+        if widths.next().is_some_and(|first| widths.any(|other| other != first)) {
+            return Err(SceneError::LineWidths);
         }
         let arrangement = Arrangement::new(parts.iter().map(|(shape, pose)| (shape, *pose)));
         let last = self.merged.load_full().filter(|last| last.0 == arrangement);

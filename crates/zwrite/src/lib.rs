@@ -40,6 +40,8 @@ pub use zwrite_io::{
     CameraFile, CameraOptions, Format, Image, LoadOptions, ReadError, Samples, World, WriteError, load, load_mesh,
     read_cameras, read_image, read_texture,
 };
+/// MuJoCo's scenes, with the look of its own renderer.
+pub use zwrite_mujoco as mujoco;
 pub use zwrite_raster::{Cull, Rect};
 pub use zwrite_render::{
     Backdrop, CompositeError, Element, Frame, FrameLayout, InstanceMask, Method, Occluders, Options, Output, Render,

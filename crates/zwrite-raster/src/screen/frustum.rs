@@ -32,6 +32,8 @@ pub struct Frustum {
     band: [[f32; 2]; 2],
     /// How many pixels the fast path's guard band reaches past the image.
     pub margin: f32,
+    /// What a key changes by across a pixel, on a plane at 45° to the view: a constant, and a share of the key.
+    pub unit_slope: [f32; 2],
 }
 
 impl Frustum {
@@ -40,7 +42,13 @@ impl Frustum {
     pub fn new(size: [usize; 2], keys: [f32; 2], focal: f32) -> Self {
         let size = size.map(|side| side as f32);
         let margin = size[0].max(size[1]).max(focal.min(MOST_FOCAL_MARGIN));
-        Self { size, keys, margin, band: [[-margin; 2], size.map(|side| side + margin)] }
+        Self {
+            size,
+            keys,
+            margin,
+            band: [[-margin; 2], size.map(|side| side + margin)],
+            unit_slope: [f32::INFINITY, 0.0],
+        }
     }
 
     /// The frustum of a camera. It has no far plane, since the depth test against [`Projection::empty_key`] does that
@@ -48,7 +56,9 @@ impl Frustum {
     pub fn of(projection: &Projection) -> Self {
         let focal = if projection.orthographic { 0.0 } else { projection.focal() as f32 };
         let near_key = projection.key(projection.near as f32);
-        Self::new(projection.size, [f32::NEG_INFINITY, near_key], focal)
+        let pixel_width = (1.0 / projection.focal()) as f32;
+        let unit_slope = if projection.orthographic { [pixel_width, 0.0] } else { [0.0, pixel_width] };
+        Self { unit_slope, ..Self::new(projection.size, [f32::NEG_INFINITY, near_key], focal) }
     }
 
     /// Trivial accept: the lanes whose box, from `least` to `most` in x, y and key, is within the guard band and

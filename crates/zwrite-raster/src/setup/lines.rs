@@ -21,9 +21,9 @@ use crate::screen::snap::SUBPIXELS;
 use crate::screen::triangle::LargeTriangle;
 use crate::screen::window::Window;
 
-/// A triangle is seen too nearly edge-on to give its edges their depth if its keys span their whole range within this
-/// many widths of the line.
-const LEAST_WIDTHS_ACROSS: f64 = 0.5;
+/// A triangle gives its edges their depth only up to this slope across them, which is 80° from head-on. The part of a line
+/// that overhangs a steeper one would stand far out in front, and show through other surfaces.
+const STEEPEST_SLOPE: f64 = 5.7;
 
 /// Gives the sink the lines of the batch's faces that are in the mask `present`.
 #[inline(always)]
@@ -76,7 +76,7 @@ fn set_up(
     for edge in 0..edges {
         let Some(ends) = clip_segment([corners[edge], corners[(edge + 1) % 3]], frustum) else { continue };
         let Some(line) = Line::new(ends).filter(|line| line.may_touch(width, window)) else { continue };
-        let in_triangle = if style.has_planes() { line.plane_of_triangle(corners, width, frustum) } else { None };
+        let in_triangle = if style.has_planes() { line.plane_of_triangle(corners, frustum) } else { None };
         let plane = in_triangle.unwrap_or_else(|| line.own_plane(frustum));
         halves.extend(line.halves(width).map(|corners| LargeTriangle { corners, plane, source }));
     }
@@ -139,14 +139,15 @@ impl Line {
     }
 
     /// The plane of the triangle that the line is an edge of, unless that is seen nearly edge-on.
-    fn plane_of_triangle(&self, corners: [DVec4; 3], width: f64, frustum: &Frustum) -> Option<DepthPlane<f32>> {
+    fn plane_of_triangle(&self, corners: [DVec4; 3], frustum: &Frustum) -> Option<DepthPlane<f32>> {
         // A triangle that passes the eye has keys up to the near plane's.
         let keys = corners.map(|corner| if corner.z > 0.0 { corner.w / corner.z } else { f64::INFINITY });
         let least = keys.into_iter().fold(self.ends[0].z, f64::min);
         let most = keys.into_iter().fold(self.ends[1].z, f64::max);
         let gradient = key_gradient(corners);
-        let across = gradient[1 - self.major_axis].abs() * width * LEAST_WIDTHS_ACROSS;
-        let range = if most.is_finite() { most - least } else { self.ends[1].z };
-        with_gradient(self.flat_plane([least, most], frustum), gradient).filter(|_| across <= range)
+        let [constant, share] = frustum.unit_slope.map(f64::from);
+        let steepest = STEEPEST_SLOPE * (constant + share * self.ends[0].z.midpoint(self.ends[1].z));
+        let is_gentle = gradient[1 - self.major_axis].abs() <= steepest;
+        with_gradient(self.flat_plane([least, most], frustum), gradient).filter(|_| is_gentle)
     }
 }

@@ -13,7 +13,7 @@ use zwrite_raster::{Instance, Layout, Rect, STRIDE, TieBreaker, Tiling, View, Wa
 use super::lens::LensMap;
 use super::lens::cone::Sphere;
 use super::lens::piece::Pinhole;
-use crate::vector::rows;
+use crate::vector::{V3, rows};
 use crate::view::view_scene::ViewScene;
 
 /// The least near plane of a lens's piece, which keeps its depth keys, 1 / depth, far within `f32`'s range.
@@ -87,6 +87,14 @@ impl TileView<'_> {
                 [l.ramp().to_float::<L::F>() + x, l.float(y)]
             }
         }
+    }
+
+    /// The points in camera axes that lie at positions on the projection's image, and have these depth keys.
+    #[inline(always)]
+    pub(crate) fn points<L: Lanes>(&self, l: L, positions: [L::F; 2], keys: L::F) -> V3<L> {
+        let ray = V3::<L>::of_pixel(positions, &self.pixel_to_ray);
+        // An orthographic key is minus the depth, and a perspective one is the depth's reciprocal.
+        if self.projection.orthographic { V3([ray.0[0], ray.0[1], -keys]) } else { ray.scaled(l.float(1.0) / keys) }
     }
 
     /// Where the sample at `place` of the grid at `offset` lies on the projection's image.

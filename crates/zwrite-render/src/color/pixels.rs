@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 use zwrite_core::four;
-use zwrite_core::simd::{Lanes, saturate};
+use zwrite_core::simd::{Lanes, pack_bytes, saturate};
 use zwrite_raster::{Rect, STRIDE};
 
 use super::background::ViewBackground;
@@ -18,6 +18,8 @@ pub(crate) struct PixelWriter<'a> {
     /// The tile's pixels in the image.
     pixels: Rect,
     background: ViewBackground<'a>,
+    /// Whether colour is encoded as sRGB. If not, its bytes are linear, over black.
+    pub is_gamma_encoded: bool,
 }
 
 impl<'a> PixelWriter<'a> {
@@ -29,7 +31,7 @@ impl<'a> PixelWriter<'a> {
         chosen: impl Fn(Output) -> bool,
     ) -> Self {
         let images = target.images_of(|output| output.is_shaded() && chosen(output)).collect();
-        Self { images, pixels, background: ViewBackground::new(view_scene) }
+        Self { images, pixels, background: ViewBackground::new(view_scene), is_gamma_encoded: true }
     }
 
     /// How many outputs there are.
@@ -68,6 +70,10 @@ impl<'a> PixelWriter<'a> {
     /// linear and premultiplied by its alpha.
     #[inline(always)]
     pub(crate) fn write_lit<L: Lanes>(&mut self, l: L, index: usize, [x, y]: [usize; 2], mut color: [L::F; 4]) {
+        if !self.is_gamma_encoded {
+            let bytes = pack_bytes::<L>(four!(i => saturate::<L>(color[i]) * 255.0));
+            return write_words::<L>(bytes, &mut self.images[index].1[y][4 * x..]);
+        }
         let is_covered = color[3].simd_gt(0.0);
         let mut encoded_background = l.int(0);
         if !color[3].simd_eq(1.0).all_true() {

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use zwrite_core::simd::{Kernel, Lanes, dispatch};
 use zwrite_core::three;
 use zwrite_raster::{Rect, STRIDE, Tile};
+use zwrite_scene::fixed_function::Blending;
 
 use super::MAX_SAMPLES;
 use super::fragments::{FragmentFinder, Fragments};
@@ -73,7 +74,9 @@ pub(crate) fn draw(
     let illumination = illumination.filter(|_| outputs.contains(&ShadeOutput::Lit));
     let shader = Shader::new(Shading { view_scene, tile_view, outputs: &outputs, illumination });
     let samples = visible.tiles.len();
-    let resolver = Resolver { shader, writer, result_of: &result_of, samples, counts: Counts::default() };
+    let fixed = illumination.and_then(|illumination| illumination.fixed.as_ref());
+    let blending = fixed.map_or(Blending::Over, |fixed| fixed.scene.blending);
+    let resolver = Resolver { shader, writer, result_of: &result_of, samples, blending, counts: Counts::default() };
     // The two commonest numbers of samples are compiled for themselves.
     match samples {
         1 => dispatch(ShadePart::<1> { tile_view, visible, resolver }),
@@ -134,6 +137,7 @@ struct Resolver<'a, 'b> {
     result_of: &'a [usize],
     /// The samples in a pixel.
     samples: usize,
+    blending: Blending,
     counts: Counts,
 }
 
@@ -198,7 +202,14 @@ impl Resolver<'_, '_> {
         // For each sample, the share of light that the fragments so far let through.
         let mut transmittance = [l.float(1.0); MAX_SAMPLES];
         let sample_share = 1.0 / self.samples as f32;
-        for fragments in fragments {
+        let (blended, opaque) = fragments.split_at(fragments.partition_point(|fragments| fragments.are_blended));
+        let again = if self.blending == Blending::Twice { blended.len() } else { 0 };
+        for step in 0..fragments.len() + again {
+            let fragments = match step.checked_sub(blended.len()) {
+                None => &blended[step],
+                Some(after) if after < again => &blended[again - 1 - after],
+                Some(after) => &opaque[after - again],
+            };
             let color = self.shader.result(l, fragments.ticket, result);
             let alpha = if fragments.are_blended { color[3] } else { l.float(1.0) };
             let mut weight = l.float(0.0);
@@ -206,6 +217,9 @@ impl Resolver<'_, '_> {
                 let is_covered = (fragments.coverage & 1 << sample).simd_ne(0);
                 let stopped = is_covered.select(*transmittance * alpha, l.float(0.0));
                 weight += stopped;
+                if self.blending == Blending::Additive {
+                    continue;
+                }
                 // A share that is too small to count is dropped, since subnormal numbers are slow.
                 let left = *transmittance - stopped;
                 *transmittance = left.simd_gt(LEAST_TRANSMITTANCE).select(left, l.float(0.0));

@@ -8,9 +8,11 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use zwrite_scene::Mipmaps;
+use zwrite_scene::fixed_function::{FixedLight, FixedScene, Haze};
 
 use occlusion::Occlusion;
 use shadow::Shadows;
+use shadow::hard::HardShadows;
 
 /// One light.
 #[derive(Default)]
@@ -32,6 +34,7 @@ pub(crate) struct ViewLight<'a> {
 }
 
 /// All the light in a view.
+#[derive(Default)]
 pub(crate) struct Illumination<'a> {
     pub lights: Vec<ViewLight<'a>>,
     pub ambient: f32,
@@ -41,4 +44,21 @@ pub(crate) struct Illumination<'a> {
     pub occlusion: Option<Occlusion>,
     /// Whether any of this depends on where a point is.
     pub needs_positions: bool,
+    /// The fixed-function lighting, if that takes the place of all the rest.
+    pub fixed: Option<FixedIllumination<'a>>,
+}
+
+/// All the light in a view of a [`FixedScene`], or in its mirror.
+pub(crate) struct FixedIllumination<'a> {
+    pub scene: &'a FixedScene,
+    /// The lights that cast no shadows.
+    pub plain_lights: Vec<FixedLight>,
+    /// The lights that do.
+    pub shadowed_lights: Vec<(FixedLight, HardShadows<'a>)>,
+    /// What every material's colour is multiplied by.
+    pub tint: f32,
+    /// The haze, which the mirror does not show.
+    pub haze: Option<Haze>,
+    /// What the scene's mirror shows, as RGBA bytes for each pixel. It is empty if that is nothing.
+    pub reflection: &'a [i32],
 }

@@ -2,7 +2,7 @@
 //! occlusion, which is drawn as a view of its own.
 
 mod occlusion;
-mod shadows;
+pub(crate) mod shadows;
 
 use std::sync::Arc;
 
@@ -51,7 +51,7 @@ fn illumination<'a>(view_scene: &'a ViewScene) -> Illumination<'a> {
     let needs_positions =
         occlusion.is_some() || lights.iter().any(|light| light.position.is_some() || light.shadows.is_some());
     let ambient = lighting.ambient().unwrap_or(0.0);
-    Illumination { lights, ambient, sky, exposure: lighting.exposure(), occlusion, needs_positions }
+    Illumination { lights, ambient, sky, exposure: lighting.exposure(), occlusion, needs_positions, fixed: None }
 }
 
 /// A light without its shadows, which projects `texture` if there is one.

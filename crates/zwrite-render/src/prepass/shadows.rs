@@ -7,12 +7,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use glam::{DAffine3, DMat3, DVec3, Vec3Swizzles};
+use zwrite_core::Projection;
 use zwrite_core::cache::{Cache, Lazy};
 use zwrite_raster::{Instance, Layout, Rect, Tile, Tiling, View};
 use zwrite_scene::Emitter;
 
 use crate::camera::optics::TileView;
-use crate::lighting::shadow::layout::{MapLayout, PagePlace};
+use crate::lighting::shadow::layout::MapLayout;
 use crate::lighting::shadow::pages::{Page, PageId, PageSource, page_side, spare_keys};
 use crate::lighting::shadow::{MOST_GROWTH, Shadows};
 use crate::snapshot::instance_bvh::InstanceBvh;
@@ -21,7 +22,7 @@ use crate::visibility;
 
 /// The memory for one light's pages while objects move. Neighbouring tiles of the image share many, and this holds about
 /// those of a ring of tiles round a 1920×1080 image. A page that is needed again later is drawn again.
-const BYTES_A_LIGHT: usize = 4 << 20;
+pub(crate) const BYTES_A_LIGHT: usize = 4 << 20;
 /// The memory for the pages of all lights together, once objects stand still.
 const KEPT_BYTES: usize = 16 << 20;
 /// A directional light's eye lies in front of everything by this share of the scene's size, for rounding.
@@ -84,7 +85,7 @@ pub(super) fn of_light<'a>(
 }
 
 /// The least and the greatest corner of the box that holds a mesh's own box under a map.
-fn bounds(instance: &Instance, map: DAffine3) -> [DVec3; 2] {
+pub(crate) fn bounds(instance: &Instance, map: DAffine3) -> [DVec3; 2] {
     let (centre, half_sides) = instance.bvh.bounds();
     let centre = map.transform_point3(centre);
     let half_sides = map.matrix3.abs() * half_sides;
@@ -139,32 +140,41 @@ struct Pages<'a> {
 impl PageSource for Pages<'_> {
     fn page(&self, id: PageId) -> Arc<Page> {
         let place = self.layout.place(id);
-        let entry = self.drawn.unowned::<Lazy<Page>>(&[&self.name[..], &place.to_bits()].concat());
-        entry.get_or_build(|| {
-            entry.set_bytes(size_of::<f32>() * self.layout.side.pow(2));
-            self.draw(place)
-        })
+        let key = [&self.name[..], &place.to_bits()].concat();
+        kept_or_drawn(&self.drawn, &key, || draw_page(&self.casters, &self.bvh, self.layout.projection(place)))
     }
 }
 
-impl Pages<'_> {
-    fn draw(&self, place: PagePlace) -> Arc<Page> {
-        let side = self.layout.side;
-        let projection = self.layout.projection(place);
-        let in_frustum = self.bvh.in_frustum(&projection, &DAffine3::IDENTITY, usize::MAX).into_iter().flatten();
-        let candidates: Vec<_> = in_frustum.map(|object| object as u32).collect();
-        let tiling = Tiling { image: projection.size, tile: projection.size };
-        let layout = Layout { candidates: Some(&candidates), ..tiling.into() };
-        let view = View::new(&projection, &self.casters.instances, layout);
-        let tile_view = TileView::of_pinhole(projection, &view, 0, Rect::of_size(projection.size));
-
-        let length = side * side + spare_keys(side);
-        let mut page = Vec::with_capacity(length);
-        Tile::with(|tile| {
-            visibility::draw_solid(&self.casters, &tile_view, std::slice::from_mut(tile), false);
-            (0..side).for_each(|y| page.extend_from_slice(tile.keys(y)));
-        });
-        page.resize(length, 0.0);
-        Arc::new(page)
+/// Draws the page that a projection from the light's axes sees of `casters`, over which `bvh` is.
+pub(crate) fn draw_page(casters: &ViewScene, bvh: &InstanceBvh, projection: Projection) -> Arc<Page> {
+    let side = projection.size[0];
+    let length = side * side + spare_keys(side);
+    let in_frustum = bvh.in_frustum(&projection, &DAffine3::IDENTITY, usize::MAX).into_iter().flatten();
+    let casting = in_frustum.filter(|&object| casters.instances[object].groups.present & casters.groups != 0);
+    let candidates: Vec<_> = casting.map(|object| object as u32).collect();
+    if candidates.is_empty() {
+        return vec![projection.empty_key(); length].into();
     }
+    let tiling = Tiling { image: projection.size, tile: projection.size };
+    let layout = Layout { candidates: Some(&candidates), ..tiling.into() };
+    let view = View::new(&projection, &casters.instances, layout);
+    let tile_view = TileView::of_pinhole(projection, &view, 0, Rect::of_size(projection.size));
+
+    let mut page = Vec::with_capacity(length);
+    Tile::with(|tile| {
+        visibility::draw_solid(casters, &tile_view, std::slice::from_mut(tile), false);
+        (0..side).for_each(|y| page.extend_from_slice(tile.keys(y)));
+    });
+    page.resize(length, 0.0);
+    Arc::new(page)
+}
+
+/// The page that is kept in `drawn` under `key`, or else the one that `draw` gives.
+pub(crate) fn kept_or_drawn(drawn: &Arc<Cache>, key: &[u64], draw: impl FnOnce() -> Arc<Page>) -> Arc<Page> {
+    let entry = drawn.unowned::<Lazy<Page>>(key);
+    entry.get_or_build(|| {
+        let page = draw();
+        entry.set_bytes(size_of_val(&page[..]));
+        page
+    })
 }

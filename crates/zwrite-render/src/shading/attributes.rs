@@ -20,18 +20,18 @@ use super::texture::transform_direction;
 use crate::vector::V3;
 
 /// The most spans in the table. Their attributes then stay in the L1 cache beside a wave.
-const MOST_SPANS: usize = 128;
+pub(super) const MOST_SPANS: usize = 128;
 /// The table's rows, with room for a vector to be read or written from the last span on.
 const ROWS: usize = MOST_SPANS + MAX_LANES;
 
 /// `K` numbers for each span.
 #[derive(Zeroable)]
-struct Columns<const K: usize>([[f32; ROWS]; K]);
+pub(super) struct Columns<const K: usize>([[f32; ROWS]; K]);
 
 impl<const K: usize> Columns<K> {
     /// Writes the values of the vector of spans from `first` on.
     #[inline(always)]
-    fn store<L: Lanes>(&mut self, first: usize, values: [L::F; K]) {
+    pub(super) fn store<L: Lanes>(&mut self, first: usize, values: [L::F; K]) {
         for k in 0..K {
             values[k].store_slice(&mut self.0[k][first..][..L::N]);
         }
@@ -67,10 +67,16 @@ pub(super) struct AttributeColumns<const K: usize>([Columns<K>; 3]);
 
 impl<const K: usize> AttributeColumns<K> {
     #[inline(always)]
-    fn store<L: Lanes>(&mut self, first: usize, EdgeDeltas(values): EdgeDeltas<L, K>) {
+    pub(super) fn store<L: Lanes>(&mut self, first: usize, EdgeDeltas(values): EdgeDeltas<L, K>) {
         for i in 0..3 {
             self.0[i].store::<L>(first, values[i]);
         }
+    }
+
+    /// The attribute of the vector of spans from `first` on.
+    #[inline(always)]
+    pub(super) fn load<L: Lanes>(&self, l: L, first: usize) -> EdgeDeltas<L, K> {
+        EdgeDeltas(three!(i => self.0[i].load(l, first)))
     }
 
     /// The attribute of each fragment's triangle.
@@ -96,12 +102,12 @@ pub(super) struct TriangleAttributes {
     /// The triangle's index in the mesh.
     triangles: [i32; ROWS],
     /// The indices of its vertices, by corner.
-    vertices: [[i32; ROWS]; 3],
+    pub vertices: [[i32; ROWS]; 3],
     /// The planes of the barycentric coordinates.
     barycentrics: AttributeColumns<3>,
     /// The edges that leave the first corner, in the mesh's axes.
     edges: [Columns<3>; 2],
-    face_normal: Columns<3>,
+    pub face_normal: Columns<3>,
     /// The vertex normals, in the mesh's axes.
     pub normals: AttributeColumns<3>,
     /// The two sets of texture coordinates.
@@ -118,11 +124,13 @@ pub(super) struct TriangleTable {
     pub attributes: Box<TriangleAttributes>,
     /// For each vector, its first fragment's span, and a bit for each later fragment that starts another.
     vectors: Vec<(u16, u16)>,
+    /// How many spans there are.
+    pub spans: usize,
 }
 
 impl Default for TriangleTable {
     fn default() -> Self {
-        Self { attributes: memory::zeroed_box(), vectors: Vec::new() }
+        Self { attributes: memory::zeroed_box(), vectors: Vec::new(), spans: 0 }
     }
 }
 
@@ -139,8 +147,8 @@ impl TriangleTable {
         l.apart(
             #[inline(always)]
             || {
-                let spans = self.find_spans(l, packed, fragments);
-                self.attributes.load(l, binding, spans);
+                self.spans = self.find_spans(l, packed, fragments);
+                self.attributes.load(l, binding, self.spans);
             },
         );
         self.vectors.len()
@@ -298,8 +306,7 @@ impl TriangleAttributes {
         if let Some(BoundTexture { mapping, uv_set, .. }) = binding.texture(Slot::Normal) {
             // Solves ab = u1·∂p/∂u + v1·∂p/∂v and ac = u2·∂p/∂u + v2·∂p/∂v by Cramer's rule. Only directions are
             // wanted, so the determinant's sign stands in for the determinant.
-            let along_ab = self.uvs[uv_set].0[1].load(l, first);
-            let along_ac = self.uvs[uv_set].0[2].load(l, first);
+            let EdgeDeltas([_, along_ab, along_ac]) = self.uvs[uv_set].load(l, first);
             let [u1, v1] = transform_direction::<L>(mapping, along_ab);
             let [u2, v2] = transform_direction::<L>(mapping, along_ac);
             let sign = l.float(1.0).copysign(u1 * v2 - u2 * v1);

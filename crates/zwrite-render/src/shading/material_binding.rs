@@ -4,6 +4,7 @@ use glam::{DMat3, DVec3};
 use strum::VariantArray;
 use zwrite_core::geometry::Primitives;
 use zwrite_raster::Transform;
+use zwrite_scene::fixed_function::{FixedObject, FixedTexture, Role};
 use zwrite_scene::{AlphaMode, Attribute, Finish, Mapping, Mipmaps, Slot};
 
 use super::{ShadeOutput, Shading};
@@ -69,12 +70,14 @@ pub(super) struct BoundTexture<'a> {
 }
 
 /// How the lighting step turns a point of the G-buffer into radiance.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum LightingModel {
     /// The base colour as it is, as in glTF's `KHR_materials_unlit`.
     Unlit,
     /// glTF's metallic-roughness BRDF, under the view's lights.
     MetallicRoughness,
+    /// OpenGL's lighting of vertices, with the object's own material in place of the mesh's.
+    FixedFunction,
 }
 
 /// The inputs of the shader for one instance and material. Attributes and textures that the wanted result does not
@@ -115,6 +118,9 @@ impl<'a> MaterialBinding<'a> {
         let options = shading.view_scene.options;
         let mesh = shading.view_scene.prepared.mesh_of(id.instance());
         let surface = mesh.shape.surface();
+        if let Some(fixed) = shading.illumination.and_then(|illumination| illumination.fixed.as_ref()) {
+            return Self::of_fixed_function(shading, id, &fixed.scene.objects[id.instance()]);
+        }
         let material = &surface.materials[id.material()];
         let finish = material.finish();
 
@@ -159,6 +165,29 @@ impl<'a> MaterialBinding<'a> {
             colors: surface.colors.as_deref().filter(|_| needs_color),
             uvs: [0, 1].map(|uv_set| surface.uvs[uv_set].as_deref().filter(|_| is_sampled(uv_set))),
             textures,
+        }
+    }
+
+    /// The binding of an object that has its own material and texture.
+    fn of_fixed_function(shading: Shading<'a>, id: BindingId, object: &'a FixedObject) -> Self {
+        let shape =
+            object.grid.as_ref().map_or(shading.view_scene.prepared.mesh_of(id.instance()).shape, |grid| &grid.shape);
+        let surface = shape.surface();
+        let has_own_uvs = matches!(object.material.texture, Some(FixedTexture::Flat { is_projected: false, .. }));
+        Self {
+            id,
+            model: LightingModel::FixedFunction,
+            shading,
+            placement: Placement::new(shading, id.instance()),
+            geometry: shape.geometry(),
+            finish: surface.materials[0].finish(),
+            needs_normal: false,
+            is_blended: object.role == Role::Transparent,
+            normals: surface.normals.as_deref().filter(|_| object.material.is_lit),
+            tangents: None,
+            colors: None,
+            uvs: [surface.uvs[0].as_deref().filter(|_| has_own_uvs), None],
+            textures: [None; 5],
         }
     }
 

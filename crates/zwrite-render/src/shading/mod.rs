@@ -9,11 +9,13 @@
 //! | `wave` | Fills the G-buffer of a few vectors in linear floats, lights it, and writes every wanted result |
 //! | `texture` | Filters textures |
 //! | `lights`, `brdf` | Sum the light that is reflected towards the eye, by the lighting model |
+//! | `fixed_function` | OpenGL's old lighting model, which lights vertices, in place of those two |
 //!
 //! Each lane may have its own triangle, and a sample gets the same bits whichever others it is shaded with.
 
 mod attributes;
 mod brdf;
+mod fixed_function;
 mod lights;
 mod material_binding;
 mod packed;

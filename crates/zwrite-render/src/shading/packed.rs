@@ -72,6 +72,13 @@ impl Packed {
         self.0.store::<L>(at, fragments);
     }
 
+    /// Replaces the triangles of the vector of fragments from index `at` on.
+    #[inline(always)]
+    pub(super) fn set_triangles<L: Lanes>(&mut self, at: usize, triangles: L::I) {
+        let first = 3 * self.0.len() + at;
+        triangles.bitcast::<L::F>().store_slice(&mut self.0.values[first..][..L::N]);
+    }
+
     /// Fills a vector from index `end` on with the fragment before it, so that spare lanes are safe to shade.
     #[inline(always)]
     pub(super) fn repeat_last<L: Lanes>(&mut self, l: L, end: usize) {

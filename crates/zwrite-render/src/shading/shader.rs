@@ -16,7 +16,8 @@ use zwrite_core::simd::{Bits, Kernel, Lanes, MAX_LANES, Pinned, dispatch};
 use zwrite_raster::PrimitiveIds;
 
 use super::attributes::TriangleTable;
-use super::material_binding::{BindingId, MaterialBinding};
+use super::fixed_function::{self, LitVertices};
+use super::material_binding::{BindingId, LightingModel, MaterialBinding};
 use super::packed::{Packed, Results};
 use super::wave::Wave;
 use super::{SampleVector, ShadeSample, Shading};
@@ -67,6 +68,7 @@ struct Memory {
     used_bins: Vec<u32>,
     bin_of: FxHashMap<BindingId, u32>,
     table: TriangleTable,
+    lit_vertices: LitVertices,
     /// The [`Wave`] of the instruction set that was used last. It is too large to make anew for each batch.
     wave: Option<Box<dyn Any>>,
     /// The pages of shadow maps that have been read.
@@ -272,7 +274,7 @@ impl Kernel for ShadeBatch<'_, '_> {
     fn run<L: Lanes>(self, l: L) {
         let shader = self.0;
         shader.sort_by_bin(l);
-        let Memory { packed, results, used_bins, table, wave, pages, .. } = &mut shader.memory;
+        let Memory { packed, results, used_bins, table, lit_vertices, wave, pages, .. } = &mut shader.memory;
         results.make_room(shader.shading.outputs.len(), shader.count + 2 * MAX_LANES * (used_bins.len() + 1));
         let wave = match wave.as_mut().and_then(|wave| wave.downcast_mut::<Wave<L>>()) {
             Some(wave) => wave,
@@ -282,6 +284,11 @@ impl Kernel for ShadeBatch<'_, '_> {
             let Bin { binding, count, end } = &shader.bins[bin as usize];
             packed.repeat_last(l, *end);
             let mut unshaded: Range<usize> = end - count..*end;
+            if binding.model == LightingModel::FixedFunction {
+                let memory = (&mut *packed, &mut *table, &mut *lit_vertices, &mut *pages);
+                fixed_function::shade(l, binding, unshaded, wave, memory, results);
+                continue;
+            }
             while !unshaded.is_empty() {
                 let vectors = table.set_up(l, binding, packed, unshaded.clone());
                 wave.shade(l, binding, table, (packed, unshaded.start), results, pages);

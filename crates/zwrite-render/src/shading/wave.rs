@@ -28,30 +28,30 @@ const MIN_TANGENT_LENGTH_SQUARED: f32 = 0.01;
 const MOST_RADIANCE: f32 = 1e38;
 
 /// Where a wave's fragments and their triangles are.
-struct Fragments<'a> {
-    packed: &'a Packed,
+pub(super) struct Fragments<'a> {
+    pub packed: &'a Packed,
     /// The index in `packed` of the wave's first fragment.
-    first: usize,
-    table: &'a TriangleTable,
+    pub first: usize,
+    pub table: &'a TriangleTable,
     /// The index in `table` of the wave's first vector.
-    first_vector: usize,
+    pub first_vector: usize,
 }
 
 impl Fragments<'_> {
     /// Calls `work`, which must be `#[inline(always)]`, with the spans of the wave's vector `at`.
     #[inline(always)]
-    fn with_spans<L: Lanes>(&self, l: L, at: usize, work: impl FnOnce(Spans<L>)) {
+    pub(super) fn with_spans<L: Lanes>(&self, l: L, at: usize, work: impl FnOnce(Spans<L>)) {
         self.table.with_spans(l, self.first_vector + at, work);
     }
 }
 
 /// Where in its triangle each fragment of a vector lies.
 #[derive(Clone, Copy)]
-struct Place<L: Lanes> {
+pub(super) struct Place<L: Lanes> {
     /// The barycentric weights of the second and the third corner.
-    weights: [L::F; 2],
+    pub weights: [L::F; 2],
     /// What a step of one pixel to the right, and one down, adds to those.
-    derivatives: [[L::F; 2]; 2],
+    pub derivatives: [[L::F; 2]; 2],
 }
 
 /// The two sources of the tangent space that a normal map is laid along.
@@ -66,12 +66,12 @@ struct Tangents<L: Lanes> {
 /// Up to [`VECTORS`] vectors of samples, with what each step of shading hands to the next.
 pub(super) struct Wave<L: Lanes> {
     /// How many vectors are being shaded.
-    count: usize,
-    points: [SurfacePoint<L>; VECTORS],
-    places: [Place<L>; VECTORS],
+    pub count: usize,
+    pub points: [SurfacePoint<L>; VECTORS],
+    pub places: [Place<L>; VECTORS],
     tangents: [Tangents<L>; VECTORS],
-    uvs: [[TextureCoordinates<L>; VECTORS]; 2],
-    lookups: [Lookup<L>; VECTORS],
+    pub uvs: [[TextureCoordinates<L>; VECTORS]; 2],
+    pub lookups: [Lookup<L>; VECTORS],
     /// Whether all points already hold the binding's metallic, roughness, occlusion and emissive values, since nothing
     /// makes those vary.
     has_uniform_material: bool,
@@ -151,6 +151,7 @@ impl<L: Lanes> Wave<L> {
                 #[inline(always)]
                 |point| point.radiance = point.base_color,
             ),
+            LightingModel::FixedFunction => unreachable!("that model has a shader of its own"),
             LightingModel::MetallicRoughness => {
                 self.set_material_parameters(l, binding, illumination);
                 lights::illuminate(l, illumination, binding.shading.tile_view, &mut self.points[..self.count], pages);
@@ -222,7 +223,7 @@ impl<L: Lanes> Wave<L> {
 
     /// Sets each fragment's position on the image, its depth key and its place in its triangle.
     #[inline(always)]
-    fn find_places(&mut self, l: L, fragments: &Fragments) {
+    pub(super) fn find_places(&mut self, l: L, fragments: &Fragments) {
         let attributes = &*fragments.table.attributes;
         for at in 0..self.count.min(VECTORS) {
             let [x, y, keys, _] = fragments.packed.load(l, fragments.first + at * L::N);
@@ -324,7 +325,7 @@ impl<L: Lanes> Wave<L> {
 
     /// Sets each point's direction to the eye, and its position if the lighting depends on that.
     #[inline(always)]
-    fn set_view_vectors(&mut self, l: L, binding: &MaterialBinding) {
+    pub(super) fn set_view_vectors(&mut self, l: L, binding: &MaterialBinding) {
         let tile_view = binding.shading.tile_view;
         let pixel_to_ray = tile_view.pixel_to_ray;
         let orthographic = tile_view.projection.orthographic;

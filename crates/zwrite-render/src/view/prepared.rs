@@ -30,6 +30,8 @@ pub(crate) mod group {
     pub(crate) const STATEFUL: u8 = 8;
     pub(crate) const STATEFUL_BLENDED: u8 = 16;
     pub(crate) const ALL: u8 = 31;
+    /// Opaque, but only in colour. It is not among [`ALL`].
+    pub(crate) const SKY: u8 = 32;
     /// The groups that the geometry outputs and depth peeling treat as opaque.
     pub(crate) const SOLID_OR_BLENDED: u8 = SOLID | BLENDED;
 }

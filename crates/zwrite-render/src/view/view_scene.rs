@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use glam::DAffine3;
+use glam::{DAffine3, DVec4};
 use zwrite_core::cache::Latest;
 use zwrite_core::memory;
 use zwrite_raster::{Instance, Pass};
@@ -22,6 +22,10 @@ pub(crate) struct ViewScene<'a> {
     pub instances: Vec<Instance<'a>>,
     /// The groups that are drawn.
     pub groups: u8,
+    /// Whether any instance is in the group of the sky, which is not among `groups`.
+    pub has_sky: bool,
+    /// A plane that the camera is behind, as its normal and its offset. Nothing behind it is drawn.
+    pub clip_plane: Option<DVec4>,
 }
 
 impl<'a> ViewScene<'a> {
@@ -46,7 +50,7 @@ impl<'a> ViewScene<'a> {
             }
         };
         let instances = memory::made(poses.len(), instance);
-        Self { prepared, camera, options, poses, instances, groups: prepared.groups }
+        Self { prepared, camera, options, poses, instances, groups: prepared.groups, has_sky: false, clip_plane: None }
     }
 
     /// The view through another camera, with only the objects that are not see-through.
@@ -64,6 +68,19 @@ impl<'a> ViewScene<'a> {
             poses: Cow::from(&*self.poses),
             instances: memory::made(self.instances.len(), moved),
             groups: self.groups & (group::SOLID | group::CUT_OUT),
+            ..*self
+        }
+    }
+
+    /// The same view of other instances, one for each object.
+    pub(crate) fn with_instances<'b>(&'b self, instances: Vec<Instance<'b>>, options: &'b Options) -> ViewScene<'b> {
+        let present = instances.iter().fold(0, |present, instance| present | instance.groups.present);
+        ViewScene {
+            options,
+            poses: Cow::from(&*self.poses),
+            instances,
+            groups: present & group::ALL,
+            has_sky: present & group::SKY != 0,
             ..*self
         }
     }

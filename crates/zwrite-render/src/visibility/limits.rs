@@ -1,9 +1,10 @@
-//! How near and how far each sample may see, where clipping cannot do that: a backdrop, and the near and far plane of a
-//! camera with a lens, whose pieces each measure depth along an axis of their own.
+//! How near and how far each sample may see, where clipping cannot do that: a backdrop, a mirror's clip plane, and the
+//! near and far plane of a camera with a lens, whose pieces each measure depth along an axis of their own.
 //!
 //! The far limit is simply what the depth buffer is cleared to, so it also takes part in occlusion culling.
 
 use fearless_simd::prelude::*;
+use glam::DVec4;
 use zwrite_core::Projection;
 use zwrite_core::simd::{Bits, Lanes};
 use zwrite_raster::{Rect, STRIDE, Tile};
@@ -32,6 +33,8 @@ pub(super) struct DepthLimits<'a> {
     /// The key of a sample that sees nothing.
     empty_key: f32,
     near: Option<NearLimit>,
+    /// The key of the view's clip plane, as factors of a sample's column and row and a constant. No key may exceed it.
+    clip_keys: Option<[f32; 3]>,
 }
 
 impl<'a> DepthLimits<'a> {
@@ -44,7 +47,8 @@ impl<'a> DepthLimits<'a> {
         let near = lens.map(|_| NearLimit { limit: camera.near(), is_distance: is_fisheye });
         let far = lens.and(camera.far());
         let empty_key = tile_view.projection.empty_key();
-        let mut limits = Self { tile_view, far_keys: Vec::new(), empty_key, near };
+        let clip_keys = view_scene.clip_plane.map(|plane| keys_of_plane(plane, tile_view));
+        let mut limits = Self { tile_view, far_keys: Vec::new(), empty_key, near, clip_keys };
         if backdrop.is_none() && far.is_none() && tile_view.missing.is_empty() {
             return limits;
         }
@@ -124,6 +128,10 @@ impl<'a> DepthLimits<'a> {
     pub(super) fn allowed<L: Lanes>(&self, l: L, place: usize, keys: L::F, mut lanes: u64) -> u64 {
         let far_keys = if self.far_keys.is_empty() { l.float(self.empty_key) } else { l.floats(&self.far_keys, place) };
         lanes &= keys.simd_gt(far_keys).to_bitmask();
+        if let Some([per_column, per_row, constant]) = self.clip_keys {
+            let columns = (l.ramp() + (place % STRIDE) as i32).to_float::<L::F>();
+            lanes &= keys.simd_le(columns * per_column + ((place / STRIDE) as f32 * per_row + constant)).to_bitmask();
+        }
         if self.near.is_some() {
             for lane in Bits(lanes) {
                 lanes &= !(u64::from(self.is_too_near(place + lane, keys[lane])) << lane);
@@ -132,8 +140,15 @@ impl<'a> DepthLimits<'a> {
         lanes
     }
 
-    /// Whether any sample of a tile sees something that the near plane should have cut away.
+    /// Whether any sample of a tile sees something that the near plane or the clip plane should have cut away.
     pub(super) fn sees_too_near(&self, tile: &Tile) -> bool {
+        if let Some([per_column, per_row, constant]) = self.clip_keys {
+            return (0..self.tile_view.rect.height).any(|y| {
+                let row_term = y as f32 * per_row + constant;
+                let is_cut = |x: i32, key: f32| (key > self.empty_key) & (key > x as f32 * per_column + row_term);
+                tile.keys(y).iter().enumerate().fold(false, |any, (x, &key)| any | is_cut(x as i32, key))
+            });
+        }
         let Some(near) = self.near else { return false };
         let rect = self.tile_view.rect;
         let safe_key = (MIN_NEAR_RATIO / near.limit) as f32;
@@ -153,6 +168,19 @@ impl<'a> DepthLimits<'a> {
             }
         }
     }
+}
+
+/// The keys of a plane in camera axes, as factors of a sample's column and row in a pinhole's tile, and a constant.
+fn keys_of_plane(plane: DVec4, tile_view: &TileView) -> [f32; 3] {
+    let key_at = |place: usize| {
+        let ray = tile_view.ray(place);
+        if tile_view.projection.orthographic {
+            (plane.x * ray.x + plane.y * ray.y + plane.w) / plane.z
+        } else {
+            -plane.truncate().dot(ray) / plane.w
+        }
+    };
+    [key_at(1) - key_at(0), key_at(STRIDE) - key_at(0), key_at(0)].map(|term| term as f32)
 }
 
 /// The greatest key whose depth, as it is rounded for output, is not less than `limit`.

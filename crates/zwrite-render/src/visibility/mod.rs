@@ -40,6 +40,13 @@ pub(crate) fn draw_solid(view_scene: &ViewScene, tile_view: &TileView, tiles: &m
     passes.empty_undrawn(tiles, whole(tile_view));
 }
 
+/// Adds the sky to `tiles` that [`draw_solid`] has drawn, once the geometry outputs have been read from them.
+pub(crate) fn add_sky(view_scene: &ViewScene, tile_view: &TileView, tiles: &mut [Tile]) {
+    if view_scene.has_sky {
+        Passes::new(view_scene, tile_view, tiles).draw_sky(tiles);
+    }
+}
+
 /// Clears `tiles`, draws the surfaces that are not blended into them, and stacks up the blended ones in front.
 ///
 /// The stacks' memory is bounded, so a deep tile is done in parts. `take` is called for each part, which is counted from
@@ -53,6 +60,7 @@ pub(crate) fn draw_for_blending(
     let passes = Passes::new(view_scene, tile_view, tiles);
     let mut shown = Vec::new();
     passes.draw_nearest(tiles, group::SOLID, true);
+    passes.draw_sky(tiles);
     passes.draw_in_order(tiles, group::STATEFUL, Some(&mut shown));
 
     Stacks::with(tiles.len(), tile_view.rect.height, |stacks| {

@@ -104,13 +104,22 @@ impl<'a> Passes<'a> {
         let pass = self.view_scene.pass(opaque);
         self.clear(tiles);
         self.tile_view.view.draw_nearest(self.tile_view.index, tiles, pass, keep_primitive_ids);
-        // The fast path knows nothing of a lens's near plane. In the rare tile where that matters, the pass is redrawn.
+        // The fast path knows nothing of a lens's near plane or of a clip plane. In the rare tile where that matters, the pass is redrawn.
         if tiles.iter().any(|tile| self.limits.sees_too_near(tile)) {
             self.clear(tiles);
             self.draw_filtered(tiles, pass, &mut []);
         }
         self.draw_filtered(tiles, self.view_scene.pass(group::CUT_OUT), &mut []);
         if keep_primitive_ids {
+            self.settle_ties(tiles, false);
+        }
+    }
+
+    /// Draws the sky, if there is one, wherever it is in front of what the tiles hold.
+    pub(super) fn draw_sky(&self, tiles: &mut [Tile]) {
+        if self.view_scene.has_sky {
+            let pass = Pass { groups: group::SKY, ..self.view_scene.pass(0) };
+            self.tile_view.view.draw_nearest(self.tile_view.index, tiles, pass, true);
             self.settle_ties(tiles, false);
         }
     }

@@ -11,6 +11,7 @@
 //! can be small. Those are empirical. Where the plane falls away from the light it is mirrored, since the wall across a
 //! crease rises there.
 
+pub(crate) mod hard;
 pub(crate) mod layout;
 pub(crate) mod pages;
 
@@ -19,8 +20,8 @@ use std::f32::consts::SQRT_2;
 use fearless_simd::prelude::*;
 use glam::{DAffine3, Vec3};
 use layout::{EXPONENT_BITS, MapLayout};
-use pages::{HeldPages, PageId, PageSource, Taps};
-use zwrite_core::simd::{Bits, Lanes, at_least, inverse_power_of_two};
+use pages::{HeldPages, PageSource, Taps};
+use zwrite_core::simd::{Lanes, at_least, inverse_power_of_two};
 use zwrite_core::{three, unrolled};
 use zwrite_scene::Camera;
 
@@ -90,7 +91,7 @@ pub(crate) struct Receivers<L: Lanes> {
 pub(crate) struct ShadowLookup<L: Lanes> {
     /// A bit for each point that needs an answer.
     lanes: u64,
-    /// Each point's [`PageId::map`].
+    /// Each point's [`map`](pages::PageId::map).
     map: L::I,
     /// The column and the row of each point's page.
     page: [L::I; 2],
@@ -201,19 +202,7 @@ impl<'a> Shadows<'a> {
         if lookup.lanes == 0 {
             return;
         }
-        held.make_room();
-        // Lanes that need no answer read the first page that is held, which this vector is sure to add if there is none.
-        let mut slots = l.int(0);
-        let mut waiting = lookup.lanes;
-        while let Some(lane) = Bits(waiting).next() {
-            let lane = lane % L::N;
-            let id =
-                PageId { light: self.number, map: lookup.map[lane], at: [lookup.page[0][lane], lookup.page[1][lane]] };
-            let on_page =
-                lookup.map.simd_eq(id.map) & lookup.page[0].simd_eq(id.at[0]) & lookup.page[1].simd_eq(id.at[1]);
-            slots = on_page.select(l.int(held.slot_of(id, &*self.source) as i32), slots);
-            waiting &= !on_page.to_bitmask();
-        }
+        let slots = held.slots_of(l, (self.number, lookup.map, lookup.page), lookup.lanes, &*self.source);
         held.read_taps(self.layout.side, slots.as_slice(), lookup.first_texel.as_slice(), taps);
     }
 }
@@ -280,7 +269,7 @@ fn onto_cube_face<L: Lanes>(l: L, vectors: [V3<L>; 2]) -> (L::I, [V3<L>; 2]) {
 mod tests {
     use fearless_simd::Fallback;
     use glam::DVec2;
-    use pages::{Page, spare_keys};
+    use pages::{Page, PageId, spare_keys};
 
     use super::*;
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use fearless_simd::prelude::*;
 use rustc_hash::FxHashMap;
-use zwrite_core::simd::MAX_LANES;
+use zwrite_core::simd::{Lanes, MAX_LANES};
 
 /// The most pages that a shader keeps alive, which take up to 2 MiB.
 const MOST_HELD: usize = 128;
@@ -59,17 +60,43 @@ impl HeldPages {
         self.slots.clear();
     }
 
-    /// Makes room for the pages of one more vector of points, after which no earlier slot is valid.
+    /// The slot of each of the `lanes`' pages, which are given as the fields of a [`PageId`]. At least one lane must be
+    /// set, and the others get a slot too. No earlier slot is valid afterwards.
     #[inline(always)]
-    pub(super) fn make_room(&mut self) {
+    pub(super) fn slots_of<L: Lanes>(
+        &mut self,
+        l: L,
+        (light, maps, [columns, rows]): (u32, L::I, [L::I; 2]),
+        mut lanes: u64,
+        source: &dyn PageSource,
+    ) -> L::I {
         if self.pages.len() + MAX_LANES > MOST_HELD {
             self.clear();
         }
+        let mut slots = l.int(0);
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize % L::N;
+            let id = PageId { light, map: maps[lane], at: [columns[lane], rows[lane]] };
+            let on_page = maps.simd_eq(id.map) & columns.simd_eq(id.at[0]) & rows.simd_eq(id.at[1]);
+            slots = on_page.select(l.int(self.slot_of(id, source) as i32), slots);
+            lanes &= !on_page.to_bitmask();
+        }
+        slots
+    }
+
+    /// The key of one texel for each lane, in the page of its slot. `side` is that of the pages, a power of two.
+    #[inline(always)]
+    pub(super) fn read_texels<L: Lanes>(&self, l: L, side: usize, slots: L::I, texels: L::I) -> L::F {
+        L::F::from_fn(
+            l,
+            #[inline(always)]
+            |lane| self.pages[slots[lane] as usize][texels[lane] as usize & (side * side - 1)],
+        )
     }
 
     /// The slot of a page, which comes from `source` if it is not held.
     #[inline(always)]
-    pub(super) fn slot_of(&mut self, id: PageId, source: &dyn PageSource) -> usize {
+    fn slot_of(&mut self, id: PageId, source: &dyn PageSource) -> usize {
         match self.slots.get(&id) {
             Some(&slot) => slot,
             None => self.hold(id, source),
