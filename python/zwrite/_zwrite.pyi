@@ -577,6 +577,7 @@ class _MujocoAssets:
         self,
         scene: object,
         records: list[bytes],
+        flex_faces: list[ArrayLike] | None,
         model: tuple[list[float], ArrayLike],
         size: tuple[int, int],
         eye: int | None,

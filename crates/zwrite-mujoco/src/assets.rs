@@ -2,51 +2,18 @@
 
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3, vec3};
 use rustc_hash::FxHashMap;
 use zwrite_core::parallel;
-use zwrite_scene::{Attribute, Mesh, Mipmaps, Picture, SceneError, Surface, Texture};
+use zwrite_scene::{Attribute, Mesh, Mipmaps, Picture, SceneError, Surface, Texels};
 
 use crate::description::Quality;
-use crate::error::{Error, check_length, item};
-use crate::tessellation::{Builtin, Corner, Division, Faces, Plane, surface};
+use crate::error::{Error, check_length};
+use crate::height_field::HeightField;
+use crate::meshes::{MeshData, Piece};
+use crate::tessellation::{Builtin, Division, Plane, surface};
 
-/// On a mesh with no uvs, a corner gets its face's normal if the cosine between that and its own is less than this.
-const CREASE_COSINE: f32 = 0.8;
 /// The most shapes of a kind that are kept for later frames. A program that varies a plane's size makes one a frame.
 const MOST_KEPT: usize = 64;
-
-/// One of a model's meshes.
-#[derive(Clone, Debug, Default)]
-pub struct MeshData {
-    /// `mesh_vert`.
-    pub vertices: Vec<[f32; 3]>,
-    /// `mesh_face`.
-    pub faces: Vec<[u32; 3]>,
-    /// `mesh_normal`.
-    pub normals: Vec<[f32; 3]>,
-    /// `mesh_facenormal`.
-    pub face_normals: Vec<[u32; 3]>,
-    /// `mesh_texcoord`, if there are any.
-    pub uvs: Vec<[f32; 2]>,
-    /// `mesh_facetexcoord`.
-    pub face_uvs: Vec<[u32; 3]>,
-    /// The faces of the convex hull, from `mesh_graph`.
-    pub hull: Vec<[u32; 3]>,
-}
-
-/// One of a model's height fields.
-#[derive(Clone, Debug)]
-pub struct HeightField {
-    /// `hfield_data`, row by row.
-    pub heights: Vec<f32>,
-    /// `hfield_ncol` and `hfield_nrow`.
-    pub counts: [usize; 2],
-    /// `hfield_size`: the half sides along x and y, the greatest height, and the depth of the base.
-    pub size: [f32; 4],
-    /// `numquads`, which the base is cut by.
-    pub quads: u32,
-}
 
 /// `mjtTexture`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,14 +43,14 @@ pub struct TextureData<'a> {
 #[derive(Debug)]
 pub(crate) struct StoredTexture {
     pub kind: TextureKind,
-    faces: Vec<Texture>,
+    faces: Vec<Arc<Texels>>,
     is_srgb: bool,
     mipmaps: Option<Arc<[Arc<Mipmaps>]>>,
 }
 
 impl StoredTexture {
     pub(crate) fn mipmaps(&mut self) -> &Arc<[Arc<Mipmaps>]> {
-        let of_face = |face: &Texture| face.mipmaps(self.is_srgb).expect("plain texels need no decoding");
+        let of_face = |face: &Arc<Texels>| Arc::new(Mipmaps::as_in_opengl(face.clone(), self.is_srgb));
         self.mipmaps.get_or_insert_with(|| parallel::map(&self.faces, of_face).into())
     }
 }
@@ -120,7 +87,7 @@ pub struct Assets {
     /// Whether spheres, boxes and the like have uvs of their own, as they do from MuJoCo 3.12 on.
     pub(crate) primitives_have_uvs: bool,
     /// By `dataid`: each mesh, and then its convex hull.
-    meshes: FxHashMap<i32, Mesh>,
+    meshes: FxHashMap<i32, Vec<Piece>>,
     height_fields: FxHashMap<i32, Mesh>,
     pub(crate) textures: FxHashMap<i32, StoredTexture>,
     skins: FxHashMap<i32, Mesh>,
@@ -137,18 +104,8 @@ impl Assets {
     }
 
     /// Adds or replaces a mesh.
-    pub fn set_mesh(&mut self, id: i32, data: MeshData) -> Result<(), Error> {
-        let MeshData { vertices, faces, normals, face_normals, uvs, face_uvs, hull } = data;
-        let uvs_by = |corners| (!uvs.is_empty()).then(|| Attribute { corners, ..Attribute::per_vertex(&uvs) });
-        let mut normals = Attribute { corners: Some(face_normals), ..Attribute::per_vertex(&normals) };
-        if uvs.is_empty() {
-            sharpen_creases(&mut normals, &flat_normals(&vertices, &faces)?)?;
-        }
-        self.meshes.insert(2 * id, Mesh::with_surface(&vertices, faces, surface(normals, uvs_by(Some(face_uvs))))?);
-
-        let normals = Attribute::per_face(&flat_normals(&vertices, &hull)?);
-        let hull_uvs = uvs_by(Some(hull.clone())).filter(|_| uvs.len() >= vertices.len());
-        self.meshes.insert(2 * id + 1, Mesh::with_surface(&vertices, hull, surface(normals, hull_uvs))?);
+    pub fn set_mesh(&mut self, id: i32, data: &MeshData) -> Result<(), Error> {
+        self.meshes.extend([(2 * id, data.pieces()?), (2 * id + 1, vec![data.hull()?])]);
         Ok(())
     }
 
@@ -170,7 +127,7 @@ impl Assets {
                 4 => bytes.as_chunks().0.to_vec(),
                 _ => bytes.as_chunks().0.iter().map(|&[red, green, blue]| [red, green, blue, 255]).collect(),
             };
-            Picture::new(width, face_height, pixels).map(Texture::from)
+            Picture::new(width, face_height, pixels).map(|picture| Arc::new(picture.into()))
         };
         let faces = parallel::map(bytes.chunks((channels * width * face_height).max(1)), face);
         let faces: Vec<_> = faces.into_iter().collect::<Result<_, _>>()?;
@@ -188,8 +145,8 @@ impl Assets {
         Ok(())
     }
 
-    pub(crate) fn mesh(&self, data: i32) -> Result<Mesh, Error> {
-        self.meshes.get(&data).cloned().ok_or(Error::Missing { name: "mesh", index: (data / 2).into() })
+    pub(crate) fn mesh(&self, data: i32) -> Result<&[Piece], Error> {
+        self.meshes.get(&data).map(Vec::as_slice).ok_or(Error::Missing { name: "mesh", index: (data / 2).into() })
     }
 
     pub(crate) fn height_field(&self, id: i32) -> Result<Mesh, Error> {
@@ -235,68 +192,5 @@ impl Assets {
 
     pub(crate) fn plane(&mut self, divisions: [Division; 2]) -> Result<Plane, Error> {
         Ok(self.planes.get_or_make(divisions, || Plane::new(divisions))?)
-    }
-}
-
-fn flat_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
-    (b - a).cross(c - a).normalize_or(Vec3::Z)
-}
-
-fn flat_normals(vertices: &[[f32; 3]], faces: &[[u32; 3]]) -> Result<Vec<[f32; 3]>, Error> {
-    let corner = |index: u32| item("vertex", vertices, index as i32).copied().map(Vec3::from);
-    faces.iter().map(|&[a, b, c]| Ok(flat_normal([corner(a)?, corner(b)?, corner(c)?]).into())).collect()
-}
-
-/// Gives each corner its face's normal where its own is far from that.
-fn sharpen_creases(normals: &mut Attribute, of_faces: &[[f32; 3]]) -> Result<(), Error> {
-    for (corners, &flat) in normals.corners.iter_mut().flatten().zip(of_faces) {
-        let flat = Vec3::from(flat);
-        let flat_index = normals.values.len() as u32;
-        for corner in &mut *corners {
-            if Vec3::from_slice(item("normal", &normals.values, *corner as i32)?).dot(flat) < CREASE_COSINE {
-                *corner = flat_index;
-            }
-        }
-        normals.values.extend(corners.contains(&flat_index).then_some(flat.extend(0.0).to_array()));
-    }
-    Ok(())
-}
-
-impl HeightField {
-    /// The flat triangles of the surface, and the sides and the bottom of its base.
-    fn faces(&self) -> Faces {
-        let [columns, rows] = self.counts;
-        let [half_x, half_y, top, base] = self.size;
-        let along = |index: usize, count: usize| 2.0 * index as f32 / (count - 1) as f32 - 1.0;
-        let point = |[column, row]: [usize; 2]| {
-            vec3(half_x * along(column, columns), half_y * along(row, rows), top * self.heights[row * columns + column])
-        };
-        let mut faces = Faces::default();
-        let mut add = |positions: &[Vec3], normal: Vec3| {
-            faces.add(positions.iter().map(|&position| Corner { position, normal, uv: Vec2::ZERO }));
-        };
-        let mut wall = |ends: [[usize; 2]; 2], normal: Vec3| {
-            let [left, right] = ends.map(point);
-            add(&[left.with_z(-base), right.with_z(-base), right, left], normal);
-        };
-        for row in 1..rows {
-            wall([[0, row], [0, row - 1]], Vec3::NEG_X);
-            wall([[columns - 1, row - 1], [columns - 1, row]], Vec3::X);
-        }
-        for column in 1..columns {
-            wall([[column - 1, 0], [column, 0]], Vec3::NEG_Y);
-            wall([[column, rows - 1], [column - 1, rows - 1]], Vec3::Y);
-        }
-        for (x, y) in (1..rows).flat_map(|y| (1..columns).map(move |x| (x, y))) {
-            for triangle in [[[x - 1, y], [x - 1, y - 1], [x, y]], [[x - 1, y - 1], [x, y - 1], [x, y]]] {
-                add(&triangle.map(point), flat_normal(triangle.map(point)));
-            }
-        }
-        let lines = self.quads as usize + 1;
-        for (x, y) in (1..lines).flat_map(|y| (1..lines).map(move |x| (x, y))) {
-            let corner = |[x, y]: [usize; 2]| vec3(half_x * along(x, lines), half_y * along(y, lines), -base);
-            add(&[[x - 1, y - 1], [x - 1, y], [x, y], [x, y - 1]].map(corner), Vec3::NEG_Z);
-        }
-        faces
     }
 }

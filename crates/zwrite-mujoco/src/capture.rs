@@ -135,6 +135,7 @@ impl Capture<'_> {
                     id,
                     role: if is_transparent { Role::Transparent } else { Role::Opaque },
                     casts_shadows: geom.casts_shadows,
+                    copies: part.copies,
                     material: FixedMaterial {
                         texture: texture.clone().filter(|_| part.is_textured),
                         ..material.clone()
@@ -149,6 +150,11 @@ impl Capture<'_> {
                 has_met_mirror = true;
                 self.scene.mirror = self.mirror(geom, first_object).filter(|_| first_object < self.scene.objects.len());
             }
+        }
+        // Where faces coincide, OpenGL shows the later geom.
+        self.scene.objects.reverse();
+        if let Some(mirror) = &mut self.scene.mirror {
+            mirror.object = self.scene.objects.len() - 1 - mirror.object;
         }
         Ok(())
     }
@@ -258,6 +264,15 @@ impl Capture<'_> {
             shininess: 0.0,
             texture: None,
         };
-        Some(FixedObject { mesh, grid: None, pose, id: NO_GEOM, role: Role::Sky, casts_shadows: false, material })
+        Some(FixedObject {
+            mesh,
+            grid: None,
+            pose,
+            id: NO_GEOM,
+            role: Role::Sky,
+            casts_shadows: false,
+            copies: 1,
+            material,
+        })
     }
 }

@@ -6,8 +6,9 @@
 //! | Module | Job |
 //! |---|---|
 //! | `description` | What MuJoCo says of one frame, as plain data |
-//! | `tessellation` | The triangles of spheres, boxes, planes and height fields, which decide where light is worked out |
-//! | `assets` | A model's meshes and textures |
+//! | `tessellation` | The triangles of spheres, boxes and planes, which decide where light is worked out |
+//! | `meshes`, `height_field` | The triangles of a model's own shapes |
+//! | `assets` | Keeps those, and the model's textures |
 //! | `parts`, `textures` | The posed meshes that each type of geom is made of, and how a texture lies on it |
 //! | `capture` | A whole frame as a fixed-function scene |
 //! | `view` | That scene's pixels, in MuJoCo's forms |
@@ -16,14 +17,18 @@ mod assets;
 mod capture;
 mod description;
 mod error;
+mod height_field;
+mod meshes;
 mod parts;
 mod tessellation;
 mod textures;
 mod view;
 
-pub use assets::{Assets, HeightField, MeshData, TextureData, TextureKind};
+pub use assets::{Assets, TextureData, TextureKind};
 pub use description::{
     Camera, Description, Flags, Flexes, Geom, GeomKind, Light, LightKind, Quality, Settings, Skins, TextureUse,
 };
 pub use error::Error;
+pub use height_field::HeightField;
+pub use meshes::MeshData;
 pub use view::{Images, View};

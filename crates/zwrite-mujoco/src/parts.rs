@@ -9,6 +9,7 @@ use zwrite_scene::fixed_function::Grid;
 use crate::assets::Assets;
 use crate::description::{Description, Geom, GeomKind};
 use crate::error::{Error, item, items};
+use crate::meshes::Piece;
 use crate::tessellation::{Builtin, Division};
 
 /// How much wider an arrow's head is than its shaft.
@@ -28,6 +29,14 @@ pub(crate) struct Part {
     pub to_model: DAffine3,
     /// Whether the geom's texture lies on it.
     pub is_textured: bool,
+    /// How many copies the geom has of each face.
+    pub copies: u8,
+}
+
+impl Part {
+    fn new(mesh: Mesh, to_model: DAffine3) -> Self {
+        Self { mesh, grid: None, to_model, is_textured: true, copies: 1 }
+    }
 }
 
 impl Geom {
@@ -76,7 +85,10 @@ impl PartList<'_> {
         match geom.kind {
             GeomKind::Plane => self.add_plane(geom, placed(0.0, size.with_z(1.0)))?,
             GeomKind::HeightField if geom.data >= 0 => self.add(self.assets.height_field(geom.data)?, frame),
-            GeomKind::Mesh if geom.data >= 0 => self.add(self.assets.mesh(geom.data)?, frame),
+            GeomKind::Mesh if geom.data >= 0 => {
+                let part = |piece: &Piece| Part { copies: piece.copies, ..Part::new(piece.mesh.clone(), frame) };
+                self.parts.extend(self.assets.mesh(geom.data)?.iter().map(part));
+            }
             GeomKind::Sphere | GeomKind::Ellipsoid => self.add_builtin(Builtin::Sphere, whole)?,
             GeomKind::Cylinder => self.add_builtin(Builtin::Cylinder, whole)?,
             GeomKind::Box => self.add_builtin(Builtin::Box, whole)?,
@@ -121,7 +133,7 @@ impl PartList<'_> {
     }
 
     fn add(&mut self, mesh: Mesh, to_model: DAffine3) {
-        self.parts.push(Part { mesh, grid: None, to_model, is_textured: true });
+        self.parts.push(Part::new(mesh, to_model));
     }
 
     fn add_builtin(&mut self, builtin: Builtin, to_model: DAffine3) -> Result<(), Error> {
@@ -140,12 +152,9 @@ impl PartList<'_> {
             _ => Division::of_endless(settings.far, repeat[axis]),
         };
         let plane = self.assets.plane([0, 1].map(division))?;
-        self.parts.push(Part {
-            mesh: if geom.is_above(self.head) { plane.back } else { plane.front },
-            grid: Some(plane.grid),
-            to_model: if geom.data < 0 { scaled } else { geom.frame() },
-            is_textured: true,
-        });
+        let mesh = if geom.is_above(self.head) { plane.back } else { plane.front };
+        let to_model = if geom.data < 0 { scaled } else { geom.frame() };
+        self.parts.push(Part { grid: Some(plane.grid), ..Part::new(mesh, to_model) });
         Ok(())
     }
 

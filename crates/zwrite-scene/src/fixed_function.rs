@@ -48,6 +48,8 @@ pub struct FixedObject {
     pub role: Role,
     /// Whether it casts shadows.
     pub casts_shadows: bool,
+    /// How many times OpenGL would draw each face. Every copy adds the light of the lights that cast shadows.
+    pub copies: u8,
     /// How it answers light.
     pub material: FixedMaterial,
 }

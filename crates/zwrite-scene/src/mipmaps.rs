@@ -37,6 +37,16 @@ impl Mipmaps {
 
     /// Builds every level.
     pub(crate) fn new(finest: Arc<Texels>, is_srgb: bool) -> Self {
+        Self::filtered(finest, is_srgb, box_filter)
+    }
+
+    /// Builds every level as Mesa's `glGenerateMipmap` does, with one bilinear lookup for each texel. That is the box filter
+    /// too where a level's sides are even, and sharper where they are not.
+    pub fn as_in_opengl(finest: Arc<Texels>, is_srgb: bool) -> Self {
+        Self::filtered(finest, is_srgb, tent_filter)
+    }
+
+    fn filtered(finest: Arc<Texels>, is_srgb: bool, filter: impl Filter) -> Self {
         const _: () = assert!(Picture::MAX_SIDE < 1 << Mipmaps::MAX_LEVELS);
         let levels = finest.width().max(finest.height()).ilog2() as usize + 1;
         let size_of = |level: usize| [finest.width(), finest.height()].map(|side| (side >> level).max(1));
@@ -53,7 +63,8 @@ impl Mipmaps {
             let texels;
             (texels, unwritten) = unwritten.split_at_mut(area_of(level));
             let [width, height] = size_of(level - 1);
-            Level { texels: finer, width, height, channels: [&color, &color, &color, &alpha] }.halve_into(texels);
+            Level { texels: finer, width, height, channels: [&color, &color, &color, &alpha] }
+                .halve_into(texels, filter);
             starts[level..].fill(start as i32);
             start += texels.len();
             finer = texels;
@@ -90,6 +101,11 @@ impl Encoding {
     }
 }
 
+/// Along a side of 2n + 1 texels, the weights of texels 2i, 2i + 1 and 2i + 2 in texel i of the next level. It takes n and i.
+trait Filter: Fn(f32, f32) -> [f32; 3] + Copy {}
+
+impl<F: Fn(f32, f32) -> [f32; 3] + Copy> Filter for F {}
+
 /// One level, with the encoding of each of its channels.
 #[derive(Clone, Copy)]
 struct Level<'a> {
@@ -105,8 +121,8 @@ impl<'a> Level<'a> {
         &self.texels[y * (self.width + Texels::PADDING)..][..self.width]
     }
 
-    /// Writes the next level, in which each texel is the mean of the area that it covers.
-    fn halve_into(&self, smaller: &mut [[u8; 4]]) {
+    /// Writes the next level.
+    fn halve_into(&self, smaller: &mut [[u8; 4]], filter: impl Filter) {
         let has_even_sides = self.width.is_multiple_of(2) && self.height.is_multiple_of(2);
         let width = (self.width / 2).max(1);
         for (y, padded) in smaller.chunks_mut(width + Texels::PADDING).enumerate() {
@@ -116,7 +132,7 @@ impl<'a> Level<'a> {
                 let blocks = self.row(2 * y).as_chunks().0.iter().zip(self.row(2 * y + 1).as_chunks().0);
                 row.iter_mut().zip(blocks).for_each(|(texel, (upper, lower))| *texel = self.mean_of_four(upper, lower));
             } else {
-                row.iter_mut().enumerate().for_each(|(x, texel)| *texel = self.mean_of_area(x, y));
+                row.iter_mut().enumerate().for_each(|(x, texel)| *texel = self.weighted_mean(x, y, filter));
             }
             padding[0] = row[0];
         }
@@ -133,11 +149,11 @@ impl<'a> Level<'a> {
 
     /// The texel at (x, y) of the next level, for sides of any length.
     #[inline]
-    fn mean_of_area(&self, x: usize, y: usize) -> [u8; 4] {
+    fn weighted_mean(&self, x: usize, y: usize, filter: impl Filter) -> [u8; 4] {
         // Starting at a half makes the truncation below round to nearest.
         let mut sums = [0.5; 4];
-        for (row, row_weight) in box_filter(self.height, y) {
-            for (column, column_weight) in box_filter(self.width, x) {
+        for (row, row_weight) in taps(self.height, y, filter) {
+            for (column, column_weight) in taps(self.width, x, filter) {
                 let texel = self.row(row)[column];
                 for i in 0..4 {
                     sums[i] += self.channels[i].to_linear[usize::from(texel[i])] as f32 * (row_weight * column_weight);
@@ -149,18 +165,24 @@ impl<'a> Level<'a> {
 }
 
 /// Along a side of `side` texels, the three that texel `at` of the next level may cover, each with its weight.
-///
-/// An odd side of 2n + 1 texels becomes n that are 2 + 1/n long. So texel i covers (n − i)/n of its first texel, all of
-/// its second, and (i + 1)/n of its third.
 #[inline]
-fn box_filter(side: usize, at: usize) -> [(usize, f32); 3] {
-    let weights = if side % 2 == 1 && side > 1 {
-        let n = (side / 2) as f32;
-        [(n - at as f32) / side as f32, n / side as f32, (at + 1) as f32 / side as f32]
-    } else {
-        [0.5, 0.5, 0.0]
-    };
+fn taps(side: usize, at: usize, filter: impl Filter) -> [(usize, f32); 3] {
+    let weights = if side % 2 == 1 && side > 1 { filter((side / 2) as f32, at as f32) } else { [0.5, 0.5, 0.0] };
     [0, 1, 2].map(|i| ((2 * at + i).min(side - 1), weights[i]))
+}
+
+/// The mean of the area that a texel covers. The n texels are each 2 + 1/n long, so texel i covers (n − i)/n of its first
+/// finer texel, all of its second, and (i + 1)/n of its third.
+#[inline]
+fn box_filter(n: f32, i: f32) -> [f32; 3] {
+    [n - i, n, i + 1.0].map(|covered| covered / (2.0 * n + 1.0))
+}
+
+/// Linear interpolation at a texel's centre, which lies (i + ½)/n − ½ past the centre of its second finer texel.
+#[inline]
+fn tent_filter(n: f32, i: f32) -> [f32; 3] {
+    let past = (i + 0.5) / n - 0.5;
+    [(-past).max(0.0), 1.0 - past.abs(), past.max(0.0)]
 }
 
 #[cfg(test)]
@@ -216,6 +238,14 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn opengls_levels_are_looked_up_at_each_texels_centre() {
+        let row = [0, 40, 240, 0, 100].map(|grey| [grey, grey, grey, 255]);
+        let mipmaps = Mipmaps::as_in_opengl(Arc::new(Picture::new(5, 1, row.to_vec()).unwrap().into()), false);
+        // The centres lie at 1¼ and 3¾.
+        assert_eq!(level(&mipmaps, 1).0, [[30, 30, 30, 255], [25, 25, 25, 255]]);
     }
 
     #[test]

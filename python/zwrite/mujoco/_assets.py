@@ -140,7 +140,7 @@ class Assets:
         """Give the view of a scene as it is now, from one eye or from between both."""
         if not isinstance(scene, mujoco.MjvScene):
             raise TypeError(f"the scene must be a mujoco.MjvScene, not {type(scene).__name__}")
-        return self._compiled.capture(scene, _records.copy(scene, labels_only), look, size, eye)
+        return self._compiled.capture(scene, _records.copy(scene, labels_only), _records.flex_faces(scene), look, size, eye)
 
 
 def _rows(array: Any, start: int, count: int) -> Any:

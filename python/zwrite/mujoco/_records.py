@@ -139,3 +139,15 @@ def copy(scene: Any, labels_only: bool) -> list[bytes]:
     flags[mujoco.mjtRndFlag.mjRND_SEGMENT] |= labels_only
     records = geom.copy(scene.geoms, scene.ngeom), light.copy(scene.lights, scene.nlight), camera.copy(scene.camera, 2)
     return [*records, bytes(flags)]
+
+
+def flex_faces(scene: Any) -> list[Any] | None:
+    """Give the corners, normals and uvs of the flexes' faces, if there are any flexes.
+
+    MuJoCo's bindings count too few faces for a rod with a square section, so the lengths come from the scene's own counts.
+    """
+    if not scene.nflex:
+        return None
+    faces = int(scene.flexfacenum.sum())
+    arrays = (scene.flexface, 9), (scene.flexnormal, 9), (scene.flextexcoord, 6)
+    return [np.lib.stride_tricks.as_strided(array, [width * faces]) if array.size else array for array, width in arrays]

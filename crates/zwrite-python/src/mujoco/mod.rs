@@ -64,7 +64,7 @@ impl MujocoAssets {
                 face_uvs: rows::<i32, _>(face_uvs)?,
                 hull: rows::<i32, _>(hull)?,
             };
-            self.lock(py).set_mesh(id, data).or_raise()
+            self.lock(py).set_mesh(id, &data).or_raise()
         })
     }
 
@@ -95,6 +95,7 @@ impl MujocoAssets {
         &self,
         scene: &Any,
         records: [Bound<PyBytes>; 4],
+        flex_faces: Option<[Any; 3]>,
         model: ([f32; 18], Bound<PyAny>),
         size: [usize; 2],
         eye: Option<usize>,
@@ -115,7 +116,7 @@ impl MujocoAssets {
                 transform: transform_of(scene)?,
                 settings: settings_from(settings)?,
                 materials: rows::<f32, _>(&materials)?.into_iter().map(material).collect(),
-                flexes: flexes_of(scene)?,
+                flexes: flex_faces.map(|faces| flexes_of(scene, &faces)).transpose()?.unwrap_or_default(),
                 skins: skins_of(scene)?,
             };
             self.lock(scene.py()).capture(&description, size).map(MujocoView).or_raise()
@@ -163,18 +164,15 @@ fn ranges_of<const K: usize>(scene: &Any, names: [&str; K]) -> PyResult<Vec<[i32
     Ok((0..columns[0].len()).map(|row| std::array::from_fn(|column| columns[column][row])).collect())
 }
 
-fn flexes_of(scene: &Any) -> PyResult<Flexes> {
-    if !scene.getattr(intern!(scene.py(), "nflex"))?.is_truthy()? {
-        return Ok(Flexes::default());
-    }
+fn flexes_of(scene: &Any, [corners, normals, uvs]: &[Any; 3]) -> PyResult<Flexes> {
     let names = ["flexvertadr", "flexvertnum", "flexedgeadr", "flexedgenum", "flexfaceadr", "flexfaceused"];
     Ok(Flexes {
         ranges: ranges_of(scene, names)?,
         vertices: rows::<f32, _>(&scene.getattr("flexvert")?)?,
         edges: rows::<i32, _>(&scene.getattr("flexedge")?)?,
-        corners: rows::<f32, _>(&scene.getattr("flexface")?)?,
-        normals: rows::<f32, _>(&scene.getattr("flexnormal")?)?,
-        uvs: rows::<f32, _>(&scene.getattr("flextexcoord")?)?,
+        corners: rows::<f32, _>(corners)?,
+        normals: rows::<f32, _>(normals)?,
+        uvs: rows::<f32, _>(uvs)?,
         shows_vertices: scene.getattr("flexvertopt")?.is_truthy()?,
         shows_edges: scene.getattr("flexedgeopt")?.is_truthy()?,
         shows_skin: scene.getattr("flexskinopt")?.is_truthy()?,

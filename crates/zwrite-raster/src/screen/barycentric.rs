@@ -83,7 +83,16 @@ impl<L: Lanes> Barycentrics<L> {
     /// Snapping lets a triangle cover samples just outside it, so the weights are clamped to the triangle. The
     /// derivatives are those of the weights before clamping.
     #[inline(always)]
-    pub fn with_derivatives(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
+    pub fn with_derivatives(&self, pixel: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
+        let (weights, slopes) = self.extrapolated(pixel);
+        let second = saturate::<L>(weights[0]);
+        let third = at_least::<L>(weights[1], L::F::splat(second.token(), 0.0)).min(-second + 1.0);
+        ([second, third], slopes)
+    }
+
+    /// The same, but not clamped, for a position that may lie outside the triangle. They need not be finite.
+    #[inline(always)]
+    pub fn extrapolated(&self, [x, y]: [L::F; 2]) -> ([L::F; 2], [[L::F; 2]; 2]) {
         let zero = L::F::splat(x.token(), 0.0);
         let one = L::F::splat(x.token(), 1.0);
         let planes = &self.planes;
@@ -98,10 +107,7 @@ impl<L: Lanes> Barycentrics<L> {
                 slopes[axis][i] = (planes[i][axis] - weights[i] * planes[2][axis]) * inverse_denominator;
             }
         }
-
-        let second = saturate::<L>(weights[0]);
-        let third = at_least::<L>(weights[1], zero).min(one - second);
-        ([second, third], slopes)
+        (weights, slopes)
     }
 }
 

@@ -223,7 +223,7 @@ impl<L: Lanes> Wave<L> {
 
     /// Sets each fragment's position on the image, its depth key and its place in its triangle.
     #[inline(always)]
-    pub(super) fn find_places(&mut self, l: L, fragments: &Fragments) {
+    fn find_places(&mut self, l: L, fragments: &Fragments) {
         let attributes = &*fragments.table.attributes;
         for at in 0..self.count.min(VECTORS) {
             let [x, y, keys, _] = fragments.packed.load(l, fragments.first + at * L::N);

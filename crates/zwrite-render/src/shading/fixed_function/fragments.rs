@@ -39,18 +39,23 @@ pub(super) fn shade<L: Lanes>(
     let Subject { binding, object, illumination, .. } = subject;
     let count = wave.count.min(VECTORS);
     let varyings = lit.varyings();
-    wave.find_places(l, fragments);
     let needs_normals = subject.shadowed_lights > 0 || subject.is_mirror;
     for at in 0..count {
         let point = &mut wave.points[at];
-        point.position = binding.shading.tile_view.points(l, point.pixel, point.keys);
+        let [x, y, keys, _] = fragments.packed.load(l, fragments.first + at * L::N);
+        point.position = binding.shading.tile_view.points(l, [x, y], keys);
+        // OpenGL interpolates at the pixel's centre, even where the triangle covers only some of its samples.
+        point.pixel = [(x + 0.5).floor(), (y + 0.5).floor()];
         point.alpha = l.float(1.0);
         fragments.with_spans(
             l,
             at,
             #[inline(always)]
             |spans| {
-                point.radiance = V3(varyings.base.get(l, spans).at(wave.places[at].weights));
+                let (weights, derivatives) =
+                    fragments.table.attributes.barycentrics(l, spans).extrapolated(point.pixel);
+                wave.places[at] = Place { weights, derivatives };
+                point.radiance = V3(varyings.base.get(l, spans).at(weights));
                 if needs_normals {
                     point.face_normal = fragments.table.attributes.face_normal(l, spans);
                 }
@@ -162,25 +167,34 @@ fn add_shadowed_light<L: Lanes>(
     pages: &mut HeldPages,
 ) {
     let (_, shadows) = &subject.illumination.shadowed_lights[light];
-    let projection = &subject.binding.shading.tile_view.projection;
+    let tile_view = subject.binding.shading.tile_view;
+    let projection = &tile_view.projection;
     let unit_pixel_width = l.float((1.0 / projection.focal()) as f32);
     for at in 0..wave.count.min(VECTORS) {
         let point = &mut wave.points[at];
         let mut added = V3::splat(l, Vec3::ZERO);
+        let mut depth = l.float(0.0);
         fragments.with_spans(
             l,
             at,
             #[inline(always)]
-            |spans| added = V3(varyings.added[light].get(l, spans).at(wave.places[at].weights)),
+            |spans| {
+                added = V3(varyings.added[light].get(l, spans).at(wave.places[at].weights));
+                [depth] = varyings.depth.get(l, spans).at(wave.places[at].weights);
+            },
         );
+        let added = V3::<L>(three!(i => at_least::<L>(added.0[i], l.float(0.0))));
         let adds_any = (added.0[0] + added.0[1] + added.0[2]).simd_gt(0.0) & point.alpha.simd_ge(LEAST_LIT_ALPHA);
         if !adds_any.any_true() {
             continue;
         }
         let pixel_width =
             if projection.orthographic { unit_pixel_width } else { unit_pixel_width * point.position.0[2] };
-        let is_hidden = shadows.hides(l, (point.position, point.face_normal, pixel_width), adds_any, pages);
-        point.radiance = (point.radiance + added).or(adds_any & !is_hidden, point.radiance);
+        let ray = V3::<L>::of_pixel(point.pixel, &tile_view.pixel_to_ray);
+        let at_centre = if projection.orthographic { V3([ray.0[0], ray.0[1], depth]) } else { ray.scaled(depth) };
+        let is_hidden = shadows.hides(l, (at_centre, point.face_normal, pixel_width), adds_any, pages);
+        let earlier = V3::<L>(three!(i => at_least::<L>(point.radiance.0[i], l.float(0.0))));
+        point.radiance = (earlier + added).or(adds_any & !is_hidden, earlier);
     }
 }
 
@@ -198,7 +212,7 @@ fn add_reflection<L: Lanes>(l: L, subject: Subject, points: &mut [SurfacePoint<L
     let normal = V3::splat(l, mirror.normal.as_vec3());
     let size = subject.binding.shading.tile_view.projection.size.map(|side| side as i32);
     for point in points {
-        let [x, y] = unrolled!(0 1, axis => (point.pixel[axis] + 0.5).to_int::<L::I>().max(0).min(size[axis] - 1));
+        let [x, y] = unrolled!(0 1, axis => point.pixel[axis].to_int::<L::I>().max(0).min(size[axis] - 1));
         let pixels = y * size[0] + x;
         let image = Gather::<_, 1, 1>::new(l, subject.illumination.reflection, pixels.as_slice());
         let bytes = L::I::from_fn(

@@ -20,6 +20,8 @@ pub(super) struct Varyings {
     pub base: AttributeColumns<3>,
     /// The colour that each other light adds.
     pub added: [AttributeColumns<3>; MAX_LIGHTS],
+    /// The depth, if any light is added.
+    pub depth: AttributeColumns<1>,
     /// The position in the mesh's axes, if the texture needs it.
     pub position: AttributeColumns<3>,
 }
@@ -84,8 +86,11 @@ impl LitVertices {
                     for (lit, corner) in colors.iter_mut().zip(&corners) {
                         *lit = reflected(l, light, material, color, corner);
                     }
-                    added.store(first, clamped(colors));
+                    let copies = l.float(fixed_object.copies.into());
+                    let EdgeDeltas(once) = clamped(colors);
+                    added.store(first, EdgeDeltas::<L, 3>(three!(i => V3::<L>(once[i]).scaled(copies).0)));
                 }
+                varyings.depth.store(first, EdgeDeltas::<L, 1>::new(three!(i => [corners[i].position.0[2]])));
             }
             varyings.base.store(first, clamped(base));
             if shadowed_lights > 0 || subject.is_mirror {
