@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 import shapes
 
+# MuJoCo then loads no OpenGL as it is imported.
+os.environ["MUJOCO_GL"] = "disable"
+
 
 @pytest.fixture
 def data():

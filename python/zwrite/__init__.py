@@ -8,6 +8,10 @@
 (2.0, 1)
 """
 
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
 from ._stand_in import stand_in
 from ._zwrite import (
     Camera,
@@ -81,3 +85,12 @@ __all__ = [
     "stand_in",
     "threads",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Import zwrite.mujoco when it is first used, since it needs a library that zwrite itself does not."""
+        if name == "mujoco":
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,6 +3,8 @@
 //! OpenGL's rows run upwards. So the camera's axes here are right, up and forward, and the image comes out from the
 //! bottom, with its samples and its fill rule where OpenGL has them.
 
+use std::f64::consts::PI;
+
 use glam::{DAffine3, DMat3, DVec3, Vec3, dvec3};
 use zwrite_scene::fixed_function::{
     Blending, FixedLight, FixedMaterial, FixedObject, FixedScene, Fog, Haze, MAX_LIGHTS, Mirror, Role, ShadowMap, Spot,
@@ -230,6 +232,7 @@ impl Capture<'_> {
         let Some(mut sky) = self.round_head(sky, DMat3::IDENTITY * (radius / scale)) else { return Ok(()) };
         sky.material.texture = Some(texture);
         self.scene.objects.push(sky);
+        self.scene.sky_distance = radius * libm::cos(PI / f64::from(settings.quality.slices.max(2)));
 
         let is_endless = |geom: &&Geom| geom.kind == GeomKind::Plane && geom.size.x == 0.0 && geom.size.y == 0.0;
         let Some(floor) = geoms.iter().find(is_endless).filter(|_| flags.haze && settings.haze_share > 0.0) else {

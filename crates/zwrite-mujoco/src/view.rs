@@ -43,13 +43,6 @@ pub struct Images<'a> {
     pub segmentation: Option<&'a mut [[i32; 2]]>,
 }
 
-/// zwrite's own outputs, row by row from the bottom. Those that were not asked for are empty.
-struct Drawn {
-    color: Vec<[u8; 4]>,
-    depth: Vec<f32>,
-    ids: Vec<u32>,
-}
-
 impl View {
     /// The width and the height.
     pub fn size(&self) -> [usize; 2] {
@@ -75,62 +68,69 @@ impl View {
     /// Draws OpenGL's depth buffer, row by row from the bottom, from 1 at the near plane to 0 at the far one. It has the
     /// sky and the haze, and nothing transparent.
     pub fn depth_buffer(&self, depth: &mut [f32]) -> Result<(), Error> {
-        self.convert(&self.buffer_depths()?, depth, false, |depth| self.reversed_depth(depth))
+        self.draw_depth_buffer(depth, false)
     }
 
     fn render_one_of(&self, batch: usize, images: Images, is_from_top: bool) -> Result<(), Error> {
-        let Images { color, depth, segmentation } = images;
+        let Images { color, mut depth, segmentation } = images;
         let shows_labels = color.is_some() && self.flags.segment && !self.flags.depth;
         let shows_light = color.is_some() && !self.flags.segment && !self.flags.depth;
-        let drawn =
-            self.draw(&self.scene, batch, [shows_light, depth.is_some(), shows_labels || segmentation.is_some()])?;
+        let pixels = self.size().iter().product();
+        let mut lit: Vec<[u8; 4]> = memory::zeroed(if shows_light { pixels } else { 0 });
+        let mut ids: Vec<u32> = memory::zeroed(if shows_labels || segmentation.is_some() { pixels } else { 0 });
+        let outputs: [(_, &mut [u8]); 3] = [
+            (Output::Color, cast_slice_mut(&mut lit)),
+            (Output::Depth, cast_slice_mut(depth.as_deref_mut().unwrap_or_default())),
+            (Output::ObjectId, cast_slice_mut(&mut ids)),
+        ];
+        if outputs.iter().any(|(_, bytes)| !bytes.is_empty()) {
+            let target = Target::new(outputs.into_iter().filter(|(_, bytes)| !bytes.is_empty()));
+            render_fixed_function(&self.scene, self.fixed(batch, is_from_top), target)?;
+        }
+
         if let Some(color) = color {
             if shows_light {
-                self.convert(&drawn.color, color, is_from_top, |[red, green, blue, _]| [red, green, blue])?;
+                convert(&lit, color, drop_alpha)?;
             } else if shows_labels {
-                let colors = self.by_id([0; 3], |label| label_color(label.segment, self.flags.id_color));
-                self.convert(&drawn.ids, color, is_from_top, |id| colors[id as usize])?;
+                look_up(&ids, &self.by_id([0; 3], |label| label_color(label.segment, self.flags.id_color)), color)?;
             } else {
-                let grey = |depth: f32| [(self.reversed_depth(depth) * 255.0 + 0.5) as u8; 3];
-                self.convert(&self.buffer_depths()?, color, is_from_top, grey)?;
+                let mut depths = memory::zeroed(pixels);
+                self.draw_depth_buffer(&mut depths, is_from_top)?;
+                convert(&depths, color, each(|depth: f32| [(depth * 255.0 + 0.5) as u8; 3]))?;
             }
         }
         if let Some(depth) = depth {
             let far = self.planes()[1];
-            self.convert(&drawn.depth, depth, is_from_top, |depth| if depth > 0.0 { depth } else { far })?;
+            // Most rows have no pixel to change, and need not leave the cache of the thread that drew them.
+            let has_holes = |row: &&mut [f32]| row.iter().fold(false, |any, &depth| any | (depth == 0.0));
+            parallel::for_each(depth.chunks_mut(CHUNK_PIXELS), |chunk| {
+                for row in chunk.chunks_mut(256).filter(has_holes) {
+                    row.iter_mut().for_each(move |depth| *depth = if *depth > 0.0 { *depth } else { far });
+                }
+            });
         }
         if let Some(segmentation) = segmentation {
-            let objects = self.by_id([-1; 2], |label| label.object);
-            self.convert(&drawn.ids, segmentation, is_from_top, |id| objects[id as usize])?;
+            look_up(&ids, &self.by_id([-1; 2], |label| label.object), segmentation)?;
         }
         Ok(())
     }
 
-    /// Draws those of colour, depth and IDs that are `wanted`.
-    fn draw(&self, scene: &FixedScene, batch: usize, wanted: [bool; 3]) -> Result<Drawn, Error> {
-        let [width, height] = self.size();
-        let [colors, depths, ids] = wanted.map(|is_wanted| if is_wanted { width * height } else { 0 });
-        let mut drawn =
-            Drawn { color: memory::zeroed(colors), depth: memory::zeroed(depths), ids: memory::zeroed(ids) };
-        let images: [(_, &mut [u8]); 3] = [
-            (Output::Color, cast_slice_mut(&mut drawn.color)),
-            (Output::Depth, cast_slice_mut(&mut drawn.depth)),
-            (Output::ObjectId, cast_slice_mut(&mut drawn.ids)),
-        ];
-        if wanted.contains(&true) {
-            let target = Target::new(images.into_iter().filter(|(_, bytes)| !bytes.is_empty()));
-            render_fixed_function(scene, FixedView { camera: &self.camera, samples: self.samples, batch }, target)?;
-        }
-        Ok(drawn)
+    fn fixed(&self, batch: usize, is_from_top: bool) -> FixedView<'_> {
+        FixedView { camera: &self.camera, samples: self.samples, batch, is_upside_down: is_from_top }
     }
 
-    /// The depths of what writes to OpenGL's depth buffer.
-    fn buffer_depths(&self) -> Result<Vec<f32>, Error> {
+    fn draw_depth_buffer(&self, depth: &mut [f32], is_from_top: bool) -> Result<(), Error> {
         let writers =
             self.scene.objects.iter().chain(&self.haze_cone).filter(|object| object.role != Role::Transparent);
         let objects = writers.map(|object| FixedObject { role: Role::Opaque, ..object.clone() }).collect();
         let scene = FixedScene { objects, culls_back_faces: self.scene.culls_back_faces, ..FixedScene::default() };
-        Ok(self.draw(&scene, 1, [false, true, false])?.depth)
+        let target = Target::new([(Output::Depth, cast_slice_mut(depth))]);
+        render_fixed_function(&scene, self.fixed(1, is_from_top), target)?;
+        let (planes, is_orthographic) = (self.planes(), self.camera.projection().orthographic);
+        parallel::for_each(depth.chunks_mut(CHUNK_PIXELS), |chunk| {
+            chunk.iter_mut().for_each(move |depth| *depth = reversed_depth(*depth, planes, is_orthographic));
+        });
+        Ok(())
     }
 
     /// The depths of the near and the far plane.
@@ -140,39 +140,45 @@ impl View {
         [projection.near as f32, projection.far as f32]
     }
 
-    /// A depth as the buffer holds it, from 1 at the near plane to 0 at the far one and where nothing is hit.
-    #[inline]
-    fn reversed_depth(&self, depth: f32) -> f32 {
-        let [near, far] = self.planes();
-        let linear = (far - depth) / (far - near);
-        let reversed = if self.camera.projection().orthographic { linear } else { linear * near / depth };
-        if depth > 0.0 { reversed.clamp(0.0, 1.0) } else { 0.0 }
-    }
-
     /// A value for each object ID, which is `nothing` for 0.
     fn by_id<T>(&self, nothing: T, of_label: impl Fn(&Label) -> T) -> Vec<T> {
         std::iter::once(nothing).chain(self.labels.iter().map(of_label)).collect()
     }
+}
 
-    /// Fills an image from one that has been drawn, which is turned over if the image `is_from_top`.
-    fn convert<S: Copy + Sync, T: Send>(
-        &self,
-        drawn: &[S],
-        image: &mut [T],
-        is_from_top: bool,
-        pixel: impl Fn(S) -> T + Sync,
-    ) -> Result<(), Error> {
-        let [width, height] = self.size();
-        check_length("the image", image.len(), width * height)?;
-        let rows_a_chunk = CHUNK_PIXELS.div_ceil(width);
-        parallel::for_each(image.chunks_mut(rows_a_chunk * width).enumerate(), |(chunk, rows)| {
-            for (row, y) in rows.chunks_mut(width).zip(chunk * rows_a_chunk..) {
-                let source = &drawn[if is_from_top { height - 1 - y } else { y } * width..][..width];
-                row.iter_mut().zip(source).for_each(|(to, &from)| *to = pixel(from));
-            }
-        });
-        Ok(())
+/// A depth as the buffer holds it, from 1 at the near plane to 0 at the far one and where nothing is hit.
+#[inline]
+fn reversed_depth(depth: f32, [near, far]: [f32; 2], is_orthographic: bool) -> f32 {
+    let linear = (far - depth) / (far - near);
+    let reversed = if is_orthographic { linear } else { linear * near / depth };
+    if depth > 0.0 { reversed.clamp(0.0, 1.0) } else { 0.0 }
+}
+
+/// Fills an image from one that has been drawn, a chunk at a time.
+fn convert<S: Sync, T: Send>(drawn: &[S], image: &mut [T], fill: impl Fn(&[S], &mut [T]) + Sync) -> Result<(), Error> {
+    check_length("the image", image.len(), drawn.len())?;
+    parallel::for_each(drawn.chunks(CHUNK_PIXELS).zip(image.chunks_mut(CHUNK_PIXELS)), |(from, to)| fill(from, to));
+    Ok(())
+}
+
+/// What fills a chunk pixel by pixel.
+fn each<S: Copy, T>(pixel: impl Fn(S) -> T + Copy) -> impl Fn(&[S], &mut [T]) {
+    move |from, to| to.iter_mut().zip(from).for_each(move |(to, &from)| *to = pixel(from))
+}
+
+fn look_up<T: Copy + Send + Sync>(ids: &[u32], values: &[T], image: &mut [T]) -> Result<(), Error> {
+    convert(ids, image, each(move |id: u32| values[id as usize]))
+}
+
+/// Packs RGBA pixels as RGB, four at a time in three words.
+fn drop_alpha(from: &[[u8; 4]], to: &mut [[u8; 3]]) {
+    let (fours, rest) = from.as_chunks::<4>();
+    let (packed, packed_rest) = to.as_chunks_mut::<4>();
+    for (pixels, packed) in fours.iter().zip(packed) {
+        let [a, b, c, d] = pixels.map(|pixel| u32::from_le_bytes(pixel) & 0xff_ffff);
+        *packed = bytemuck::cast([a | b << 24, b >> 8 | c << 16, c >> 16 | d << 8].map(u32::to_le_bytes));
     }
+    each(|[red, green, blue, _]: [u8; 4]| [red, green, blue])(rest, packed_rest);
 }
 
 /// The colour of a segment: one more than its number as three bytes, or else a point of the Halton sequence.

@@ -40,10 +40,12 @@ fn render_tiles(view_scene: &ViewScene, illumination: Option<&Illumination>, tar
     let covered = AtomicU64::new(0);
     let shaded = AtomicU64::new(0);
 
-    // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those far from the
-    // middle.
+    // Quick tiles go last, where they even out the threads' loads: blank ones, and before them those with few
+    // triangles, or else far from the middle.
     let mut tiles: Vec<_> = target.tiles(&optics.tiling).into_iter().enumerate().collect();
-    tiles.sort_by_cached_key(|tile| (optics.is_blank(tile.0), optics.tiling.centre_distance_key(tile.0)));
+    tiles.sort_by_cached_key(|&(index, _)| {
+        (optics.is_blank(index), optics.triangles_in(index).leading_zeros(), optics.tiling.centre_distance_key(index))
+    });
     parallel::for_each(tiles, |(index, mut target)| {
         let whole = optics.tiling.rect(index);
         optics.for_each_part(view_scene, index, |pixels, tile_view| {

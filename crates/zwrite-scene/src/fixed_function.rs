@@ -27,6 +27,8 @@ pub struct FixedScene {
     pub blending: Blending,
     /// The one surface that reflects the others.
     pub mirror: Option<Mirror>,
+    /// A distance from the camera that the sky is nowhere nearer than.
+    pub sky_distance: f64,
     /// The fog.
     pub fog: Option<Fog>,
     /// The haze below the horizon.

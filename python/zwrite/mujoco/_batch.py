@@ -68,7 +68,11 @@ def render(
 
 def _updated(scene: Any, model: Any, data: Any, option: Any, camera: Any) -> Any:
     """Give the scene posed as data has it, or a larger one if it has no room for every geom."""
+    if data.model.nbuffer != model.nbuffer:
+        raise ValueError("one of the worlds is the MjData of another model")
     while True:
+        # MuJoCo moves an endless floor under the scene's last camera, which would be that of another view.
+        mujoco.mjv_updateCamera(model, data, camera, scene)
         mujoco.mjv_updateScene(model, data, option, None, camera, mujoco.mjtCatBit.mjCAT_ALL, scene)
         if scene.ngeom < scene.maxgeom:
             return scene

@@ -18,7 +18,7 @@ use crate::instance::{Instance, Pass};
 use crate::screen::fragment::Run;
 use crate::screen::frustum::Frustum;
 use crate::screen::tie_margin::KeyResolution;
-use crate::screen::tiling::Tiling;
+use crate::screen::tiling::{Rect, Tiling};
 use crate::screen::warp::Warp;
 use crate::screen::window::{CENTRES, Window};
 use crate::tile::buffer::Tile;
@@ -75,6 +75,21 @@ impl<'a> View<'a> {
     /// Whether nothing can touch tile `index`, so that it need not be drawn.
     pub fn is_blank(&self, index: usize) -> bool {
         self.bins[index].is_empty()
+    }
+
+    /// About how many triangles tile `index` has, if each instance's are spread evenly over its rectangle. With very many
+    /// instances, counting is not worth its time, and the answer is 0.
+    pub fn triangles_in(&self, index: usize) -> usize {
+        let tile = self.tiling.rect(index);
+        let share = |placed: &Placed| {
+            let [x, y] = placed.first.map(usize::from);
+            let [right, bottom] = placed.last.map(usize::from);
+            let whole = Rect { x, y, width: right + 1 - x, height: bottom + 1 - y };
+            let inside = whole.within(tile).unwrap_or_default();
+            let triangles = self.instances[placed.instance as usize].geometry.len();
+            (triangles as f32 * (inside.width * inside.height) as f32 / (whole.width * whole.height) as f32) as usize
+        };
+        if self.transforms.len() > 1 { 0 } else { self.bins[index].iter().map(share).sum() }
     }
 
     /// Draws tile `index` into `tiles`, which are one for each grid and must have been cleared to that tile's

@@ -164,6 +164,14 @@ impl<'a> Optics<'a> {
         }
     }
 
+    /// About how many triangles a tile has, or 0 if that is not known.
+    pub(crate) fn triangles_in(&self, index: usize) -> usize {
+        match &self.kind {
+            Kind::Pinhole(view) => view.triangles_in(index),
+            Kind::Lens { .. } => 0,
+        }
+    }
+
     /// Calls `work` with the pixels of each part of a tile and, unless nothing can touch that part, with its view.
     pub(crate) fn for_each_part(
         &self,

@@ -59,6 +59,13 @@ pub(crate) struct FixedIllumination<'a> {
     pub tint: f32,
     /// The haze, which the mirror does not show.
     pub haze: Option<Haze>,
-    /// What the scene's mirror shows, as RGBA bytes for each pixel. It is empty if that is nothing.
-    pub reflection: &'a [i32],
+    /// What the scene's mirror shows, if anything.
+    pub reflection: Option<Reflection>,
+}
+
+/// The part of the image in which a mirror may show anything.
+pub(crate) struct Reflection {
+    pub rect: zwrite_raster::Rect,
+    /// The RGBA bytes of each of those pixels.
+    pub pixels: Vec<i32>,
 }

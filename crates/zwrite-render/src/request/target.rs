@@ -8,20 +8,29 @@ use super::output::{Element, Output};
 
 /// Borrowed memory for one view's outputs, each row by row with no gaps. What it held before does not matter.
 #[derive(Debug)]
-pub struct Target<'a>(Vec<(Output, &'a mut [u8])>);
+pub struct Target<'a> {
+    images: Vec<(Output, &'a mut [u8])>,
+    is_upside_down: bool,
+}
 
 impl<'a> Target<'a> {
     /// Each output needs `width × height ×` [`Output::pixel_bytes`] bytes, aligned for its [`Element`].
     pub fn new(images: impl IntoIterator<Item = (Output, &'a mut [u8])>) -> Self {
-        Self(images.into_iter().collect())
+        Self { images: images.into_iter().collect(), is_upside_down: false }
+    }
+
+    /// The same memory, with the view's last row first.
+    pub(crate) fn upside_down(self) -> Self {
+        Self { is_upside_down: !self.is_upside_down, ..self }
     }
 
     pub(crate) fn outputs(&self) -> impl Iterator<Item = Output> {
-        self.0.iter().map(|image| image.0)
+        self.images.iter().map(|image| image.0)
     }
 
     pub(crate) fn images(self) -> impl Iterator<Item = (Output, &'a mut [u8])> {
-        self.0.into_iter()
+        debug_assert!(!self.is_upside_down);
+        self.images.into_iter()
     }
 
     pub(crate) fn check(&self, pixels: usize) -> Result<(), RenderError> {
@@ -30,16 +39,23 @@ impl<'a> Target<'a> {
                 matches!(output.element(), Element::Bool | Element::U8) || bytes.as_ptr().cast::<u32>().is_aligned();
             aligned && bytes.len() == pixels * output.pixel_bytes()
         };
-        self.0.iter().find(|image| !fits(image.0, image.1)).map_or(Ok(()), |image| Err(RenderError::Buffer(image.0)))
+        self.images
+            .iter()
+            .find(|image| !fits(image.0, image.1))
+            .map_or(Ok(()), |image| Err(RenderError::Buffer(image.0)))
     }
 
     /// Its tiles, in the tiling's order.
     pub(crate) fn tiles(self, tiling: &Tiling) -> Vec<TargetTile<'a>> {
-        let mut tiles: Vec<_> = (0..tiling.count()).map(|_| TargetTile(Vec::with_capacity(self.0.len()))).collect();
+        let mut tiles: Vec<_> =
+            (0..tiling.count()).map(|_| TargetTile(Vec::with_capacity(self.images.len()))).collect();
         let [width, height] = tiling.image;
         let [tile_width, tile_height] = tiling.tile;
-        for (output, bytes) in self.0 {
-            let image = ArrayViewMut2::from_shape((height, width * output.pixel_bytes()), bytes).expect("checked");
+        for (output, bytes) in self.images {
+            let mut image = ArrayViewMut2::from_shape((height, width * output.pixel_bytes()), bytes).expect("checked");
+            if self.is_upside_down {
+                image.invert_axis(Axis(0));
+            }
             let parts = image.into_axis_chunks_iter_mut(Axis(0), tile_height);
             let parts =
                 parts.flat_map(|band| band.into_axis_chunks_iter_mut(Axis(1), tile_width * output.pixel_bytes()));

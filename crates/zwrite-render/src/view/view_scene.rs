@@ -22,8 +22,8 @@ pub(crate) struct ViewScene<'a> {
     pub instances: Vec<Instance<'a>>,
     /// The groups that are drawn.
     pub groups: u8,
-    /// Whether any instance is in the group of the sky, which is not among `groups`.
-    pub has_sky: bool,
+    /// If any instance is in the group of the sky, which is not among `groups`, the greatest depth key that it may have.
+    pub nearest_sky: Option<f32>,
     /// A plane that the camera is behind, as its normal and its offset. Nothing behind it is drawn.
     pub clip_plane: Option<DVec4>,
 }
@@ -50,7 +50,16 @@ impl<'a> ViewScene<'a> {
             }
         };
         let instances = memory::made(poses.len(), instance);
-        Self { prepared, camera, options, poses, instances, groups: prepared.groups, has_sky: false, clip_plane: None }
+        Self {
+            prepared,
+            camera,
+            options,
+            poses,
+            instances,
+            groups: prepared.groups,
+            nearest_sky: None,
+            clip_plane: None,
+        }
     }
 
     /// The view through another camera, with only the objects that are not see-through.
@@ -80,7 +89,7 @@ impl<'a> ViewScene<'a> {
             poses: Cow::from(&*self.poses),
             instances,
             groups: present & group::ALL,
-            has_sky: present & group::SKY != 0,
+            nearest_sky: (present & group::SKY != 0).then_some(f32::INFINITY),
             ..*self
         }
     }

@@ -42,7 +42,7 @@ pub(crate) fn draw_solid(view_scene: &ViewScene, tile_view: &TileView, tiles: &m
 
 /// Adds the sky to `tiles` that [`draw_solid`] has drawn, once the geometry outputs have been read from them.
 pub(crate) fn add_sky(view_scene: &ViewScene, tile_view: &TileView, tiles: &mut [Tile]) {
-    if view_scene.has_sky {
+    if view_scene.nearest_sky.is_some() {
         Passes::new(view_scene, tile_view, tiles).draw_sky(tiles);
     }
 }

@@ -117,7 +117,10 @@ impl<'a> Passes<'a> {
 
     /// Draws the sky, if there is one, wherever it is in front of what the tiles hold.
     pub(super) fn draw_sky(&self, tiles: &mut [Tile]) {
-        if self.view_scene.has_sky {
+        let Some(nearest) = self.view_scene.nearest_sky else { return };
+        // The sky's boxes hold the camera, so occlusion culling never hides them.
+        let is_open = |keys: &[f32]| keys.iter().fold(false, |any, &key| any | (key <= nearest));
+        if (0..self.tile_view.rect.height).any(|y| tiles.iter().any(|tile| is_open(tile.keys(y)))) {
             let pass = Pass { groups: group::SKY, ..self.view_scene.pass(0) };
             self.tile_view.view.draw_nearest(self.tile_view.index, tiles, pass, true);
             self.settle_ties(tiles, false);

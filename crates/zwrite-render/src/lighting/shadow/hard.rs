@@ -10,11 +10,14 @@ use zwrite_core::{Projection, unrolled};
 use zwrite_scene::fixed_function::ShadowMap;
 
 use super::layout::EXPONENT_BITS;
-use super::pages::{HeldPages, PageId, PageSource};
+use super::pages::{HeldPages, PageId, PageSource, page_side};
 use crate::vector::{V3, rows};
 
-/// A point's texel is from this share of its pixel's width to twice that, unless the finest is larger.
-const TEXEL_A_PIXEL: f32 = 0.5;
+/// A point's texel is from some share of its pixel's width to twice that, unless the finest is larger. The share is the
+/// image's side over this, within [`TEXELS_A_PIXEL`]: the smaller the image, the more of it lies along a shadow's edge.
+const SIDE_FOR_EQUAL_TEXELS: f32 = 300.0;
+/// The least and the greatest such share.
+const TEXELS_A_PIXEL: [f32; 2] = [0.35, 0.75];
 /// The slope-scaled bias, in texels of the point's own map. A point lies up to half a texel from that texel's centre.
 const SLOPE_BIAS: f32 = 0.6;
 /// Further bias, in texels of the finest map. With the above it is about OpenGL's `glPolygonOffset(1.5, …)`.
@@ -29,13 +32,22 @@ const LEAST_COSINE: f32 = 0.03;
 /// Where the pages of one light's maps lie. They have no borders, and a corner of four of them is on the light's axis.
 #[derive(Clone, Copy)]
 pub(crate) struct HardLayout {
-    pub map: ShadowMap,
-    pub is_parallel: bool,
+    map: ShadowMap,
+    is_parallel: bool,
     /// The texels along a side of a page, which is a power of two.
-    pub side: usize,
+    side: usize,
+    /// The least width of a point's texel, as a share of its pixel's.
+    texel_a_pixel: f32,
 }
 
 impl HardLayout {
+    /// The layout for an image of this many pixels.
+    pub(crate) fn new(map: ShadowMap, is_parallel: bool, pixels: usize) -> Self {
+        let [least, most] = TEXELS_A_PIXEL;
+        let texel_a_pixel = ((pixels as f32).sqrt() / SIDE_FOR_EQUAL_TEXELS).clamp(least, most);
+        Self { map, is_parallel, side: page_side(pixels), texel_a_pixel }
+    }
+
     /// The finest texels in a length or a tangent of 1. Drawing leaves the map's rim empty, and so has fewer than
     /// looking up does.
     fn focal(&self, rim: u32) -> f64 {
@@ -112,7 +124,7 @@ impl<'a> HardShadows<'a> {
         lanes: L::M,
         held: &mut HeldPages,
     ) -> L::M {
-        let HardLayout { is_parallel, side, map } = self.layout;
+        let HardLayout { is_parallel, side, map, texel_a_pixel } = self.layout;
         let (linear, translation) = &self.to_light;
         let V3([x, y, depth]) = position.mapped(linear) + V3::splat(l, *translation);
         let texels_a_length = if is_parallel { l.float(self.focal) } else { l.float(self.focal) / depth };
@@ -124,7 +136,7 @@ impl<'a> HardShadows<'a> {
             return lanes;
         }
 
-        let wanted = at_least::<L>(pixel_width * texels_a_length * (2.0 * TEXEL_A_PIXEL * self.scale), l.float(1.0));
+        let wanted = at_least::<L>(pixel_width * texels_a_length * (2.0 * texel_a_pixel * self.scale), l.float(1.0));
         let level = wanted.min(map.texels as f32).bitcast::<L::I>() & EXPONENT_BITS;
         let inverse_texel = inverse_power_of_two::<L>(level.bitcast());
         let [column, row] = unrolled!(0 1, axis => (at[axis] * inverse_texel).floor().to_int::<L::I>());

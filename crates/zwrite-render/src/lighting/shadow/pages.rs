@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fearless_simd::prelude::*;
 use rustc_hash::FxHashMap;
-use zwrite_core::simd::{Lanes, MAX_LANES};
+use zwrite_core::simd::{Gather, Lanes, MAX_LANES};
 
 /// The most pages that a shader keeps alive, which take up to 2 MiB.
 const MOST_HELD: usize = 128;
@@ -74,11 +74,13 @@ impl HeldPages {
             self.clear();
         }
         let mut slots = l.int(0);
+        let mut has_slot = L::M::splat(l, false);
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize % L::N;
             let id = PageId { light, map: maps[lane], at: [columns[lane], rows[lane]] };
             let on_page = maps.simd_eq(id.map) & columns.simd_eq(id.at[0]) & rows.simd_eq(id.at[1]);
-            slots = on_page.select(l.int(self.slot_of(id, source) as i32), slots);
+            slots = has_slot.select(slots, l.int(self.slot_of(id, source) as i32));
+            has_slot |= on_page;
             lanes &= !on_page.to_bitmask();
         }
         slots
@@ -87,11 +89,23 @@ impl HeldPages {
     /// The key of one texel for each lane, in the page of its slot. `side` is that of the pages, a power of two.
     #[inline(always)]
     pub(super) fn read_texels<L: Lanes>(&self, l: L, side: usize, slots: L::I, texels: L::I) -> L::F {
-        L::F::from_fn(
-            l,
-            #[inline(always)]
-            |lane| self.pages[slots[lane] as usize][texels[lane] as usize & (side * side - 1)],
-        )
+        // A lane that needs no answer may have any index.
+        let texels = texels & (side * side - 1) as i32;
+        let mut keys = l.float(0.0);
+        let mut waiting = (1u64 << L::N) - 1;
+        // Mostly all lanes are on one page.
+        while waiting != 0 {
+            let slot = slots[waiting.trailing_zeros() as usize % L::N];
+            let page = Gather::<_, 1, 1>::new(l, &self.pages[slot as usize], texels.as_slice());
+            let read = L::F::from_fn(
+                l,
+                #[inline(always)]
+                |lane| page.get(lane)[0],
+            );
+            keys = slots.simd_eq(slot).select(read, keys);
+            waiting &= !slots.simd_eq(slot).to_bitmask();
+        }
+        keys
     }
 
     /// The slot of a page, which comes from `source` if it is not held.

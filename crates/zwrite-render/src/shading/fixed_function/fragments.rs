@@ -10,6 +10,7 @@ use zwrite_scene::fixed_function::{FixedTexture, Fog, Haze, Role};
 
 use super::vertices::{LitVertices, Varyings};
 use super::{Subject, cube};
+use crate::lighting::Reflection;
 use crate::lighting::shadow::pages::HeldPages;
 use crate::shading::VECTORS;
 use crate::shading::brdf::SurfacePoint;
@@ -208,20 +209,29 @@ fn fogged<L: Lanes>(l: L, fog: &Fog, color: V3<L>, depth: L::F) -> V3<L> {
 /// Adds each pixel of the mirror's image to the points that lie on the mirror's own face.
 #[inline(always)]
 fn add_reflection<L: Lanes>(l: L, subject: Subject, points: &mut [SurfacePoint<L>]) {
-    let Some(mirror) = subject.illumination.scene.mirror else { return };
+    let illumination = subject.illumination;
+    let (Some(mirror), Some(Reflection { rect, pixels })) = (illumination.scene.mirror, &illumination.reflection) else {
+        return;
+    };
     let normal = V3::splat(l, mirror.normal.as_vec3());
-    let size = subject.binding.shading.tile_view.projection.size.map(|side| side as i32);
+    let [left, top, width, height] = [rect.x, rect.y, rect.width, rect.height].map(|pixels| pixels as i32);
     for point in points {
-        let [x, y] = unrolled!(0 1, axis => point.pixel[axis].to_int::<L::I>().max(0).min(size[axis] - 1));
-        let pixels = y * size[0] + x;
-        let image = Gather::<_, 1, 1>::new(l, subject.illumination.reflection, pixels.as_slice());
+        let x = point.pixel[0].to_int::<L::I>() - left;
+        let y = point.pixel[1].to_int::<L::I>() - top;
+        let is_in_rect = x.simd_ge(0) & x.simd_lt(width) & y.simd_ge(0) & y.simd_lt(height);
+        if !is_in_rect.any_true() {
+            continue;
+        }
+        let indices = is_in_rect.select(y * width + x, l.int(0));
+        let image = Gather::<_, 1, 1>::new(l, pixels, indices.as_slice());
         let bytes = L::I::from_fn(
             l,
             #[inline(always)]
             |lane| image.get(lane)[0],
         );
         let reflected = V3(three!(i => (bytes >> (8 * i as u32) & 0xff).to_float::<L::F>() * (1.0 / 255.0)));
-        point.radiance = (point.radiance + reflected).or(point.face_normal.dot(normal).simd_gt(0.5), point.radiance);
+        let reflects = is_in_rect & point.face_normal.dot(normal).simd_gt(0.5);
+        point.radiance = (point.radiance + reflected).or(reflects, point.radiance);
     }
 }
 

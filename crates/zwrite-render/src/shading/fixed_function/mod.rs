@@ -53,13 +53,12 @@ pub(super) fn shade<L: Lanes>(
     let Some(illumination) = binding.shading.illumination.and_then(|all| all.fixed.as_ref()) else { return };
     let index = binding.id.instance();
     let object = &illumination.scene.objects[index];
-    let gets_shadows = object.role == Role::Opaque && object.material.is_lit;
     let subject = Subject {
         binding,
         object,
         illumination,
-        shadowed_lights: if gets_shadows { illumination.shadowed_lights.len() } else { 0 },
-        is_mirror: !illumination.reflection.is_empty()
+        shadowed_lights: if object.role == Role::Opaque { illumination.shadowed_lights.len() } else { 0 },
+        is_mirror: illumination.reflection.is_some()
             && illumination.scene.mirror.is_some_and(|own| own.object == index),
     };
     if let Some(grid) = &object.grid {

@@ -36,6 +36,7 @@ struct Vertex<L: Lanes> {
     position: V3<L>,
     normal: V3<L>,
     to_eye: V3<L>,
+    n_dot_v: L::F,
 }
 
 impl LitVertices {
@@ -67,13 +68,15 @@ impl LitVertices {
                 varyings.position.store(first, EdgeDeltas::<L, 3>::new(in_mesh));
             }
             let mut base = [V3::splat(l, color * own_light); 3];
+            let positions = three!(i => V3::<L>(in_mesh[i]).mapped(&linear) + translation);
             if binding.normals.is_some() {
                 let EdgeDeltas([first_normal, to_second, to_third]) = attributes.normals.load(l, first);
                 let normals = [V3(first_normal), V3(first_normal) + V3(to_second), V3(first_normal) + V3(to_third)];
                 let corners = three!(i => {
-                    let position = V3::<L>(in_mesh[i]).mapped(&linear) + translation;
+                    let position = positions[i];
                     let to_eye = position.unit().scaled(l.float(-1.0));
-                    Vertex { position, normal: normals[i].mapped(normal_matrix).unit(), to_eye }
+                    let normal = normals[i].mapped(normal_matrix).unit();
+                    Vertex { position, normal, to_eye, n_dot_v: normal.dot(to_eye) }
                 });
                 let (apart, together) = illumination.shadowed_lights.split_at(shadowed_lights);
                 for light in illumination.plain_lights.iter().chain(together.iter().map(|(light, _)| light)) {
@@ -90,10 +93,15 @@ impl LitVertices {
                     let EdgeDeltas(once) = clamped(colors);
                     added.store(first, EdgeDeltas::<L, 3>(three!(i => V3::<L>(once[i]).scaled(copies).0)));
                 }
-                varyings.depth.store(first, EdgeDeltas::<L, 1>::new(three!(i => [corners[i].position.0[2]])));
+            } else {
+                // With lighting off, each light's pass adds the plain colour again.
+                for added in &mut varyings.added[..shadowed_lights] {
+                    added.store(first, clamped(base));
+                }
             }
             varyings.base.store(first, clamped(base));
             if shadowed_lights > 0 || subject.is_mirror {
+                varyings.depth.store(first, EdgeDeltas::<L, 1>::new(three!(i => [positions[i].0[2]])));
                 let [a, b, c] = three!(i => V3::<L>(in_mesh[i]));
                 let face_normal = (b - a).unit().cross((c - a).unit()).mapped(normal_matrix).unit();
                 attributes.face_normal.store::<L>(first, face_normal.0);
@@ -106,6 +114,14 @@ impl LitVertices {
 #[inline(always)]
 fn clamped<L: Lanes>(colors: [V3<L>; 3]) -> EdgeDeltas<L, 3> {
     EdgeDeltas::new(three!(corner => three!(i => saturate::<L>(colors[corner].0[i]))))
+}
+
+/// A squared cosine below which a highlight is less than e⁻⁷, a quarter of a step. With t = 14/s for a shininess s, it is
+/// 1 − t + t²/2 − t³/6, which is at most e⁻ᵗ.
+#[inline(always)]
+fn least_highlight_cosine_squared(shininess: f32) -> f32 {
+    let t = 14.0 / shininess.max(1.0);
+    1.0 - t * (1.0 - t * (0.5 - t / 6.0))
 }
 
 /// What vertices of this material and `color` reflect of one light.
@@ -134,10 +150,14 @@ fn reflected<L: Lanes>(l: L, light: &FixedLight, material: &FixedMaterial, color
     let diffuse = V3::splat(l, light.diffuse * color).scaled(at_least::<L>(n_dot_l, zero));
     let mut sum = V3::splat(l, light.ambient * color) + diffuse;
     let specular = light.specular * material.specular;
-    if specular != Vec3::ZERO {
-        let n_dot_h = vertex.normal.dot((to_light + vertex.to_eye).unit());
-        let highlight = n_dot_l.simd_gt(0.0).select(power(l, n_dot_h, material.shininess), zero);
-        sum = sum + V3::splat(l, specular).scaled(highlight);
+    // The half vector is the sum of two unit vectors, so its squared length is 2 + 2·cos.
+    let half_length_squared = at_least::<L>(to_light.dot(vertex.to_eye) * 2.0 + 2.0, l.float(1e-12));
+    let n_dot_sum = n_dot_l + vertex.n_dot_v;
+    let least_squared = half_length_squared * least_highlight_cosine_squared(material.shininess);
+    let shines = n_dot_l.simd_gt(0.0) & (n_dot_sum * n_dot_sum.abs()).simd_gt(least_squared);
+    if specular != Vec3::ZERO && shines.any_true() {
+        let highlight = power(l, (n_dot_sum / half_length_squared.sqrt()).min(1.0), material.shininess);
+        sum = sum + V3::splat(l, specular).scaled(shines.select(highlight, zero));
     }
     // A lane outside the cone gets the zero that a whole vector outside it does, even if its sum is not finite.
     sum.scaled(strength).or(strength.simd_ne(0.0), V3([zero; 3]))

@@ -139,7 +139,7 @@ CASES = {
     "flex edges": Case(flex(2, "6 5 1"), shown={"FLEXSKIN": 0, "FLEXVERT": 1, "FLEXEDGE": 1}),
     "transparent": Case(GLASS),
     "additive": Case(GLASS, flags={"ADDITIVE": 1}),
-    "back faces": Case(GLASS, flags={"CULL_FACE": 0}),
+    "back faces": Case(ARM, rest=SKIN.replace("0 1 2 0 2 3", "2 1 0 3 2 0"), flags={"CULL_FACE": 0}),
     "fog": Case(GLASS, rest='<visual><map fogstart=".5" fogend="3"/><rgba fog=".7 .6 .5 1"/></visual>', flags={"FOG": 1}),
     "haze": Case(primitives(), rest='<visual><map haze=".6" zfar="6"/><rgba haze=".9 .7 .6 1"/></visual>', camera='fovy="90"'),
     "segment colours": Case(GLASS, flags={"SEGMENT": 1}),
