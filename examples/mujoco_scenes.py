@@ -111,6 +111,7 @@ GLASS = primitives('rgba=".9 .5 .2 .4"') + '<geom size=".2" pos="0 .9 .3"/>'
 CASES = {
     "primitives": Case(primitives('material="shiny"')),
     "no lights": Case(primitives(), lights="", rest='<visual><headlight active="0"/></visual>'),
+    "distant light": Case(primitives(), lights='<light pos="0 0 9" dir="0 0 -1"/>', rest='<visual><map zfar="3"/></visual>'),
     "no effects": Case(primitives(), flags={"SHADOW": 0, "REFLECTION": 0, "SKYBOX": 0}),
     "one sample": Case(primitives(), rest='<visual><quality offsamples="0"/></visual>'),
     "coarse": Case(primitives(), rest='<visual><quality numslices="7" numstacks="4" numquads="1"/></visual>'),

@@ -97,7 +97,7 @@ def test_geoms_that_a_program_adds(opengl):
     assert_alike(*pictures)
 
 
-@pytest.mark.parametrize("setting", ["stereo", "frame", "transform", "rectangle", "depth direction"])
+@pytest.mark.parametrize("setting", ["one sample", "stereo", "frame", "transform", "rectangle", "depth direction"])
 def test_the_mjr_functions(opengl, setting):
     def buffers(calls):
         context = calls.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
@@ -116,7 +116,7 @@ def test_the_mjr_functions(opengl, setting):
         return color, depth
 
     model = CASES["transparent"].model()
-    model.vis.quality.offsamples = 0
+    model.vis.quality.offsamples = 0 if setting == "one sample" else 4
     # Once the scene is scaled, Mesa speckles the floor with its own shadow from the sun.
     model.light_castshadow[1] = False
     scene = mujoco.MjvScene(model, 100)

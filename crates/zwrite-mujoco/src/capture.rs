@@ -41,7 +41,7 @@ impl Assets {
             look_along(camera.position.into(), camera.forward.into(), camera.up.into()) * description.transform;
         let head = to_camera.inverse().translation;
         let mut capture = Capture { description, to_camera, head, scene: FixedScene::default(), haze_cone: None };
-        let camera = camera.at_size(size).map_err(Error::Camera)?;
+        let camera = camera.at_size(size, [0.0; 2]).map_err(Error::Camera)?;
         capture.scene.culls_back_faces = flags.cull_face;
         capture.add_geoms(self)?;
         if !flags.segment {
@@ -53,6 +53,7 @@ impl Assets {
             scene: capture.scene,
             haze_cone: capture.haze_cone,
             camera,
+            frustum: description.camera,
             samples: (settings.samples.max(1) as usize).next_power_of_two().min(16),
             labels: description.geoms.iter().map(label).collect(),
             flags: *flags,
@@ -61,16 +62,21 @@ impl Assets {
 }
 
 impl Camera {
-    /// The camera for an image of this size, at the origin.
-    fn at_size(&self, [width, height]: [usize; 2]) -> Result<zwrite_scene::Camera, SceneError> {
+    /// The camera for an image of this size, at the origin. Its pixels' centres are moved by `offset` pixels.
+    pub(crate) fn at_size(
+        &self,
+        [width, height]: [usize; 2],
+        offset: [f32; 2],
+    ) -> Result<zwrite_scene::Camera, SceneError> {
         let [center, bottom, top, near, far] = [self.center, self.bottom, self.top, self.near, self.far].map(f64::from);
         let rows_a_length = height as f64 / (top - bottom);
         let columns_a_length =
             if self.half_width == 0.0 { rows_a_length } else { width as f64 / (2.0 * f64::from(self.half_width)) };
         let depth = if self.is_orthographic { 1.0 } else { near };
+        let [first_column, first_row] = offset.map(|offset| 0.5 + f64::from(offset));
         let intrinsics = [
-            [columns_a_length * depth, 0.0, width as f64 / 2.0 - center * columns_a_length - 0.5],
-            [0.0, rows_a_length * depth, -bottom * rows_a_length - 0.5],
+            [columns_a_length * depth, 0.0, width as f64 / 2.0 - center * columns_a_length - first_column],
+            [0.0, rows_a_length * depth, -bottom * rows_a_length - first_row],
             [0.0, 0.0, 1.0],
         ];
         let camera = if self.is_orthographic {

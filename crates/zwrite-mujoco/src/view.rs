@@ -2,11 +2,11 @@
 
 use bytemuck::cast_slice_mut;
 use zwrite_core::{memory, parallel};
-use zwrite_render::{FixedView, Output, Target, render_fixed_function};
+use zwrite_render::{FixedView, Output, Target, render_fixed_function, sample_offsets};
 use zwrite_scene::Camera;
 use zwrite_scene::fixed_function::{FixedObject, FixedScene, Role};
 
-use crate::description::Flags;
+use crate::description::{self, Flags};
 use crate::error::{Error, check_length};
 
 /// The pixels that one thread converts at a time, which take about as long as waking it does.
@@ -19,6 +19,8 @@ pub struct View {
     /// The haze as a surface, which is in OpenGL's depth buffer.
     pub(crate) haze_cone: Option<FixedObject>,
     pub(crate) camera: Camera,
+    /// What `camera` was made from.
+    pub(crate) frustum: description::Camera,
     pub(crate) samples: usize,
     /// What each geom is known by. A geom's object ID is one more than its index here.
     pub(crate) labels: Vec<Label>,
@@ -66,7 +68,7 @@ impl View {
     }
 
     /// Draws OpenGL's depth buffer, row by row from the bottom, from 1 at the near plane to 0 at the far one. It has the
-    /// sky and the haze, and nothing transparent.
+    /// sky and the haze, and nothing transparent. With anti-aliasing, a pixel has its first sample's depth.
     pub fn depth_buffer(&self, depth: &mut [f32]) -> Result<(), Error> {
         self.draw_depth_buffer(depth, false)
     }
@@ -125,12 +127,19 @@ impl View {
         let objects = writers.map(|object| FixedObject { role: Role::Opaque, ..object.clone() }).collect();
         let scene = FixedScene { objects, culls_back_faces: self.scene.culls_back_faces, ..FixedScene::default() };
         let target = Target::new([(Output::Depth, cast_slice_mut(depth))]);
-        render_fixed_function(&scene, self.fixed(1, is_from_top), target)?;
+        let camera = self.camera_of_first_sample()?;
+        render_fixed_function(&scene, FixedView { camera: &camera, ..self.fixed(1, is_from_top) }, target)?;
         let (planes, is_orthographic) = (self.planes(), self.camera.projection().orthographic);
         parallel::for_each(depth.chunks_mut(CHUNK_PIXELS), |chunk| {
             chunk.iter_mut().for_each(move |depth| *depth = reversed_depth(*depth, planes, is_orthographic));
         });
         Ok(())
+    }
+
+    /// The camera whose pixels' centres lie at this one's first samples. Segments are drawn without anti-aliasing.
+    fn camera_of_first_sample(&self) -> Result<Camera, Error> {
+        let offset = sample_offsets(if self.flags.segment { 1 } else { self.samples })[0];
+        self.frustum.at_size(self.size(), offset).map_err(Error::Camera)
     }
 
     /// The depths of the near and the far plane.

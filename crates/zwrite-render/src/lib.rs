@@ -39,6 +39,7 @@ mod view;
 mod visibility;
 
 pub use classic::Survey;
+pub use color::sample_offsets;
 pub use composite::composite;
 pub use fixed_function::{FixedView, render_fixed_function};
 pub use query::boxes::Occluders;

@@ -67,15 +67,16 @@ class Assets:
         _check_id("texture", texture, model.ntex)
         height, width, channels = (int(sizes[texture]) for sizes in (model.tex_height, model.tex_width, model.tex_nchannel))
         if model.tex_adr[texture] < 0:
-            pixels, color_space = mujoco.mj_loadTexture(model, texture)
+            try:
+                pixels, color_space = mujoco.mj_loadTexture(model, texture)
+            except ValueError as error:
+                return _warn_not_uploaded(texture, str(error))
             height, width, channels = pixels.shape
         else:
             pixels = _rows(model.tex_data, model.tex_adr[texture], height * width * channels)
             color_space = model.tex_colorspace[texture] if hasattr(model, "tex_colorspace") else None
         if channels not in (3, 4):
-            message = f"texture {texture} is left out, as in MuJoCo: it has {channels} channels, not 3 or 4"
-            warnings.warn(message, ZwriteWarning, stacklevel=2)
-            return
+            return _warn_not_uploaded(texture, f"it has {channels} channels, not 3 or 4")
         is_srgb = color_space is not None and int(color_space) == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB.value
         self._compiled.set_texture(texture, model.tex_type[texture], (width, height), pixels, is_srgb)
 
@@ -141,6 +142,15 @@ class Assets:
         if not isinstance(scene, mujoco.MjvScene):
             raise TypeError(f"the scene must be a mujoco.MjvScene, not {type(scene).__name__}")
         return self._compiled.capture(scene, _records.copy(scene, labels_only), _records.flex_faces(scene), look, size, eye)
+
+
+def _warn_not_uploaded(texture: int, cause: str) -> None:
+    """Warn as MuJoCo does of a texture that it leaves out: through the program's handler, if it has set one."""
+    message = f"texture {texture}: not uploaded, {cause}"
+    if handler := mujoco.get_mju_user_warning():
+        handler(message)
+    else:
+        warnings.warn(message, ZwriteWarning, stacklevel=3)
 
 
 def _rows(array: Any, start: int, count: int) -> Any:

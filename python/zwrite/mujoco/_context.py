@@ -111,17 +111,25 @@ def mjr_render(viewport: Any, scn: Any, con: MjrContext) -> None:
 
 def _image(name: str, array: Any, dtype: DTypeLike, shape: tuple[int, ...]) -> NDArray[Any]:
     """Give an array of any shape, with room for an image, as that image."""
-    if not (isinstance(array, np.ndarray) and array.dtype == dtype and array.flags.c_contiguous):
-        raise TypeError(f"{name} must be a contiguous array of {np.dtype(dtype)}")
+    if not (isinstance(array, np.ndarray) and array.dtype == dtype):
+        raise TypeError(f"the {name} buffer must be an array of {np.dtype(dtype)}")
+    if not array.flags.c_contiguous:
+        raise ValueError(f"the {name} buffer must be C-contiguous")
     size = math.prod(shape)
     if array.size < size:
-        raise TypeError(f"{name} must have room for {size} values, not {array.size}")
+        raise ValueError(f"the {name} buffer is too small: it needs room for {size} values, not {array.size}")
     return array.reshape(-1)[:size].reshape(shape)
+
+
+def _pixels_to_copy(viewport: Any) -> Rect:
+    if min(viewport.width, viewport.height) < 0:
+        raise ValueError("the viewport's width and height must be non-negative")
+    return Rect.of(viewport)
 
 
 def mjr_readPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None:
     """Copy colour, depth or both from the buffer, row by row from the bottom."""
-    rect = Rect.of(viewport)
+    rect = _pixels_to_copy(viewport)
     if rgb is not None:
         if con.readPixelFormat != _GL_RGB:
             raise NotImplementedError("zwrite's stand-in reads pixels only as GL_RGB")
@@ -135,12 +143,12 @@ def mjr_readPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None
 
 def mjr_drawPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None:
     """Copy colour, depth or both to the buffer, row by row from the bottom."""
-    rect = Rect.of(viewport)
+    rect = _pixels_to_copy(viewport)
     if rgb is not None:
-        colors = np.array(rgb, np.uint8).reshape(rect.height, rect.width, 3)
+        colors = _image("rgb", np.array(rgb, np.uint8, order="C"), np.uint8, (rect.height, rect.width, 3))
         con._color.draw(rect, lambda pixels: np.copyto(pixels, colors))
     if depth is not None:
-        depths = np.array(depth, np.float32).reshape(rect.height, rect.width)
+        depths = _image("depth", np.array(depth, np.float32, order="C"), np.float32, (rect.height, rect.width))
         con._depth.draw(rect, lambda pixels: np.copyto(pixels, depths))
 
 

@@ -142,6 +142,8 @@ class Renderer:
         """Let go of the model's meshes and textures."""
         self._mjr_context = None
 
+    __del__ = close
+
     def __enter__(self) -> "Renderer":
         return self
 

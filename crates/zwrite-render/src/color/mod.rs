@@ -18,7 +18,7 @@ pub(crate) mod resolve;
 pub(crate) const MAX_SAMPLES: usize = 16;
 
 /// Where a pixel's 1, 2, 4, 8 or 16 samples lie from its centre, in pixels. These are Direct3D's standard patterns.
-pub(crate) fn sample_offsets(count: usize) -> &'static [[f32; 2]] {
+pub fn sample_offsets(count: usize) -> &'static [[f32; 2]] {
     macro_rules! sixteenths {
         ($($x:literal $y:literal),*) => { &[$([$x as f32 / 16.0, $y as f32 / 16.0]),*] };
     }

@@ -20,11 +20,7 @@ impl Stage<'_> {
         let casts = |index: usize, object: &FixedObject| {
             object.casts_shadows && (object.grid.is_none() || self.hides_any_centre(index, map, is_parallel))
         };
-        let casters = self.pass(
-            map.to_light,
-            &PLAIN,
-            |index, object| casts(index, object).then_some(Role::Opaque),
-        );
+        let casters = self.pass(map.to_light, &PLAIN, |index, object| casts(index, object).then_some(Role::Opaque));
         let bvh = self.all.prepared.instance_bvh(|object| casters.instances[object].to_camera);
         let casting = casters.instances.iter().filter(|instance| instance.groups.present != 0);
         let boxes: Vec<_> = casting.map(|instance| bounds(instance, instance.to_camera)).collect();

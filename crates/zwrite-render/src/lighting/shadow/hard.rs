@@ -151,6 +151,8 @@ impl<'a> HardShadows<'a> {
         let slope = (normal_x.abs() + normal_y.abs()) / at_least::<L>(facing.abs(), l.float(LEAST_COSINE * self.scale));
         let texels = (slope * SLOPE_BIAS + CONSTANT_BIAS) * level.bitcast::<L::F>() + slope * FINEST_SLOPE_BIAS;
         let biased = depth - texels / texels_a_length - (depth + position.0[2] * self.scale) * ROUNDING;
+        // Where nothing has been drawn, a page has the far plane's key. That must not hide what lies beyond it.
+        let biased = biased.min(map.far as f32 * (1.0 - ROUNDING));
         // A key is minus the depth, or else its reciprocal.
         lanes & if is_parallel { seen.simd_gt(-biased) } else { (seen * biased).simd_gt(1.0) }
     }

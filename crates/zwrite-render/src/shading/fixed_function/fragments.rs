@@ -210,7 +210,8 @@ fn fogged<L: Lanes>(l: L, fog: &Fog, color: V3<L>, depth: L::F) -> V3<L> {
 #[inline(always)]
 fn add_reflection<L: Lanes>(l: L, subject: Subject, points: &mut [SurfacePoint<L>]) {
     let illumination = subject.illumination;
-    let (Some(mirror), Some(Reflection { rect, pixels })) = (illumination.scene.mirror, &illumination.reflection) else {
+    let (Some(mirror), Some(Reflection { rect, pixels })) = (illumination.scene.mirror, &illumination.reflection)
+    else {
         return;
     };
     let normal = V3::splat(l, mirror.normal.as_vec3());
