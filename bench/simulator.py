@@ -90,7 +90,10 @@ def difference(ours, theirs):
 
 
 def programs():
-    print(f"{'ms a view':14}{'MuJoCo':>9}{'zwrite':>8}{'ratio':>8}{'steps':>7}{'off':>7}{'plain':>9}{'both plain':>12}{'ours full':>11}")
+    print(
+        f"{'ms a view':14}{'MuJoCo':>9}{'zwrite':>8}{'ratio':>8}{'steps':>7}{'off':>7}"
+        f"{'plain':>9}{'both plain':>12}{'ours full':>11}"
+    )
     ratios = []
     for name, (path, camera, width, height, output) in PROGRAMS.items():
         model = load(packaged(path), width, height)
@@ -117,7 +120,9 @@ def compare_model(path):
     data = mujoco.MjData(model)
     for stage in mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight, mujoco.mj_flex, mujoco.mj_tendon:
         stage(model, data)
-    both = [partial(loop, kind, model, [data], min(model.ncam - 1, 0)) for kind in (zw.mujoco.Renderer, mujoco.Renderer)]
+    both = [
+        partial(loop, kind, model, [data], min(model.ncam - 1, 0)) for kind in (zw.mujoco.Renderer, mujoco.Renderer)
+    ]
     ours, theirs = (make() for make in both)
     steps, off = difference(ours(), theirs())
     ratio = np.divide(*milliseconds(theirs, ours, rounds=1))
@@ -136,7 +141,12 @@ def models():
             except ValueError as error:
                 print(f"{path.name} is left out: {str(error).splitlines()[0]}")
                 continue
-            print("{:44}{:7.1f}x{:7.2f} steps{:7.2%} off{:7.2%} of depth".format(f"{path.parent.name}/{path.stem}", *rows[-1]), flush=True)
+            print(
+                "{:44}{:7.1f}x{:7.2f} steps{:7.2%} off{:7.2%} of depth".format(
+                    f"{path.parent.name}/{path.stem}", *rows[-1]
+                ),
+                flush=True,
+            )
         ratios, steps, off, depth = zip(*rows, strict=True)
         alike = sum(mean <= 1.5 and share <= 0.02 for mean, share in zip(steps, off, strict=True))
         print(

@@ -9,8 +9,10 @@ import shapes
 ASSETS = """
 <texture type="skybox" builtin="gradient" rgb1=".4 .6 .9" rgb2="0 0 .1" width="64" height="384"/>
 <texture name="tiles" type="2d" builtin="checker" rgb1=".2 .3 .4" rgb2=".6 .6 .5" width="100" height="100"/>
-<texture name="stripes" type="2d" builtin="checker" rgb1="1 .5 .2" rgb2=".3 .6 1" mark="edge" markrgb="1 1 1" width="64" height="32"/>
-<texture name="cube" type="cube" builtin="gradient" rgb1="1 .8 .2" rgb2=".2 .4 1" mark="cross" markrgb="1 1 1" width="64"/>
+<texture name="stripes" type="2d" builtin="checker" rgb1="1 .5 .2" rgb2=".3 .6 1"
+    mark="edge" markrgb="1 1 1" width="64" height="32"/>
+<texture name="cube" type="cube" builtin="gradient" rgb1="1 .8 .2" rgb2=".2 .4 1"
+    mark="cross" markrgb="1 1 1" width="64"/>
 <material name="floor" texture="tiles" texrepeat="2 2" texuniform="true" reflectance=".3"/>
 <material name="flat" texture="stripes" texrepeat="2 1"/>
 <material name="flat_uniform" texture="stripes" texrepeat="6 5" texuniform="true"/>
@@ -20,7 +22,8 @@ ASSETS = """
 <material name="mirror" rgba=".3 .3 .3 1" reflectance=".6"/>
 """
 FLOOR = '<geom name="floor" type="plane" size="0 0 .05" material="floor"/>'
-SPOT = '<light name="spot" pos=".6 -1 2.5" dir="-.2 .4 -1" diffuse=".6 .6 .5" cutoff="50" exponent="4" attenuation="1 .05 .02"/>'
+SPOT = """<light name="spot" pos=".6 -1 2.5" dir="-.2 .4 -1" diffuse=".6 .6 .5" cutoff="50" exponent="4"
+    attenuation="1 .05 .02"/>"""
 SUN = '<light directional="true" pos="-1 -1 3" dir=".4 .3 -1" diffuse=".3 .3 .4" ambient=".05 .05 .05"/>'
 CAMERA = '<camera name="front" pos=".3 -1.9 1.1" xyaxes="1 .15 0 -.06 .4 .9" {}/>'
 
@@ -53,7 +56,10 @@ def knot(name, has_uvs=False, copies=1):
 
 
 def meshes(attributes):
-    return "".join(f'<geom type="mesh" mesh="{name}" pos="{x} 0 .4" {attributes}/>' for name, x in [("plain", -0.45), ("mapped", 0.45)])
+    return "".join(
+        f'<geom type="mesh" mesh="{name}" pos="{x} 0 .4" {attributes}/>'
+        for name, x in [("plain", -0.45), ("mapped", 0.45)]
+    )
 
 
 @dataclass
@@ -104,18 +110,25 @@ ARM = """<body pos="-.5 0 .5"><joint axis="0 1 0"/><geom type="capsule" fromto="
     <body name="hand" pos=".5 0 .1"><joint type="ball"/><geom type="box" pos=".3 0 0" size=".2 .1 .05"/>
     <site name="end" type="box" pos=".4 0 .2" size=".04 .04 .04"/></body></body>"""
 TENDON = '<tendon><spatial width=".02" rgba="1 0 1 1"><site site="start"/><site site="end"/></spatial></tendon>'
-SKIN = """<deformable><skin material="flat" vertex="-.6 0 .1 .6 0 .1 .6 .3 .9 -.6 .3 .9" texcoord="0 0 1 0 1 1 0 1" face="0 1 2 0 2 3">
-    <bone body="hand" bindpos="0 0 .5" bindquat="1 0 .2 0" vertid="0 1 2 3" vertweight="1 1 1 1"/></skin></deformable>"""
+SKIN = """<deformable><skin material="flat" vertex="-.6 0 .1 .6 0 .1 .6 .3 .9 -.6 .3 .9"
+    texcoord="0 0 1 0 1 1 0 1" face="0 1 2 0 2 3">
+    <bone body="hand" bindpos="0 0 .5" bindquat="1 0 .2 0" vertid="0 1 2 3" vertweight="1 1 1 1"/>
+    </skin></deformable>"""
 GLASS = primitives('rgba=".9 .5 .2 .4"') + '<geom size=".2" pos="0 .9 .3"/>'
 
 CASES = {
     "primitives": Case(primitives('material="shiny"')),
     "no lights": Case(primitives(), lights="", rest='<visual><headlight active="0"/></visual>'),
-    "distant light": Case(primitives(), lights='<light pos="0 0 9" dir="0 0 -1"/>', rest='<visual><map zfar="3"/></visual>'),
+    "distant light": Case(
+        primitives(), lights='<light pos="0 0 9" dir="0 0 -1"/>', rest='<visual><map zfar="3"/></visual>'
+    ),
     "no effects": Case(primitives(), flags={"SHADOW": 0, "REFLECTION": 0, "SKYBOX": 0}),
     "one sample": Case(primitives(), rest='<visual><quality offsamples="0"/></visual>'),
     "coarse": Case(primitives(), rest='<visual><quality numslices="7" numstacks="4" numquads="1"/></visual>'),
-    **{f"texture {name}": Case(primitives(f'material="{name}"')) for name in ["flat", "flat_uniform", "cube", "cube_uniform"]},
+    **{
+        f"texture {name}": Case(primitives(f'material="{name}"'))
+        for name in ["flat", "flat_uniform", "cube", "cube_uniform"]
+    },
     "meshes": Case(meshes('material="shiny"'), KNOTS),
     "textured meshes": Case(meshes('material="flat"'), KNOTS),
     "convex hulls": Case(meshes('material="shiny"'), KNOTS, shown={"CONVEXHULL": 1}),
@@ -129,7 +142,9 @@ CASES = {
         f'<hfield name="hills" nrow="9" ncol="12" size=".8 .6 .3 .05" elevation="{numbers(HILLS)}"/>',
     ),
     "finite floor": Case(primitives(), floor='<geom type="plane" size="1.3 .9 .2" material="floor"/>'),
-    "floor from below": Case(primitives(), floor='<geom type="plane" size="1 1 .2" euler="-120 0 0" pos="0 -.6 0" material="floor"/>'),
+    "floor from below": Case(
+        primitives(), floor='<geom type="plane" size="1 1 .2" euler="-120 0 0" pos="0 -.6 0" material="floor"/>'
+    ),
     "mirror box": Case(primitives(), floor='<geom type="box" size="1.1 .8 .1" material="mirror"/>'),
     "tendon": Case(ARM, rest=TENDON),
     "decorations": Case(ARM, shown={"JOINT": 1, "COM": 1, "INERTIA": 1, "LIGHT": 1, "AUTOCONNECT": 1}),
@@ -141,11 +156,19 @@ CASES = {
     "transparent": Case(GLASS),
     "additive": Case(GLASS, flags={"ADDITIVE": 1}),
     "back faces": Case(ARM, rest=SKIN.replace("0 1 2 0 2 3", "2 1 0 3 2 0"), flags={"CULL_FACE": 0}),
-    "fog": Case(GLASS, rest='<visual><map fogstart=".5" fogend="3"/><rgba fog=".7 .6 .5 1"/></visual>', flags={"FOG": 1}),
-    "haze": Case(primitives(), rest='<visual><map haze=".6" zfar="6"/><rgba haze=".9 .7 .6 1"/></visual>', camera='fovy="90"'),
+    "fog": Case(
+        GLASS, rest='<visual><map fogstart=".5" fogend="3"/><rgba fog=".7 .6 .5 1"/></visual>', flags={"FOG": 1}
+    ),
+    "haze": Case(
+        primitives(), rest='<visual><map haze=".6" zfar="6"/><rgba haze=".9 .7 .6 1"/></visual>', camera='fovy="90"'
+    ),
     "segment colours": Case(GLASS, flags={"SEGMENT": 1}),
-    "intrinsics": Case(primitives(), camera='resolution="200 150" sensorsize=".04 .03" focal=".03 .04" principal=".004 -.003"'),
+    "intrinsics": Case(
+        primitives(), camera='resolution="200 150" sensorsize=".04 .03" focal=".03 .04" principal=".004 -.003"'
+    ),
     "orthographic": Case(
-        primitives(), camera=('projection="orthographic"' if hasattr(mujoco, "mjtProjection") else 'orthographic="true"') + ' fovy="1.6"'
+        primitives(),
+        camera=('projection="orthographic"' if hasattr(mujoco, "mjtProjection") else 'orthographic="true"')
+        + ' fovy="1.6"',
     ),
 }

@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 
 CRATES = Path(__file__).parent.parent / "crates"
-LIBRARIES = ["zwrite-core", "zwrite-scene", "zwrite-raster", "zwrite-render", "zwrite-gl", "zwrite-io", "zwrite-mujoco", "zwrite"]
+LIBRARIES = [
+    "zwrite-core",
+    "zwrite-scene",
+    "zwrite-raster",
+    "zwrite-render",
+    "zwrite-gl",
+    "zwrite-io",
+    "zwrite-mujoco",
+    "zwrite",
+]
 
 
 def flattened(tree):

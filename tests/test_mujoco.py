@@ -21,7 +21,7 @@ OUTPUTS = ["color", "depth", "segmentation"]
 
 
 def picture(renderer, data, camera="front", option=None):
-    """MuJoCo moves an endless floor under the camera of the update before, so only the second leaves no trace of others."""
+    """MuJoCo moves an endless floor under the last camera, so a second update is needed to forget that."""
     renderer.update_scene(data, camera)
     renderer.update_scene(data, camera, option)
     return renderer.render()
@@ -49,7 +49,9 @@ def test_a_batch_has_the_renderers_images(name):
     batch = render(model, worlds, ["front", -1], 50, 37, OUTPUTS)
     assert [batch[output].shape[:4] for output in OUTPUTS] == [(3, 2, 37, 50)] * 3
     with Renderer(model, 37, 50) as renderer:
-        for output, enable in zip(OUTPUTS, [None, renderer.enable_depth_rendering, renderer.enable_segmentation_rendering], strict=True):
+        for output, enable in zip(
+            OUTPUTS, [None, renderer.enable_depth_rendering, renderer.enable_segmentation_rendering], strict=True
+        ):
             if enable:
                 enable()
             for world, camera in np.ndindex(3, 2):
@@ -70,7 +72,9 @@ def test_a_batchs_flags_last_for_one_call():
 
 
 def test_a_batch_makes_room_for_every_geom():
-    model = Case('<replicate count="48" offset=".01 0 0"><body><freejoint/><geom size=".3" pos="0 0 1"/></body></replicate>').model()
+    model = Case(
+        '<replicate count="48" offset=".01 0 0"><body><freejoint/><geom size=".3" pos="0 0 1"/></body></replicate>'
+    ).model()
     option = mujoco.MjvOption()
     option.flags[mujoco.mjtVisFlag.mjVIS_CONTACTPOINT] = option.flags[mujoco.mjtVisFlag.mjVIS_CONTACTFORCE] = 1
     with Renderer(model, 24, 32) as renderer:
@@ -93,7 +97,9 @@ def digest():
 def test_the_bytes_are_the_same_on_any_threads_and_instruction_set(threads, simd):
     paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     environment = os.environ | {"ZWRITE_THREADS": threads, "ZWRITE_SIMD": simd, "PYTHONPATH": paths}
-    printed = subprocess.check_output([sys.executable, "-c", "import test_mujoco as t; print(t.digest())"], env=environment)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", "import test_mujoco as t; print(t.digest())"], env=environment
+    )
     assert printed.decode().strip() == digest()
 
 
@@ -102,7 +108,9 @@ def test_renderers_work_side_by_side_in_threads():
 
     def draw(turn):
         with Renderer(model, 40, 50) as renderer:
-            return picture(renderer, posed(model, turn)), render(model, posed(model, turn), "front", 50, 40)["color"][0, 0]
+            return picture(renderer, posed(model, turn)), render(model, posed(model, turn), "front", 50, 40)["color"][
+                0, 0
+            ]
 
     with ThreadPoolExecutor(4) as pool:
         np.testing.assert_array_equal(list(pool.map(draw, range(8))), list(map(draw, range(8))))

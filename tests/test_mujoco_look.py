@@ -85,7 +85,9 @@ def test_geoms_that_a_program_adds(opengl):
             sizes = [0.04, 0.04, 0.5] if place < 4 else [2, 2, 0.5] if kind == "LINE" else [0.1, 0.2, 0.1]
             geom = scene.geoms[scene.ngeom]
             kind = getattr(mujoco.mjtGeom, f"mjGEOM_{kind}")
-            mujoco.mjv_initGeom(geom, kind, sizes, [place / 4 - 0.8, -0.6, 0.5], np.eye(3).ravel(), [1, place / 8, 0, 1])
+            mujoco.mjv_initGeom(
+                geom, kind, sizes, [place / 4 - 0.8, -0.6, 0.5], np.eye(3).ravel(), [1, place / 8, 0, 1]
+            )
             scene.ngeom += 1
 
     model = CASES["primitives"].model()

@@ -118,7 +118,9 @@ if __name__ == "__main__":
 def test_run_passes_on_arguments_status_and_the_users_own_startup(run, tmp_path):
     (tmp_path / "own").mkdir()
     (tmp_path / "own/sitecustomize.py").write_text("print('own startup')")
-    (tmp_path / "program.py").write_text("import sys; print(__name__, sys.argv[1:], 'mujoco' in sys.modules); sys.exit(3)")
+    (tmp_path / "program.py").write_text(
+        "import sys; print(__name__, sys.argv[1:], 'mujoco' in sys.modules); sys.exit(3)"
+    )
     done = run("run", "program.py", "--help", "a b", status=3, PYTHONPATH=str(tmp_path / "own"))
     assert done.stdout.endswith("own startup\n__main__ ['--help', 'a b'] False\n")
 

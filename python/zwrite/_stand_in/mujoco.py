@@ -1,7 +1,7 @@
 """zwrite in the place of MuJoCo's OpenGL renderer.
 
-MuJoCo, Gymnasium, dm_control and robosuite each choose an OpenGL library by MUJOCO_GL, from a fixed list. So every module
-that would load such a library is replaced by one whose context does nothing.
+MuJoCo, Gymnasium, dm_control and robosuite each choose an OpenGL library by MUJOCO_GL, from a fixed list. So every
+module that would load such a library is replaced by one whose context does nothing.
 """
 
 import collections

@@ -65,7 +65,9 @@ class Assets:
     def upload_texture(self, model: Any, texture: int) -> None:
         """Read a texture from the model again."""
         _check_id("texture", texture, model.ntex)
-        height, width, channels = (int(sizes[texture]) for sizes in (model.tex_height, model.tex_width, model.tex_nchannel))
+        height, width, channels = (
+            int(sizes[texture]) for sizes in (model.tex_height, model.tex_width, model.tex_nchannel)
+        )
         if model.tex_adr[texture] < 0:
             try:
                 pixels, color_space = mujoco.mj_loadTexture(model, texture)
@@ -141,7 +143,9 @@ class Assets:
         """Give the view of a scene as it is now, from one eye or from between both."""
         if not isinstance(scene, mujoco.MjvScene):
             raise TypeError(f"the scene must be a mujoco.MjvScene, not {type(scene).__name__}")
-        return self._compiled.capture(scene, _records.copy(scene, labels_only), _records.flex_faces(scene), look, size, eye)
+        return self._compiled.capture(
+            scene, _records.copy(scene, labels_only), _records.flex_faces(scene), look, size, eye
+        )
 
 
 def _warn_not_uploaded(texture: int, cause: str) -> None:

@@ -32,9 +32,9 @@ def render(
 ) -> dict[str, NDArray[Any]]:
     """Draw each MjData of one model from each camera, and give each output as (worlds, cameras, H, W, ...).
 
-    The images are those that Renderer gives. outputs are any of "color", "depth" and "segmentation", which come from one
-    pass. A camera is a name, a number or an MjvCamera. flags turns members of mjtRndFlag on or off. With reload, all the
-    model's meshes and textures are read again, which shows even the smallest change to one.
+    The images are those that Renderer gives. outputs are any of "color", "depth" and "segmentation", which come from
+    one pass. A camera is a name, a number or an MjvCamera. flags turns members of mjtRndFlag on or off. With reload,
+    all the model's meshes and textures are read again, which shows even the smallest change to one.
     """
     worlds = [data] if isinstance(data, mujoco.MjData) else list(data)
     names = [outputs] if isinstance(outputs, str) else list(outputs)
@@ -42,7 +42,11 @@ def render(
         if name not in OUTPUTS:
             raise ValueError(f"there is no output {name!r}, only {', '.join(map(repr, OUTPUTS))}")
     kept = _kept.pop(model, None) if isinstance(model, mujoco.MjModel) else None
-    assets, scene = kept if kept and not reload else (Assets(model), mujoco.MjvScene(model, _SPARE_GEOMS + model.ngeom + model.nsite))
+    assets, scene = (
+        kept
+        if kept and not reload
+        else (Assets(model), mujoco.MjvScene(model, _SPARE_GEOMS + model.ngeom + model.nsite))
+    )
     try:
         is_list = isinstance(cameras, Iterable) and not isinstance(cameras, str)
         # MuJoCo writes to a tracking camera, so the caller's own are left alone.
@@ -61,7 +65,7 @@ def render(
     finally:
         _kept[model] = assets, scene
     shape = len(worlds), len(found), height, width
-    images = {name: np.empty(shape + OUTPUTS[name][0], OUTPUTS[name][1]) for name in names}
+    images: dict[str, NDArray[Any]] = {name: np.empty(shape + OUTPUTS[name][0], OUTPUTS[name][1]) for name in names}
     draw(views, images)
     return images
 

@@ -154,7 +154,7 @@ def mjr_drawPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None
 
 def mjr_rectangle(viewport: Any, r: float, g: float, b: float, a: float) -> None:
     """Blend a colour over a rectangle, in the context that was last made or drawn to."""
-    if (con := _current and _current()) is not None:
+    if _current is not None and (con := _current()) is not None:
         pixels = con._color.pixels(Rect.of(viewport))
         *color, alpha = np.clip([r, g, b, a], 0, 1)
         pixels[:] = np.rint(pixels * (1 - alpha) + np.multiply(color, 255 * alpha))

@@ -1,4 +1,4 @@
-"""Copies a scene's geoms, lights and cameras as bytes, since reading each field through Python would cost more than drawing.
+"""Copies a scene's geoms, lights and cameras as bytes. Reading each field would cost more than drawing.
 
 MuJoCo's structures change from version to version. So each field's place is found by writing to it through MuJoCo's own
 bindings, and seeing which bytes change.
@@ -144,7 +144,7 @@ def copy(scene: Any, labels_only: bool) -> list[bytes]:
 def flex_faces(scene: Any) -> list[Any] | None:
     """Give the corners, normals and uvs of the flexes' faces, if there are any flexes.
 
-    MuJoCo's bindings count too few faces for a rod with a square section, so the lengths come from the scene's own counts.
+    MuJoCo's bindings count too few faces for a rod with a square section, so the scene's own counts are used.
     """
     if not scene.nflex:
         return None

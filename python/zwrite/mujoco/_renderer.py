@@ -42,11 +42,16 @@ def find_camera(model: Any, camera: Any) -> Any:
 class Renderer:
     """Draws a model's scenes as mujoco.Renderer does, with the same methods: colour, or else depth or segmentation."""
 
-    def __init__(self, model: Any, height: int = 240, width: int = 320, max_geom: int = 10000, font_scale: Any = 150) -> None:
+    def __init__(
+        self, model: Any, height: int = 240, width: int = 320, max_geom: int = 10000, font_scale: Any = 150
+    ) -> None:
         # Programs reach for these names of MuJoCo's, though they are private.
         self._gl_context = None
         self._mjr_context: MjrContext | None = MjrContext(model, font_scale)
-        for name, side, most in ("width", width, self._mjr_context.offWidth), ("height", height, self._mjr_context.offHeight):
+        for name, side, most in (
+            ("width", width, self._mjr_context.offWidth),
+            ("height", height, self._mjr_context.offHeight),
+        ):
             if not 0 < side <= most:
                 raise ValueError(
                     f"the image's {name} is {side}, and must be from 1 to the framebuffer {name}, {most}: "
@@ -123,7 +128,7 @@ class Renderer:
             # The scene has never been updated.
             far = self._model.vis.map.zfar * self._model.stat.extent
             image[:] = {"color": 0, "depth": far, "segmentation": -1}[output]
-        elif scene.stereo or scene.framewidth and output == "color":
+        elif scene.stereo or (scene.framewidth and output == "color"):
             if output != "color":
                 raise NotImplementedError(f"zwrite's Renderer gives no {output} in stereo")
             mjr_render(self._rect, scene, context)
@@ -132,7 +137,10 @@ class Renderer:
         else:
             assets = context._own_assets()
             size = self._width, self._height
-            draw([assets.capture(scene, assets.refresh(self._model), size, labels_only=output != "color")], {output: image})
+            draw(
+                [assets.capture(scene, assets.refresh(self._model), size, labels_only=output != "color")],
+                {output: image},
+            )
         if out is None or fits:
             return image
         np.copyto(out, image, casting="unsafe")
