@@ -10,14 +10,16 @@ use zwrite_core::{Projection, unrolled};
 use zwrite_scene::fixed_function::ShadowMap;
 
 use super::layout::EXPONENT_BITS;
-use super::pages::{HeldPages, PageId, PageSource, page_side};
+use super::pages::{HeldPages, PageId, PageSource};
 use crate::vector::{V3, rows};
 
 /// A point's texel is from some share of its pixel's width to twice that, unless the finest is larger. The share is the
 /// image's side over this, within [`TEXELS_A_PIXEL`]: the smaller the image, the more of it lies along a shadow's edge.
 const SIDE_FOR_EQUAL_TEXELS: f32 = 300.0;
 /// The least and the greatest such share.
-const TEXELS_A_PIXEL: [f32; 2] = [0.35, 0.75];
+const TEXELS_A_PIXEL: [f32; 2] = [0.5, 0.75];
+/// The texels along a side of a page, which is a power of two. Smaller pages would each walk the same BVHs again.
+const PAGE_SIDE: usize = 64;
 /// The slope-scaled bias, in texels of the point's own map. A point lies up to half a texel from that texel's centre.
 const SLOPE_BIAS: f32 = 0.6;
 /// Further bias, in texels of the finest map. With the above it is about OpenGL's `glPolygonOffset(1.5, …)`.
@@ -34,8 +36,6 @@ const LEAST_COSINE: f32 = 0.03;
 pub(crate) struct HardLayout {
     map: ShadowMap,
     is_parallel: bool,
-    /// The texels along a side of a page, which is a power of two.
-    side: usize,
     /// The least width of a point's texel, as a share of its pixel's.
     texel_a_pixel: f32,
 }
@@ -45,7 +45,7 @@ impl HardLayout {
     pub(crate) fn new(map: ShadowMap, is_parallel: bool, pixels: usize) -> Self {
         let [least, most] = TEXELS_A_PIXEL;
         let texel_a_pixel = ((pixels as f32).sqrt() / SIDE_FOR_EQUAL_TEXELS).clamp(least, most);
-        Self { map, is_parallel, side: page_side(pixels), texel_a_pixel }
+        Self { map, is_parallel, texel_a_pixel }
     }
 
     /// The finest texels in a length or a tangent of 1. Drawing leaves the map's rim empty, and so has fewer than
@@ -57,9 +57,9 @@ impl HardLayout {
     /// The projection that a page is drawn with, from the light's axes.
     pub(crate) fn projection(&self, id: PageId) -> Projection {
         let focal = self.focal(1) / f64::from(f32::from_bits(id.map as u32));
-        let principal_point = -0.5 - DVec2::from(id.at.map(f64::from)) * self.side as f64;
+        let principal_point = -0.5 - DVec2::from(id.at.map(f64::from)) * PAGE_SIDE as f64;
         Projection {
-            size: [self.side; 2],
+            size: [PAGE_SIDE; 2],
             intrinsics: DMat3::from_cols(DVec3::X * focal, DVec3::Y * focal, principal_point.extend(1.0)),
             orthographic: self.is_parallel,
             near: self.map.near,
@@ -124,7 +124,7 @@ impl<'a> HardShadows<'a> {
         lanes: L::M,
         held: &mut HeldPages,
     ) -> L::M {
-        let HardLayout { is_parallel, side, map, texel_a_pixel } = self.layout;
+        let HardLayout { is_parallel, map, texel_a_pixel } = self.layout;
         let (linear, translation) = &self.to_light;
         let V3([x, y, depth]) = position.mapped(linear) + V3::splat(l, *translation);
         let texels_a_length = if is_parallel { l.float(self.focal) } else { l.float(self.focal) / depth };
@@ -140,11 +140,11 @@ impl<'a> HardShadows<'a> {
         let level = wanted.min(map.texels as f32).bitcast::<L::I>() & EXPONENT_BITS;
         let inverse_texel = inverse_power_of_two::<L>(level.bitcast());
         let [column, row] = unrolled!(0 1, axis => (at[axis] * inverse_texel).floor().to_int::<L::I>());
-        let side_bits = side.ilog2();
+        let side_bits = PAGE_SIDE.ilog2();
         let pages = [column >> side_bits, row >> side_bits];
         let slots = held.slots_of(l, (self.number, level, pages), lanes.to_bitmask(), &*self.source);
-        let in_page = (row << side_bits) + (column & (side as i32 - 1));
-        let seen = held.read_texels(l, side, slots, in_page);
+        let in_page = (row << side_bits) + (column & (PAGE_SIDE as i32 - 1));
+        let seen = held.read_texels(l, PAGE_SIDE, slots, in_page);
 
         let V3([normal_x, normal_y, normal_z]) = face_normal.mapped(linear);
         let facing = if is_parallel { normal_z } else { (normal_x * x + normal_y * y) / depth + normal_z };
