@@ -17,6 +17,7 @@ import zwrite.mujoco
 from mujoco_scenes import CASES, HILLS, KNOTS, Case, meshes, numbers, posed
 from zwrite.mujoco import Renderer, render
 
+GL_BGR = 0x80E0
 OUTPUTS = ["color", "depth", "segmentation"]
 
 
@@ -154,7 +155,7 @@ def test_a_change_to_a_few_texels_shows_after_an_upload():
         before = picture(renderer, data)
         render(model, data, "front", 160, 120)
         texture.data[8, 8:11] = 0
-        zwrite.mujoco.mjr_uploadTexture(model, renderer._mjr_context, texture.id)
+        zwrite.mujoco.mjr_uploadTexture(model, renderer, texture.id)
         after = picture(renderer, data)
     assert (before != after).any()
     assert (after == render(model, data, "front", 160, 120, reload=True)["color"]).all()
@@ -190,6 +191,18 @@ def test_out_may_have_any_type_and_strides():
             renderer.render(out=np.zeros((30, 20, 3), np.uint8))
 
 
+def test_the_contexts_buffers_hold_the_renderers_last_frame():
+    model = CASES["primitives"].model()
+    color, depth = np.zeros((20, 30, 3), np.uint8), np.zeros((20, 30), np.float32)
+    with Renderer(model, 20, 30) as renderer:
+        expected = picture(renderer, posed(model))
+        renderer._gl_context.make_current()
+        renderer._mjr_context.readPixelFormat = GL_BGR
+        zwrite.mujoco._context.mjr_readPixels(color, depth, renderer._rect, renderer._mjr_context)
+    assert (color[::-1, :, ::-1] == expected).all()
+    assert (depth[0] > depth[-1]).all()
+
+
 def test_mistakes_are_named():
     model = CASES["meshes"].model()
     data = posed(model)
@@ -205,6 +218,9 @@ def test_mistakes_are_named():
         (lambda: render(model, data, outputs="normal"), ValueError, "no output 'normal'"),
         (lambda: render(model, data, width=0), ValueError, "width"),
         (lambda: render(model, posed(CASES["rope"].model())), ValueError, "another model"),
+        (lambda: render(model, data, None), TypeError, "a camera must be a name"),
+        (lambda: render(model, [data, None]), TypeError, "each world must be a mujoco.MjData"),
+        (lambda: render(model, data, flags={mujoco.mjtVisFlag.mjVIS_TEXTURE: True}), TypeError, "mjtRndFlag"),
         (closed.render, RuntimeError, "after close"),
         (other.render, ValueError, "the same model"),
     ]:

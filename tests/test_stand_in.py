@@ -125,6 +125,11 @@ def test_run_passes_on_arguments_status_and_the_users_own_startup(run, tmp_path)
     assert done.stdout.endswith("own startup\n__main__ ['--help', 'a b'] False\n")
 
 
+@pytest.mark.parametrize("options", ["-I", "-u -E", "-uS"])
+def test_run_refuses_options_that_would_turn_it_off(run, options):
+    assert "stand-ins off" in run("run", *options.split(), "-c", "pass", status=2).stderr
+
+
 def test_an_unknown_name_is_refused():
     with pytest.raises(ValueError, match="no stand-in for 'vtk', only for 'mujoco'"):
         zw.stand_in("vtk")

@@ -1,6 +1,8 @@
 """The zwrite command."""
 
+import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +14,10 @@ from ._zwrite import _command
 
 def run(arguments: list[str]) -> NoReturn:
     """Become Python with these arguments, and with every stand-in."""
+    for option in itertools.takewhile(re.compile(r"-[bBdEiIOPqRsSuvx]+").fullmatch, arguments):
+        if set(option) & set("EIS"):
+            print(f"error: Python's option {option} would turn the stand-ins off, so leave it out", file=sys.stderr)
+            sys.exit(2)
     pass_to_children(NAMES)
     command = [sys.executable, *arguments]
     if sys.platform == "win32":

@@ -21,6 +21,8 @@ class _Loader:
         return getattr(self._own, name)
 
     def exec_module(self, module: ModuleType) -> None:
+        if module.__spec__ is not None:
+            module.__loader__ = module.__spec__.loader = self._own
         self._hook(module, lambda: self._own.exec_module(module))
 
 

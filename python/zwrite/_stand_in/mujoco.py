@@ -32,6 +32,8 @@ class GLContext:
     def free(self) -> None:
         """Do nothing."""
 
+    __del__ = free
+
 
 def _only_a_context(name: str = "GLContext") -> Hook:
     """Give the hook for a module that is to hold nothing but a context of this name."""

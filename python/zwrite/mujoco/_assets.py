@@ -43,8 +43,7 @@ class Assets:
     """What one model's frames are drawn from. It does not keep the model alive, so each call is given that."""
 
     def __init__(self, model: Any) -> None:
-        if not isinstance(model, mujoco.MjModel):
-            raise TypeError(f"model must be a mujoco.MjModel, not {type(model).__module__}.{type(model).__name__}")
+        check_type("model", model, mujoco.MjModel)
         self._compiled = _MujocoAssets(_records.version(), _records.offsets())
         texture_bytes = model.tex_width.astype(np.intp) * model.tex_height * model.tex_nchannel
         self._textures = _Watch(model.tex_data, model.tex_adr, texture_bytes)
@@ -141,11 +140,18 @@ class Assets:
         self, scene: Any, look: Look, size: tuple[int, int], *, labels_only: bool = False, eye: int | None = None
     ) -> _MujocoView:
         """Give the view of a scene as it is now, from one eye or from between both."""
-        if not isinstance(scene, mujoco.MjvScene):
-            raise TypeError(f"the scene must be a mujoco.MjvScene, not {type(scene).__name__}")
+        check_type("the scene", scene, mujoco.MjvScene)
         return self._compiled.capture(
             scene, _records.copy(scene, labels_only), _records.flex_faces(scene), look, size, eye
         )
+
+
+def check_type(name: str, value: Any, kind: type) -> None:
+    """Raise unless a value has one of MuJoCo's types."""
+    if not isinstance(value, kind):
+        hint = ": pass its .ptr" if isinstance(getattr(value, "ptr", None), kind) else ""
+        given = f"{type(value).__module__}.{type(value).__name__}"
+        raise TypeError(f"{name} must be a mujoco.{kind.__name__}, not {given}{hint}")
 
 
 def _warn_not_uploaded(texture: int, cause: str) -> None:

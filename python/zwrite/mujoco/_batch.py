@@ -9,9 +9,10 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from ._assets import Assets
+from ._assets import Assets, check_type
 from ._renderer import OUTPUTS, draw, find_camera
 
+_LONGEST_SIDE = 16384
 # The room that a scene starts with for tendons and decorations.
 _SPARE_GEOMS = 1000
 # What the last call for each model has left for the next. A call takes it out, so threads never share a scene.
@@ -36,12 +37,21 @@ def render(
     one pass. A camera is a name, a number or an MjvCamera. flags turns members of mjtRndFlag on or off. With reload,
     all the model's meshes and textures are read again, which shows even the smallest change to one.
     """
-    worlds = [data] if isinstance(data, mujoco.MjData) else list(data)
+    check_type("model", model, mujoco.MjModel)
+    worlds = list(data) if isinstance(data, Iterable) else [data]
+    for world in worlds:
+        check_type("each world", world, mujoco.MjData)
+        if world.model.nbuffer != model.nbuffer:
+            raise ValueError("one of the worlds is the MjData of another model")
+    for flag in flags or {}:
+        check_type("each key of flags", flag, mujoco.mjtRndFlag)
+    if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
+        raise ValueError(f"width and height must be from 1 to {_LONGEST_SIDE}, not {width} and {height}")
     names = [outputs] if isinstance(outputs, str) else list(outputs)
     for name in names:
         if name not in OUTPUTS:
             raise ValueError(f"there is no output {name!r}, only {', '.join(map(repr, OUTPUTS))}")
-    kept = _kept.pop(model, None) if isinstance(model, mujoco.MjModel) else None
+    kept = _kept.pop(model, None)
     assets, scene = (
         kept
         if kept and not reload
@@ -72,8 +82,6 @@ def render(
 
 def _updated(scene: Any, model: Any, data: Any, option: Any, camera: Any) -> Any:
     """Give the scene posed as data has it, or a larger one if it has no room for every geom."""
-    if data.model.nbuffer != model.nbuffer:
-        raise ValueError("one of the worlds is the MjData of another model")
     while True:
         # MuJoCo moves an endless floor under the scene's last camera, which would be that of another view.
         mujoco.mjv_updateCamera(model, data, camera, scene)

@@ -3,13 +3,13 @@
 import math
 import warnings
 import weakref
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 import mujoco
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._zwrite import ZwriteWarning
+from .._zwrite import ZwriteWarning, _MujocoView
 from ._assets import Assets
 from ._buffer import Buffer, Rect
 
@@ -40,9 +40,15 @@ __all__ = [
     "mjr_uploadTexture",
 ]
 
-_GL_RGB = 0x1907
+_GL_RGB, _GL_BGR = 0x1907, 0x80E0
 # The context that was last made or drawn to, which OpenGL would have as its current one.
 _current: "weakref.ref[MjrContext] | None" = None
+
+
+class HasAssets(Protocol):
+    """An MjrContext or a Renderer."""
+
+    def _own_assets(self) -> Assets: ...
 
 
 class MjrContext:
@@ -54,7 +60,10 @@ class MjrContext:
         self.fontScale = int(fontscale)
         self.offSamples = 0 if model is None else model.vis.quality.offsamples
         self.currentBuffer = mujoco.mjtFramebuffer.mjFB_OFFSCREEN.value
-        self.windowAvailable = 0
+        self.windowAvailable = self.windowSamples = 0
+        # Programs lay text out by these, though none is drawn.
+        self.charHeight = self.charHeightBig = self.fontScale // 7
+        self.charWidth = self.charWidthBig = np.full(127, self.fontScale // 14, np.int32)
         self.readPixelFormat = _GL_RGB
         self.readDepthMap: Any = mujoco.mjtDepthMap.mjDEPTH_ZERONEAR.value
         if model is None:
@@ -74,6 +83,10 @@ class MjrContext:
         self._depth = Buffer(width, height, (), np.float32)
         if width:
             _current = weakref.ref(self)
+
+    def _draw(self, rect: Rect, view: _MujocoView) -> None:
+        self._color.draw(rect, view.color_buffer)
+        self._depth.draw(rect, view.depth_buffer)
 
     def _own_assets(self) -> Assets:
         if self._assets is None:
@@ -98,9 +111,7 @@ def mjr_render(viewport: Any, scn: Any, con: MjrContext) -> None:
         for buffer in con._color, con._depth:
             buffer.draw(whole, lambda pixels: pixels.fill(0))
     for eye, rect in eyes.items():
-        view = assets.capture(scn, look, (rect.width, rect.height), eye=eye)
-        con._color.draw(rect, view.color_buffer)
-        con._depth.draw(rect, view.depth_buffer)
+        con._draw(rect, assets.capture(scn, look, (rect.width, rect.height), eye=eye))
     if (border := scn.framewidth) > 0:
         left, bottom, width, height = whole
         across = [whole._replace(bottom=row, height=border) for row in (bottom, bottom + height - border)]
@@ -131,9 +142,12 @@ def mjr_readPixels(rgb: Any, depth: Any, viewport: Any, con: MjrContext) -> None
     """Copy colour, depth or both from the buffer, row by row from the bottom."""
     rect = _pixels_to_copy(viewport)
     if rgb is not None:
-        if con.readPixelFormat != _GL_RGB:
-            raise NotImplementedError("zwrite's stand-in reads pixels only as GL_RGB")
-        con._color.read(rect, _image("rgb", rgb, np.uint8, (rect.height, rect.width, 3)))
+        if con.readPixelFormat not in (_GL_RGB, _GL_BGR):
+            raise NotImplementedError("zwrite's stand-in reads pixels only as GL_RGB or GL_BGR")
+        colors = _image("rgb", rgb, np.uint8, (rect.height, rect.width, 3))
+        con._color.read(rect, colors)
+        if con.readPixelFormat == _GL_BGR:
+            colors[:] = colors[..., ::-1]
     if depth is not None:
         image = _image("depth", depth, np.float32, (rect.height, rect.width))
         con._depth.read(rect, image)
@@ -160,18 +174,18 @@ def mjr_rectangle(viewport: Any, r: float, g: float, b: float, a: float) -> None
         pixels[:] = np.rint(pixels * (1 - alpha) + np.multiply(color, 255 * alpha))
 
 
-def mjr_uploadTexture(m: Any, con: MjrContext, texid: int) -> None:
-    """Read a texture from the model again."""
+def mjr_uploadTexture(m: Any, con: HasAssets, texid: int) -> None:
+    """Read a texture from the model again, for an MjrContext or a Renderer."""
     con._own_assets().upload_texture(m, texid)
 
 
-def mjr_uploadMesh(m: Any, con: MjrContext, meshid: int) -> None:
-    """Read a mesh from the model again."""
+def mjr_uploadMesh(m: Any, con: HasAssets, meshid: int) -> None:
+    """Read a mesh from the model again, for an MjrContext or a Renderer."""
     con._own_assets().upload_mesh(m, meshid)
 
 
-def mjr_uploadHField(m: Any, con: MjrContext, hfieldid: int) -> None:
-    """Read a height field from the model again."""
+def mjr_uploadHField(m: Any, con: HasAssets, hfieldid: int) -> None:
+    """Read a height field from the model again, for an MjrContext or a Renderer."""
     con._own_assets().upload_height_field(m, hfieldid)
 
 

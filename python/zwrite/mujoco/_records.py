@@ -133,10 +133,11 @@ def offsets() -> list[dict[str, int]]:
 
 
 def copy(scene: Any, labels_only: bool) -> list[bytes]:
-    """Give the bytes of a scene's geoms, lights, cameras and flags. With labels_only, the flag for segments is set."""
+    """Give the bytes of a scene's geoms, lights, cameras and flags. With labels_only, those for segments are set."""
     geom, light, camera = _layouts()
     flags = bytearray(scene.flags.data)
-    flags[mujoco.mjtRndFlag.mjRND_SEGMENT] |= labels_only
+    if labels_only:
+        flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = 1
     records = geom.copy(scene.geoms, scene.ngeom), light.copy(scene.lights, scene.nlight), camera.copy(scene.camera, 2)
     return [*records, bytes(flags)]
 

@@ -1,12 +1,15 @@
 """The stand-in for mujoco.Renderer."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from .._stand_in.mujoco import GLContext
 from .._zwrite import _MujocoView, _render_mujoco
+from ._assets import Assets
+from ._buffer import Rect
 from ._context import MjrContext, mjr_readPixels, mjr_render
 
 # The shape of a pixel and the type of each output.
@@ -26,7 +29,9 @@ def find_camera(model: Any, camera: Any) -> Any:
     """Give the MjvCamera for a camera's name or number. Number −1 is the model's default free camera."""
     if isinstance(camera, mujoco.MjvCamera):
         return camera
-    number = camera
+    if not isinstance(camera, str | SupportsIndex):
+        raise TypeError(f"a camera must be a name, a number or a mujoco.MjvCamera, not {type(camera).__name__}")
+    number: Any = camera
     if isinstance(camera, str) and (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_CAMERA, camera)) < 0:
         raise ValueError(f'the camera "{camera}" does not exist')
     if not -1 <= number < model.ncam:
@@ -46,7 +51,7 @@ class Renderer:
         self, model: Any, height: int = 240, width: int = 320, max_geom: int = 10000, font_scale: Any = 150
     ) -> None:
         # Programs reach for these names of MuJoCo's, though they are private.
-        self._gl_context = None
+        self._gl_context = GLContext()
         self._mjr_context: MjrContext | None = MjrContext(model, font_scale)
         for name, side, most in (
             ("width", width, self._mjr_context.offWidth),
@@ -136,11 +141,11 @@ class Renderer:
             image[:] = image[::-1]
         else:
             assets = context._own_assets()
-            size = self._width, self._height
-            draw(
-                [assets.capture(scene, assets.refresh(self._model), size, labels_only=output != "color")],
-                {output: image},
-            )
+            look = assets.refresh(self._model)
+            view = assets.capture(scene, look, (self._width, self._height), labels_only=output != "color")
+            draw([view], {output: image})
+            # A program may go on to read the context's buffers.
+            context._draw(Rect.of(self._rect), view)
         if out is None or fits:
             return image
         np.copyto(out, image, casting="unsafe")
@@ -150,7 +155,13 @@ class Renderer:
         """Let go of the model's meshes and textures."""
         self._mjr_context = None
 
-    __del__ = close
+    def _own_assets(self) -> Assets:
+        if self._mjr_context is None:
+            raise RuntimeError("the renderer has been closed")
+        return self._mjr_context._own_assets()
+
+    def __del__(self) -> None:
+        self.close()
 
     def __enter__(self) -> "Renderer":
         return self
