@@ -23,7 +23,8 @@ def test_without_a_display_it_points_to_render(run, knot):
 @pytest.fixture
 def display():
     needs_programs("Xvfb", "xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp"]
+    # A server that resets when its last client leaves would refuse the next one for a moment.
+    command = ["Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}"}
         server.terminate()

@@ -86,7 +86,8 @@ impl Layouts {
         let at = &self.geom;
         let read = |record: Record| {
             let kind = geom_kind(record.get(at.r#type));
-            let may_cast = kind != GeomKind::Line && record.get::<i32>(at.category) != DECORATION;
+            let may_cast =
+                !matches!(kind, GeomKind::Line | GeomKind::LineBox) && record.get::<i32>(at.category) != DECORATION;
             Geom {
                 kind,
                 data: record.get(at.dataid),
