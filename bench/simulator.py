@@ -15,7 +15,7 @@ import numpy as np
 import zwrite as zw
 from PIL import Image
 from renderers import use_mesa
-from timing import main, milliseconds, seconds
+from timing import best_pass, main, milliseconds, seconds
 
 use_mesa()
 os.environ["MUJOCO_GL"] = "egl"
@@ -104,7 +104,8 @@ def programs():
             for kind in (mujoco.Renderer, zw.mujoco.Renderer)
         ]
         steps, off = difference(works[1](), works[0]())
-        theirs, ours, their_plain, our_plain = np.divide(milliseconds(*works), len(worlds))
+        passes = [best_pass(partial(seconds, work), pause=0.1, duration=2) for work in works]
+        theirs, ours, their_plain, our_plain = np.multiply(passes, 1e3 / len(worlds))
         ratios.append([theirs / ours, their_plain / our_plain, their_plain / ours])
         print(
             f"{name:14}{theirs:9.1f}{ours:8.2f}{ratios[-1][0]:7.1f}x{steps:7.2f}{off:7.2%}"
