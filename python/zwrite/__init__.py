@@ -8,10 +8,6 @@
 (2.0, 1)
 """
 
-import importlib
-from types import ModuleType
-from typing import TYPE_CHECKING
-
 from ._stand_in import stand_in
 from ._zwrite import (
     Camera,
@@ -87,10 +83,14 @@ __all__ = [
 ]
 
 
+# Type checkers take this name to be true. Importing it from typing would take longer than the rest of zwrite's import.
+TYPE_CHECKING = False
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> ModuleType:
+    def __getattr__(name: str) -> object:
         """Import zwrite.mujoco when it is first used, since it needs a library that zwrite itself does not."""
         if name == "mujoco":
+            import importlib
+
             return importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -52,11 +52,9 @@ def render(
         if name not in OUTPUTS:
             raise ValueError(f"there is no output {name!r}, only {', '.join(map(repr, OUTPUTS))}")
     kept = _kept.pop(model, None)
-    assets, scene = (
-        kept
-        if kept and not reload
-        else (Assets(model), mujoco.MjvScene(model, _SPARE_GEOMS + model.ngeom + model.nsite))
-    )
+    if kept is None or reload:
+        kept = Assets(model), mujoco.MjvScene(model, _SPARE_GEOMS + model.ngeom + model.nsite)
+    assets, scene = kept
     try:
         is_list = isinstance(cameras, Iterable) and not isinstance(cameras, str)
         # MuJoCo writes to a tracking camera, so the caller's own are left alone.
